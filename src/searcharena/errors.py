@@ -1,0 +1,37 @@
+"""Three kinds of trouble, told apart by whose it is: the user's, the model's or the world's."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class UsageError(ValueError):
+    """The user's mistake. Commands print it and exit with status 2."""
+
+
+class Mistake(Exception):
+    """The model's mistake. It becomes a tool result that says how to do better, and the episode goes on."""
+
+
+class Fault(RuntimeError):
+    """A failure of the world, such as a server that is down. The episode gets no score."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """A message for a name that isn't one of `known`, with the nearest one."""
+    names = list(known)
+    nearest = difflib.get_close_matches(name[:100].lower(), names, n=1, cutoff=0.5)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
+    return f"Unknown {kind} {name[:100]!r}. {hint}"
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with one of the package's extras."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"This needs {error.name}, which comes with the {extra!r} extra. In the searcharena folder, run: "
+            f'pip install ".[{extra}]" (or add --extra {extra} to uv run).'
+        ) from error

@@ -1,0 +1,124 @@
+"""The log of steps, and what follows from it alone: the prompt, and what was seen and is held."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from searcharena.task import Span
+
+Message = dict[str, Any]
+
+PRUNED = " (pruned)"
+
+
+class Stop(StrEnum):
+    SUBMITTED = "submitted"
+    REPLIED = "replied"
+    TOKEN_LIMIT = "token_limit"
+    TURN_LIMIT = "turn_limit"
+    FAULT = "fault"
+
+
+class Passage(NamedTuple):
+    """A chunk as one step showed it."""
+
+    chunk_id: str
+    doc_id: str
+    start: int
+    end: int
+    at: Span
+    """The part of the step's text that a prune removes: a heading line, then the chunk's text."""
+    cost: int
+    """What the chunk takes of the budget while it is held."""
+    held: bool = True
+    """False for a free snippet, which is seen but not held."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One tool call and its result, or a plain reply (which has no `tool`)."""
+
+    text: str = ""
+    error: bool = False
+    passages: tuple[Passage, ...] = ()
+    pruned: tuple[str, ...] = ()
+    stop: Stop | None = None
+    answer: str | None = None
+    cited: tuple[str, ...] = ()
+    """The submitted chunks that were still held, best first."""
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """JSON that only one environment reads."""
+    turn: int = 0
+    tool: str | None = None
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    message: Message | None = None
+    """The assistant message, on the first step of its turn."""
+    usage: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def chunk_ids(self) -> list[str]:
+        return [passage.chunk_id for passage in self.passages]
+
+    def to_json(self) -> dict[str, Any]:
+        row = {f.name: value for f in fields(self) if (value := getattr(self, f.name))}
+        if self.passages:
+            row["passages"] = [passage._asdict() for passage in self.passages]
+        if self.answer is not None:
+            row["answer"] = self.answer
+        return {"turn": self.turn, "tool": self.tool, "text": self.text, **row}
+
+    @classmethod
+    def from_json(cls, row: Mapping[str, Any]) -> "Step":
+        typed = {
+            "passages": tuple(Passage(**{**p, "at": tuple(p["at"])}) for p in row.get("passages", ())),
+            "pruned": tuple(row.get("pruned", ())),
+            "cited": tuple(row.get("cited", ())),
+            "stop": Stop(row["stop"]) if "stop" in row else None,
+        }
+        return cls(**{**row, **typed})
+
+
+def seen(steps: Iterable[Step]) -> dict[str, Passage]:
+    """Every chunk ever shown, by id, in the order of first showing."""
+    return {passage.chunk_id: passage for step in steps for passage in step.passages}
+
+
+def held(steps: Iterable[Step]) -> dict[str, Passage]:
+    """The chunks in the context now, by id."""
+    chunks: dict[str, Passage] = {}
+    for step in steps:
+        for passage in step.passages:
+            if passage.held:
+                chunks.setdefault(passage.chunk_id, passage)
+        for chunk_id in step.pruned:
+            del chunks[chunk_id]
+    return chunks
+
+
+def prompt(system: str | None, question: str, steps: Sequence[Step]) -> list[Message]:
+    """The chat messages after `steps`. A chunk's text is gone from every result before its prune."""
+    texts, gone = [], set[str]()
+    for step in reversed(steps):
+        texts.append(_without(step, gone))
+        gone.update(step.pruned)
+
+    messages: list[Message] = [{"role": "system", "content": system}] if system else []
+    messages.append({"role": "user", "content": question})
+    for step, text in zip(steps, reversed(texts), strict=True):
+        if step.message is not None:
+            messages.append(dict(step.message))
+            # Results pair with calls by position, since some clients give every call the same id.
+            calls = iter(step.message.get("tool_calls") or ())
+        if step.tool is not None:
+            messages.append({"role": "tool", "tool_call_id": next(calls).get("id", ""), "content": text})
+    return messages
+
+
+def _without(step: Step, gone: set[str]) -> str:
+    text = step.text
+    for passage in reversed(step.passages):
+        begin, end = passage.at
+        if passage.chunk_id in gone and begin < end:
+            text = text[:begin] + PRUNED + text[end:]
+    return text
