@@ -1,0 +1,59 @@
+"""Invented names, unique in a world without a register of those already given.
+
+A name is a stem in a form: "Harvell" in "{} Optics". Stems are dealt into four piles, one a split and one for
+bystanders, so splits share no name whatever their seeds. Forms come in pairs, which gives each name a namesake.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from math import gcd
+from random import Random
+
+from searcharena.worlds.domain import table
+
+SPLITS = ("train", "validation", "test")
+BYSTANDERS = len(SPLITS)
+
+
+@cache
+def stems(family: str, pile: int, long: bool = False) -> list[str]:
+    """Long stems serve only once a large world has used up the short ones."""
+    if family == "number":
+        words = [f"ZT{n}" for n in range(410_001 + long, 990_000, 100 if not long else 2)]
+    else:
+        parts = {name: text.split() for name, text in table("common")["stems"].items()}
+        heads, tails = parts[f"{family}_heads"], parts[f"{family}_tails"]
+        short = dict.fromkeys(_join(head, tail) for head in heads for tail in tails)
+        words = list(short)
+        if long:
+            longer = (_join(h + link, t) for h in heads for link in parts["links"] for t in tails)
+            words = [word for word in dict.fromkeys(longer) if word not in short]
+    Random(family).shuffle(words)
+    return words[pile :: BYSTANDERS + 1]
+
+
+def _join(head: str, tail: str) -> str:
+    return head + tail.removeprefix(head[-1])
+
+
+def coin(family: str, forms: Sequence[str], split: str, key: str, serial: int) -> tuple[str, list[str]]:
+    """The stem and the two names that belong to `serial` alone, in an order that `key` decides."""
+    pairs = len(forms) // 2
+    for long in (False, True):
+        pile = stems(family, SPLITS.index(split), long)
+        size = len(pile) * pairs
+        if serial < size:
+            step, start = _stride(key, size)
+            pair, stem = divmod((start + serial * step) % size, len(pile))
+            pair = (pair + stem) % pairs
+            return pile[stem], [form.format(pile[stem]) for form in forms[2 * pair : 2 * pair + 2]]
+        serial -= size
+    raise OverflowError(f"No {family} names are left.")
+
+
+@cache
+def _stride(key: str, size: int) -> tuple[int, int]:
+    rng = Random(key)
+    while gcd(step := rng.randrange(size // 4, size), size) != 1:
+        pass
+    return step, rng.randrange(size)
