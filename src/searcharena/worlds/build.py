@@ -1,7 +1,7 @@
 """Built-in worlds. A world is a row of districts, each a closed graph with its own documents and tasks.
 
-A district depends only on the world's name, seed and split and on its own number. So a world streams in constant
-memory, and a larger world begins with the documents and tasks of a smaller one.
+A district depends only on the world's name, seed and split and on its own number. So a world streams in
+constant memory, and a larger world begins with the documents and tasks of a smaller one.
 """
 
 import re
@@ -112,12 +112,12 @@ def build(name: str, options: Mapping[str, str], split: str) -> World:
 
 
 def stock_phrases(name: str) -> list[str]:
-    """The fixed fragments of the training split's fact wordings: what memorising the generator would teach."""
+    """The fixed parts of the training split's fact wordings: what memorising the generator would teach."""
     _check(name)
     fragments = (
         fragment.strip(" ,.;:")
         for relation in domain.load(name).relations.values()
-        for wording in (*relation.wordings("train"), *relation.swaps)
+        for wording in (*relation.wordings("train"), *relation.swaps, relation.row)
         for fragment in re.split(r"\{\w+\}|\[.*?\]", wording)
     )
     return list(dict.fromkeys(fragment for fragment in fragments if " " in fragment and len(fragment) >= 10))

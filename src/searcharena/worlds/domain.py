@@ -46,6 +46,8 @@ class Relation(Config):
     back: str = ""
     """Its topic in documents about the object, if they may state it."""
     exclusive: bool = False
+    broad: bool = False
+    """True of many in real life, like living in a town, so it never identifies a subject by itself."""
     says: Lines
     """The last wording is kept for the test split."""
     row: str = ""
@@ -58,6 +60,8 @@ class Relation(Config):
     """Noun phrases for the object."""
     does: Lines = ()
     """Verb phrases that pick out the subject."""
+    also: Lines = ()
+    """Further ways to write the object as an answer."""
     least: Lines = ()
     most: Lines = ()
     """Questions that compare `{a}` with `{b}`."""

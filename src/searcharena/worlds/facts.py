@@ -26,7 +26,9 @@ class Entity:
 
     @property
     def spellings(self) -> tuple[str, ...]:
-        return () if self.has_namesake or self.kind.stems == "number" else (self.stem,)
+        if self.kind.stems == "number":
+            return (mention(self),)
+        return () if self.has_namesake else (self.stem,)
 
 
 @dataclass(eq=False, slots=True)
@@ -72,6 +74,7 @@ def populate(domain: Domain, split: str, key: str, district: int, rng: Random) -
 
 def relate(domain: Domain, entities: dict[str, list[Entity]], rng: Random) -> list[Claim]:
     claims = []
+    posts: Counter[Entity | Value] = Counter()
     for relation in domain.relations.values():
         subjects = entities[relation.subject]
         if relation.object in entities:
@@ -93,7 +96,11 @@ def relate(domain: Domain, entities: dict[str, list[Entity]], rng: Random) -> li
             allowed = [o for o in allowed if not (isinstance(o, Entity) and o.stem == subject.stem)]
             taken = [claim.object for claim, _ in chosen] if relation.exclusive else []
             if free := [o for o in allowed if o not in taken]:
-                chosen.append((Claim(relation, subject, rng.choice(free)), allowed))
+                # Exclusive posts are spread out, so that few people hold two.
+                rng.shuffle(free)
+                holder = min(free, key=lambda o: posts[o]) if relation.exclusive else free[0]
+                posts[holder] += relation.exclusive
+                chosen.append((Claim(relation, subject, holder), allowed))
         for claim, allowed in chosen:
             claims += _with_distractors(claim, rng.sample(allowed, len(allowed)), rng)
     return claims

@@ -14,7 +14,8 @@ def _slug(text: str, joiner: str = "-") -> str:
 
 
 def _table(rows: list[str]) -> str:
-    return "\n".join(f"| {row.replace(': ', ' | ', 1)} |" for row in rows)
+    lines = [f"| {row.replace(': ', ' | ', 1)} |" for row in rows]
+    return "\n".join(["| At a glance | |", "|---|---|", *lines]) if rows else ""
 
 
 def _document(doc_id: str, title: str, parts: list[str], url: str = "") -> Document:
@@ -27,14 +28,15 @@ def thread(doc_id: str, page: Page) -> Document:
     host = f"{slots['employer']}.example"
     addresses = [f"{person} <{_slug(person, '.')}@{host}>" for person in people]
     parts, quote, day = [], "", slots.day
-    for number, (_, paragraph) in enumerate(page.sections):
-        sender, reader = number % len(people), (number - 1) % len(people)
+    openings = [slots["opener"], *rng.sample(slots.domain.lists["reply"], len(page.sections) - 1)]
+    for number, ((_, paragraph), opening) in enumerate(zip(page.sections, openings, strict=True)):
+        sender, reader = number % len(people), (number - 1) % len(people) if number else 1
+        copied = "".join(f"Cc: {a}\n" for n, a in enumerate(addresses) if n not in (sender, reader))
         slots.update(me=people[sender].split()[0], you=people[reader].split()[0])
         header = (
-            f"From: {addresses[sender]}\nTo: {addresses[reader]}\nDate: {written(day)}\n"
+            f"From: {addresses[sender]}\nTo: {addresses[reader]}\n{copied}Date: {written(day)}\n"
             f"Subject: {'Re: ' * (number > 0)}{page.title}"
         )
-        opening = page.say(slots["reply" if number else "opener"])
         greeting = page.say("[Hi {you},|{you},|Hello {you},|Morning {you},|Hi all,|Dear {you},]")
         parts += [header, greeting, f"{opening} {paragraph}"]
         if number == 0 and page.rows and (rng.random() < 0.4 or any("\x02" in row for row in page.rows)):
@@ -54,10 +56,11 @@ def web_page(doc_id: str, page: Page) -> Document:
     tabled = any("\x02" in row for row in page.rows)
     if page.main:
         site, folder = slots["reference_site"], "wiki"
-        parts = [page.say("From {site}. Last [edited|revised] on {today}.".replace("{site}", site))]
+        parts = [f"From {site}. {page.say('Last [edited|revised] on {today}.')}"]
         parts += [_table(page.rows), *(f"## {heading}\n\n{text}" for heading, text in page.sections)]
     elif tabled or rng.random() < 0.2:
         site, folder = slots["directory_site"], "listing"
+        page.title = page.say("{name}[: directory entry|: listing and details|: facts and contacts]")
         parts = [
             page.say("Listing [checked|updated|verified] on {today}."),
             "\n".join(page.rows),
@@ -104,16 +107,16 @@ def patent_record(doc_id: str, page: Page) -> Document:
     sections = [f"{heading.upper()}\n\n{text}" for heading, text in page.sections]
     if page.main and slots.about.kind.stems == "number":
         abstract = page.say(
-            "ABSTRACT\n\nThe disclosed {device} [has|includes|comprises] a {part} that is [coupled to|carried by|"
+            "ABSTRACT\n\nThe disclosed {device} [has|includes] a {part} that is [coupled to|carried by|"
             "set apart from] a {mount}. The arrangement [reduces|limits|guards against] {problem}."
         )
         cited = ", ".join(slots["patent"].split()[-1] for _ in range(rng.randint(2, 5)))
         claims = [
             page.say("1. An improved {device} comprising: a {mount}; a {part}; and a controller that {act}.")
         ]
-        for number in range(2, rng.randint(4, 9)):
-            limit = page.say("the {device} of claim {parent}, wherein {limit}.".replace("{parent}", "1"))
-            claims.append(f"{number}. {limit}")
+        for number, limit in enumerate(rng.sample(slots.domain.lists["limit"], rng.randint(3, 8)), 2):
+            parent = rng.randrange(1, number)
+            claims.append(f"{number}. The {slots['device']} of claim {parent}, wherein {limit}.")
         background = f"REFERENCES CITED BY THE APPLICANT\n\n{cited}"
         sections = [abstract, background, *sections, "CLAIMS\n\n" + "\n".join(claims)]
     else:

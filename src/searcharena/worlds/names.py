@@ -1,7 +1,7 @@
 """Invented names, unique in a world without a register of those already given.
 
-A name is a stem in a form: "Harvell" in "{} Optics". Stems are dealt into four piles, one a split and one for
-bystanders, so splits share no name whatever their seeds. Forms come in pairs, which gives each name a namesake.
+A name is a stem in a form: "Harvell" in "{} Optics". Stems are dealt into four piles, one a split and one
+for bystanders, so splits share no name whatever their seeds. Forms come in pairs, which makes namesakes.
 """
 
 from collections.abc import Sequence
@@ -19,11 +19,11 @@ BYSTANDERS = len(SPLITS)
 def stems(family: str, pile: int, long: bool = False) -> list[str]:
     """Long stems serve only once a large world has used up the short ones."""
     if family == "number":
-        words = [f"ZT{n}" for n in range(410_001 + long, 990_000, 100 if not long else 2)]
+        words = [f"ZT{n}" for n in range(410_000 + long, 990_000, 2 if long else 94)]
     else:
         parts = {name: text.split() for name, text in table("common")["stems"].items()}
         heads, tails = parts[f"{family}_heads"], parts[f"{family}_tails"]
-        short = dict.fromkeys(_join(head, tail) for head in heads for tail in tails)
+        short = dict.fromkeys(_join(head, tail) for head in heads for tail in tails if head.lower() != tail)
         words = list(short)
         if long:
             longer = (_join(h + link, t) for h in heads for link in parts["links"] for t in tails)

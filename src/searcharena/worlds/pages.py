@@ -1,6 +1,6 @@
 """Claims become pages: each is given to a document about one of its two ends, and set among other sentences.
 
-A statement of a true claim is wrapped in marks while its page is laid out. Whatever a layout then does with it,
+A statement of a true claim is wrapped in marks while its page is laid out. Whatever a layout does with it,
 such as quoting it in a reply, every copy is found and labelled when the marks are taken out.
 """
 
@@ -41,12 +41,15 @@ class Slots(dict[str, str]):
         if slot in domain.lists:
             return rng.choice(domain.lists[slot])
         if slot in domain.kinds:
-            return mention(bystander(domain, domain.kinds[slot], rng))
+            other = bystander(domain, domain.kinds[slot], rng)
+            # The page's short name for its entity must fit nobody else on it.
+            clashes = other.name.split()[0] == self["first"] or other.name[-3:] == self["tail"]
+            return self[slot] if clashes else mention(other)
         match slot:
             case "s":
                 return rng.choice(("{full}", *self.about.kind.short)).format_map(self)
             case "past" | "soon":
-                day = self.day + timedelta(rng.randint(9, 200) * (1 if slot == "soon" else -1))
+                day = self.day + timedelta(rng.randint(7, 60) if slot == "soon" else -rng.randint(5, 90))
                 return written(day - timedelta(max(0, day.weekday() - 4)))
             case "year":
                 return str(self.day.year - rng.randint(1, 6))
@@ -123,7 +126,7 @@ def compose(
     sections = []
     for label in topics or about.kind.topics:
         topic = domain.topics[label]
-        kept = sorted(rng.sample(range(len(topic.prose)), rng.randint(3, min(6, len(topic.prose)))))
+        kept = sorted(rng.sample(range(len(topic.prose)), rng.randint(4, min(7, len(topic.prose)))))
         sentences = [fill(topic.prose[number], rng, slots) for number in kept]
         for text in stated.get(label, ()):
             sentences.insert(rng.randint(0, len(sentences)), text)

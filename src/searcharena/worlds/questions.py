@@ -25,7 +25,10 @@ ATTEMPTS = 300
 
 _UNSEARCHED = re.compile(
     r"\{\w+\}|\b(?:a|an|and|are|as|at|by|did|do|does|for|from|has|have|how|in|is|it|its|many|much|of|on|or|"
-    r"that|the|their|to|was|were|what|when|where|which|who|whom|whose|with)\b",
+    r"that|the|their|there|to|was|were|what|when|where|which|who|whom|whose|with|"
+    # Documents don't say that they are the latest, or how they compare.
+    r"current|currently|now|latest|recent|recently|figures?|things|stand|been|one|person|"
+    r"more|most|less|fewer|higher|lower|larger|smaller|later|sooner|had)\b",
     re.IGNORECASE,
 )
 
@@ -59,6 +62,7 @@ class Examiner:
         self.documents, self.rng = documents, rng
         self.true = [claim for claim in claims if claim.status == "true"]
         self.asked: list[Claim] = []
+        self.used: set[Claim] = set()
         self.holders: dict[tuple[int, str], list[Claim]] = {}
         for claim in claims:
             if claim.status != "failed":
@@ -66,7 +70,8 @@ class Examiner:
         self.hops: dict[Entity, list[Hop]] = {}
         for claim in self.true:
             self.hops.setdefault(claim.subject, []).append(Hop(claim))
-            if claim.relation.does and isinstance(claim.object, Entity) and len(self._sharing(claim)) == 1:
+            identifies = claim.relation.does and not claim.relation.broad and len(self._sharing(claim)) == 1
+            if identifies and isinstance(claim.object, Entity):
                 self.hops.setdefault(claim.object, []).append(Hop(claim, backward=True))
         self.entities = list(self.hops)
 
@@ -82,10 +87,17 @@ class Examiner:
                 draft = self._find(self._chain, size, 100 * ATTEMPTS)
             assert draft, "Every domain has chains to spare."
             self.asked.append(draft.answering.claim)
+            self.used.update(hop.claim for hop in draft.hops)
             yield self._task(draft, kind)
 
     def _find(self, make: Callable[[int], Draft | None], size: int, attempts: int) -> Draft | None:
-        return next((draft for _ in range(attempts) if (draft := make(size)) and self._sound(draft)), None)
+        for attempt in range(attempts):
+            if not (draft := make(size)):
+                continue
+            fresh = self.used.isdisjoint(hop.claim for hop in draft.hops)
+            if (fresh or attempt > ATTEMPTS // 2) and self._sound(draft):
+                return draft
+        return None
 
     def _sharing(self, claim: Claim) -> list[Claim]:
         """The claims, true now or once, that give any subject this relation to this object."""
@@ -190,11 +202,13 @@ class Examiner:
             assert isinstance(measure.object, Value)
             hops += [way, Hop(measure)]
             phrases += [phrase, wording]
-            sides.append(side)
+            sides.append(side.replace(f"the {measure.subject.kind.noun} that", "the one that", 1))
             sizes.append(measure.object.size)
         if sizes[0] == sizes[1]:
             return None
-        question = f"{wording.format(a=sides[0], b=sides[1])} {self._pick(['[Give|Answer with] the name.'])}"
+        question = (
+            f"{wording.format(a=sides[0], b=sides[1])} {choose('[Give|Answer with] the name.', self.rng)}"
+        )
         winner = hops[0 if (sizes[0] > sizes[1]) == wants_most else 2]
         return Draft(question, hops, phrases, [hops[0].start, hops[2].start], winner)
 
@@ -226,11 +240,13 @@ class Examiner:
             places = tuple(Place(self.documents[n].id, ((start, end),)) for n, start, end in hop.claim.places)
             facts.append(Fact(places, hop is draft.answering, " ".join([hop.start.name, *words])))
         answer = draft.answering.end
+        also = () if draft.answering.backward else draft.answering.claim.relation.also
+        spellings = [answer.name, *answer.spellings, *(form.format(answer.name) for form in also)]
         found = [hop.end.name for hop in draft.hops if hop.end not in (*draft.given, answer)]
         return Task(
             id=f"{self.rng.getrandbits(64):016x}",
             question=draft.question,
-            answers=tuple(dict.fromkeys((answer.name, *answer.spellings))),
+            answers=tuple(spellings),
             facts=tuple(facts),
             difficulty={1: "easy", 2: "medium"}.get(len(facts), "hard"),
             tags={"kind": kind},
