@@ -1,6 +1,7 @@
 """Validated settings: unknown names are refused, and every refusal is one readable message."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -43,3 +44,11 @@ def cache_dir() -> Path:
     """Where indexes and other things that can be rebuilt are kept."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.environ.get("SEARCHARENA_CACHE") or home / "searcharena")
+
+
+def without_secrets(text: str) -> str:
+    """An address without the password or key that it may carry. Other text is unchanged."""
+    if not re.match(r"[a-z+]+://", text):
+        return text
+    text = re.sub(r"(?<=://)[^/]*@", "", text, count=1)
+    return re.sub(r"(?i)([?&][^=&]*(?:key|token|secret|password)[^=&]*=)[^&]*", r"\1***", text)

@@ -46,6 +46,8 @@ class Env(ABC):
     limit_argument: ClassVar[str]
     """The argument that limits the number of tasks."""
     split_argument: ClassVar[str]
+    counts_calls: ClassVar[bool] = False
+    """Whether each call, rather than each message, counts toward `max_turns`."""
 
     def __init__(self, config: Any) -> None:
         self.config = config
@@ -109,6 +111,9 @@ class Episode:
 
     @property
     def turns(self) -> int:
+        """How much of the environment's `max_turns` is spent."""
+        if self.env.counts_calls:
+            return min(len(self.steps), self.env.max_turns)
         return self.steps[-1].turn if self.steps else 0
 
     @property
@@ -158,7 +163,7 @@ class Episode:
     def _turn(self, message: Message, truncated: bool, usage: Mapping[str, int]) -> list[Step]:
         if self.done:
             raise UsageError(f"This episode has ended ({self.stop}). Start another.")
-        first, turn = len(self.steps), self.turns + 1
+        first, turn = len(self.steps), self.steps[-1].turn + 1 if self.steps else 1
         opening: dict[str, Any] = {"message": message, "usage": usage}
         calls = message.get("tool_calls") or ()
         if not calls:
@@ -178,7 +183,7 @@ class Episode:
     def _run(self, position: int, name: str, raw: Any) -> tuple[Step, dict[str, Any]]:
         arguments: dict[str, Any] = {}
         try:
-            if self.ending:
+            if self.ending or (self.env.counts_calls and self.done):
                 raise Mistake("Not run: the episode has ended.")
             if position >= MAX_CALLS_PER_TURN:
                 raise Mistake(f"Not run: a turn runs at most {MAX_CALLS_PER_TURN} calls.")

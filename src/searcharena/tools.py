@@ -23,7 +23,7 @@ def clean(text: str) -> str:
 def _as_list(value: Any) -> Any:
     if isinstance(value, str) and value.startswith("["):
         try:
-            return _cleaned(json.loads(value))
+            return cleaned(json.loads(value))
         except (ValueError, RecursionError):
             return [value]
     return [] if value is None else value if isinstance(value, list) else [value]
@@ -60,7 +60,7 @@ class Tool:
                     raw = json.loads(raw or "{}")
             if not isinstance(raw, dict):
                 raise Mistake(f"The arguments must be a JSON object. {self._usage()}")
-            return self.arguments.model_validate(_cleaned(raw))
+            return self.arguments.model_validate(cleaned(raw))
         except ValidationError as error:
             raise Mistake(f"{explain(error)}. {self._usage()}") from None
         except (ValueError, RecursionError):
@@ -78,9 +78,10 @@ def _plain(spec: dict[str, Any]) -> dict[str, Any]:
     return {key: spec[key] for key in ("type", "items", "enum", "description") if key in spec}
 
 
-def _cleaned(value: Any) -> Any:
+def cleaned(value: Any) -> Any:
+    """JSON with clean text throughout, and without its null fields."""
     if isinstance(value, dict):
-        return {clean(str(key)): _cleaned(item) for key, item in value.items() if item is not None}
+        return {clean(str(key)): cleaned(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
-        return [_cleaned(item) for item in value]
+        return [cleaned(item) for item in value]
     return clean(value) if isinstance(value, str) else value

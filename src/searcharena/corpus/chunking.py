@@ -1,0 +1,39 @@
+"""Cuts a document into overlapping chunks that together cover every character."""
+
+import re
+from collections.abc import Iterator
+
+from searcharena.task import Span
+
+_LAST_SENTENCE_END = re.compile(r".*(?:[.!?][\"'”’)\]]?\s|\n|[。！？।])", re.DOTALL)
+_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
+_SENTENCE_START = re.compile(r"(?:[.!?]\s|\n|[。！？।])\s*")
+_WORD_START = re.compile(r"\s+")
+
+
+def chunk_id(doc_id: str, part: int) -> str:
+    return f"{doc_id}_chunk_{part}"
+
+
+def split_chunk_id(name: str) -> tuple[str, int] | None:
+    found = re.fullmatch(r"(.+)_chunk_([0-9]{1,9})", name, re.DOTALL)
+    return (found[1], int(found[2])) if found else None
+
+
+def chunk_spans(text: str, size: int, overlap: int) -> Iterator[Span]:
+    """Spans of at most `size` characters. Each ends at a sentence in its second half, or else at a word."""
+    start = end = 0
+    while len(text) - start > size:
+        limit = start + size
+        cut = _LAST_SENTENCE_END.match(text, max(end, start + size // 2), limit)
+        cut = cut or _LAST_SPACE.match(text, end, limit)
+        if not cut and start < end and _LAST_SPACE.match(text, end, end + size):
+            start = end  # the next word fits only without the overlap
+            continue
+        end = cut.end() if cut else limit
+        yield start, end
+        back = max(end - overlap, start + 1)
+        resume = _SENTENCE_START.search(text, back - 1, end - 1) or _WORD_START.search(text, back - 1, end)
+        start = resume.end() if resume else back
+    if start == 0 or text[end:].strip():
+        yield start, len(text)

@@ -1,0 +1,53 @@
+"""How text becomes index terms: no case, no accents, English stems, and pairs for unspaced scripts."""
+
+import re
+import unicodedata
+from functools import cache
+
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+STOP_WORDS = frozenset(
+    """a an and are as at be but by did do does for from had has have how if in into is it its no not of on
+    or s such that the their then there these they this to was were what when where which who whom whose
+    why will with""".split()
+)
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# Marks that writers may leave out: Latin, Greek and Cyrillic accents, and Hebrew and Arabic vowel points.
+_ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670]")
+_SURROGATES = re.compile("[\ud800-\udfff]")
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+    "\U00020000-\U000323af]+"
+)
+
+
+def fold(text: str) -> str:
+    """Text made ready for `analyzer`, which deals with ASCII alone."""
+    return text if text.isascii() else _NOT_ASCII.sub(_fold_run, text)
+
+
+def _fold_run(run: re.Match[str]) -> str:
+    text = unicodedata.normalize("NFKD", _SURROGATES.sub(" ", run[0]).replace("™", " ")).casefold()
+    return _UNSPACED.sub(_singles_and_pairs, unicodedata.normalize("NFC", _ACCENTS.sub("", text)))
+
+
+def _singles_and_pairs(run: re.Match[str]) -> str:
+    text = run[0]
+    return " ".join(["", *text, *(text[i : i + 2] for i in range(len(text) - 1)), ""])
+
+
+@cache
+def analyzer(drop_stop_words: bool = False) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(200))
+    builder = builder.filter(Filter.lowercase()).filter(Filter.ascii_fold())
+    if drop_stop_words:
+        builder = builder.filter(Filter.custom_stopword(sorted(STOP_WORDS)))
+    return builder.filter(Filter.stemmer("english")).build()
+
+
+def terms(query: str) -> list[str]:
+    """A query's terms. Stop words are indexed, but searched only when there is nothing else: "The Who"."""
+    folded = fold(query)
+    return analyzer(True).analyze(folded) or analyzer().analyze(folded)
