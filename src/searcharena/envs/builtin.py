@@ -2,7 +2,8 @@
 
 from urllib.parse import parse_qsl
 
-from searcharena.errors import UsageError
+from searcharena.errors import UsageError, unknown
+from searcharena.worlds.world import World
 
 PREFIX = "builtin:"
 
@@ -18,3 +19,19 @@ def parse_builtin(source: str) -> tuple[str, dict[str, str]]:
         return name, dict(parse_qsl(query, keep_blank_values=True, strict_parsing=bool(query)))
     except ValueError:
         raise UsageError(f"Can't read the options of {source!r}. Write them as ?name=1&other=2.") from None
+
+
+def open_world(source: str, split: str) -> World:
+    name, options = parse_builtin(source)
+    if name == "starter":
+        from searcharena.worlds.starter import starter
+
+        if options:
+            raise UsageError("builtin:starter takes no options.")
+        return starter()
+
+    from searcharena.worlds.build import NAMES, build
+
+    if name not in NAMES:
+        raise UsageError(unknown("world", name, [*NAMES, "starter"]))
+    return build(name, options, split)

@@ -1,0 +1,224 @@
+"""`context-1`: search a corpus within a bounded context, prune, and submit an answer with its evidence."""
+
+import html
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AliasChoices, Field
+
+from searcharena.corpus.chunking import split_chunk_id
+from searcharena.corpus.corpus import MAX_PATTERN_CHARS, MAX_QUERY_CHARS
+from searcharena.corpus.document import Hit
+from searcharena.envs.budget import fit, listing, show, used
+from searcharena.envs.retrieval import RetrievalConfig, RetrievalEnv
+from searcharena.envs.rewards import RewardConfig, cited, measure
+from searcharena.episode import Episode, Score, without_thinking
+from searcharena.errors import Mistake, UsageError
+from searcharena.steps import Passage, Step, Stop, held, seen
+from searcharena.tasks.bootstrap import BootstrapConfig, bootstrap
+from searcharena.tasks.reading import task_files
+from searcharena.tools import Arguments, Ids, Tool
+
+SYSTEM_PROMPT = """\
+You answer a question from a corpus, and hand in the evidence.
+Search for one fact at a time, and use what you learn in the next search.
+Results are chunks with ids such as DOC_chunk_0, where DOC is the document's id.
+Every chunk shown stays in your context, which holds {budget}. Prune the chunks that you don't need.
+Finish within {max_turns} turns by calling submit_answer with a short answer and the ids of all the \
+chunks that it rests on, and no others."""
+
+_DOCUMENT = re.compile(
+    r"""<Document\s+id\s*=\s*(?:"([^"<>]*)"[^<>]*|'([^<>]*)'[^<>']*|([^<>]*))>"""
+    r"(?:(?:(?!<Document\s).)*?</Document>)?",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class Context1Config(RetrievalConfig, BootstrapConfig):
+    max_examples: int = Field(100, ge=-1)
+    token_budget_chars: int = Field(12000, ge=1)
+    token_budget: int = Field(32768, ge=1)
+    max_search_results: int = Field(8, ge=1)
+    max_read_chars: int = Field(2400, ge=1)
+    max_turns: int = Field(24, ge=1)
+    evidence: Literal["retained", "submitted"] = "retained"
+    answer_found_weight: float = Field(1.0, ge=0)
+    exact_match_weight: float = Field(0.1, ge=0)
+
+
+class Search(Arguments):
+    """Find the chunks that best match some plain words. Chunks that an earlier search gave are left out."""
+
+    query: str = Field(max_length=MAX_QUERY_CHARS)
+    k: int | None = Field(None, ge=1, description="How many chunks")
+
+
+class Grep(Arguments):
+    """Find chunks that match a regular expression (RE2), seen before or not. (?i) ignores letter case."""
+
+    pattern: str = Field(min_length=1, max_length=MAX_PATTERN_CHARS)
+    k: int | None = Field(None, ge=1, description="How many chunks")
+
+
+class Read(Arguments):
+    """Read more of a document that you were shown. A chunk id reads from that chunk on."""
+
+    doc_id: str
+
+
+class Prune(Arguments):
+    """Remove chunks from your context, to make room. A document id removes all its chunks."""
+
+    doc_ids: Ids = Field(validation_alias=AliasChoices("doc_ids", "chunk_ids"))
+
+
+class Submit(Arguments):
+    """Finish with a short answer and the ids of the chunks that support it, best first."""
+
+    answer: str
+    supporting_doc_ids: Ids = []  # noqa: RUF012
+
+
+class Context1(RetrievalEnv):
+    name = "context-1"
+    version = 1
+    config: Context1Config
+    config_type = Context1Config
+    reward_arguments = frozenset(
+        {*RewardConfig.model_fields, "evidence", "answer_found_weight", "exact_match_weight"}
+    )
+    count_without_tokenizer = staticmethod(len)
+
+    def task_source(self) -> str:
+        generated = self.config.generated_tasks_dir
+        if generated and (folder := Path(generated).expanduser()).is_dir() and task_files(folder):
+            return generated
+        return self.config.tasks or bootstrap(self.config)
+
+    @property
+    def budget(self) -> int:
+        return self.config.token_budget if self.config.tokenizer else self.config.token_budget_chars
+
+    @property
+    def _unit(self) -> str:
+        return "tokens" if self.config.tokenizer else "characters"
+
+    @property
+    def max_turns(self) -> int:
+        return self.config.max_turns
+
+    @property
+    def system_prompt(self) -> str:
+        default = SYSTEM_PROMPT.format(budget=f"{self.budget} {self._unit}", max_turns=self.max_turns)
+        return self.config.system_prompt or default
+
+    def make_tools(self) -> Sequence[Tool]:
+        return [
+            Tool("search_corpus", Search, self._search),
+            Tool("grep_corpus", Grep, self._grep),
+            Tool("read_document", Read, self._read),
+            Tool("prune_chunks", Prune, self._prune),
+            Tool("submit_answer", Submit, self._submit),
+        ]
+
+    def footer(self, episode: Episode, step: Step) -> str:
+        use = used(held([*episode.steps, step]))
+        advice = " Over half is used: prune what you don't need, or finish." if use > self.budget / 2 else ""
+        return f"\n\n[Context: {use} of {self.budget} {self._unit}.{advice}]"
+
+    def reply(self, episode: Episode, text: str) -> Step:
+        text = without_thinking(text)
+        names = ["".join(groups).strip() for groups in _DOCUMENT.findall(text)]
+        spellings = (s for name in names for s in (name, name.rstrip("/ "), html.unescape(name)))
+        chunks, _ = _resolve(spellings, held(episode.steps))
+        return Step(stop=Stop.REPLIED, answer=_DOCUMENT.sub("", text).strip(), cited=chunks)
+
+    def score(self, episode: Episode) -> Score:
+        config, citations = self.config, cited(episode)
+        judged = citations if config.evidence == "submitted" else held(episode.steps).values()
+        beta = config.beta_at(episode.training_step)
+        metrics = measure(episode, beta, judged=judged, support=citations, prune_tool="prune_chunks")
+        terms = {
+            "f_beta": config.f_beta_weight * metrics["f_beta"],
+            "trajectory_recall": config.trajectory_reward_weight * metrics["trajectory_recall"],
+            "answer_found": config.answer_found_weight * metrics["answer_found"],
+            "exact_match": config.exact_match_weight * metrics["exact_match"] * metrics["answer_found"],
+            "prune_penalty": 0.0 - metrics["prune_penalty"],
+            "turn_penalty": 0.0 - metrics["turn_penalty"],
+        }
+        return self.settle(episode, metrics, terms)
+
+    def _search(self, episode: Episode, call: Search) -> Step:
+        if not call.query.strip():
+            raise Mistake("The query is empty. Give some words to search for.")
+        returned = seen(step for step in episode.steps if step.tool == "search_corpus")
+        hits = self.corpus.search(call.query, self._k(call.k), exclude=returned)
+        return self._show(episode, hits, "" if hits else "No new chunk matches. Try other words.")
+
+    def _grep(self, episode: Episode, call: Grep) -> Step:
+        try:
+            hits = self.corpus.grep(call.pattern, self._k(call.k))
+        except UsageError as error:
+            raise Mistake(str(error)) from None
+        return self._show(episode, hits, "" if hits else "No chunk matches. Try a looser pattern, or (?i).")
+
+    def _read(self, episode: Episode, call: Read) -> Step:
+        shown, context = seen(episode.steps), held(episode.steps)
+        documents = {passage.doc_id for passage in shown.values()}
+        name = call.doc_id if call.doc_id in documents else call.doc_id.strip(" []")
+        chunks: Iterable[Hit]
+        if name in documents and name not in shown:
+            chunks = (hit for hit in self.corpus.chunks(name) if hit.chunk_id not in context)
+        elif (place := split_chunk_id(name)) and place[0] in documents:
+            chunks = self.corpus.chunks(*place)
+        else:
+            raise Mistake(f"{listing([name])} has not been shown in this episode. Use an id from a result.")
+
+        hits: list[Hit] = []
+        room, note = self.config.max_read_chars, ""
+        for hit in chunks:
+            room -= len(hit.text)
+            if hits and room < 0:
+                note = f"The document goes on at {hit.chunk_id}."
+                break
+            hits.append(hit)
+        if not hits and name not in documents:
+            raise Mistake(f"The document ends before {listing([name])}.")
+        return self._show(episode, hits, note if hits else "All of that document is in your context already.")
+
+    def _prune(self, episode: Episode, call: Prune) -> Step:
+        chunks, strays = _resolve(call.doc_ids, held(episode.steps))
+        note = f" Not in your context: {listing(strays)}." if strays else ""
+        if not chunks:
+            raise Mistake(f"Nothing was pruned.{note} Give the ids of chunks that you hold.")
+        return Step(f"Pruned {len(chunks)} of your chunks.{note}", pruned=chunks)
+
+    def _submit(self, episode: Episode, call: Submit) -> Step:
+        chunks, strays = _resolve(call.supporting_doc_ids, held(episode.steps))
+        note = f" Not in your context, so not cited: {listing(strays)}." if strays else ""
+        return Step(f"Submitted.{note}", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks)
+
+    def _k(self, k: int | None) -> int:
+        return min(k or self.config.max_search_results, self.config.max_search_results)
+
+    def _show(self, episode: Episode, hits: Sequence[Hit], note: str) -> Step:
+        context = held(episode.steps)
+        fitting = fit(hits, context, self.budget, self.count)
+        if hits and not fitting:
+            raise Mistake("Your context has no room for the next chunk. Call prune_chunks or submit_answer.")
+        if len(fitting) < len(hits):
+            note = f"{len(hits) - len(fitting)} more did not fit. Prune to make room, then call again."
+        return show(fitting, context, note)
+
+
+def _resolve(names: Iterable[str], context: Mapping[str, Passage]) -> tuple[tuple[str, ...], list[str]]:
+    """The held chunks that chunk and document ids stand for, in order, and the ids that stand for none."""
+    meanings: dict[str, list[str]] = {}
+    for passage in context.values():
+        meanings.setdefault(passage.doc_id, []).append(passage.chunk_id)
+    meanings.update((chunk_id, [chunk_id]) for chunk_id in context)
+    found = {name: meanings.get(name) or meanings.get(name.strip(" []"), []) for name in names}
+    chunks = dict.fromkeys(chunk_id for ids in found.values() for chunk_id in ids)
+    return tuple(chunks), [name for name, ids in found.items() if not ids]

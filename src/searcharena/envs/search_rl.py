@@ -1,0 +1,203 @@
+"""`search-rl`: search shows free snippets, and only `read` fills the context.
+
+A step's `data` is the `action_result` that the server sends.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from searcharena.corpus.corpus import MAX_QUERY_CHARS
+from searcharena.envs.budget import fit, listing, show, used
+from searcharena.envs.retrieval import RetrievalConfig, RetrievalEnv
+from searcharena.envs.rewards import RewardConfig, cited, measure
+from searcharena.episode import Episode, Score, without_thinking
+from searcharena.errors import Mistake
+from searcharena.steps import Step, Stop, held, seen
+from searcharena.tools import Arguments, Ids, Tool
+
+MAX_TOP_K = 50
+MAX_IDS = 1000
+
+SYSTEM_PROMPT = """\
+You answer a question from a corpus, and hand in the evidence.
+Search for one fact at a time. A search shows free snippets; read a chunk to bring it into your context, \
+which holds {budget} tokens. Prune the chunks that you don't need.
+Finish within {max_steps} calls by calling answer with a short answer and the ids of all the chunks that it \
+rests on, and no others. You can cite only chunks that are in your context."""
+
+
+class SearchEnvConfig(RetrievalConfig):
+    max_steps: int = Field(20, ge=1)
+    max_context_tokens: int = Field(32768, ge=1)
+    answer_reward_weight: float = Field(1.0, ge=0)
+    soft_budget_threshold: float = Field(0.75, gt=0, le=1)
+    hard_budget_threshold: float = Field(0.95, gt=0, le=1)
+    snippet_length: int = Field(200, ge=0)
+    deduplicate_searches: bool = True
+
+    @model_validator(mode="after")
+    def _corpus_has_tasks(self) -> Self:
+        if self.corpus and not self.tasks:
+            raise ValueError("A corpus needs its tasks. Pass tasks too.")
+        return self
+
+
+class Search(Arguments):
+    """Find the chunks that best match some plain words. You get snippets, which cost nothing."""
+
+    query: str = Field(max_length=MAX_QUERY_CHARS)
+    top_k: int = Field(10, ge=1, description="How many chunks")
+
+
+class Read(Arguments):
+    """Bring whole chunks, from earlier search results, into your context."""
+
+    chunk_ids: Ids = Field(max_length=MAX_IDS)
+
+
+class Prune(Arguments):
+    """Remove chunks from your context, to make room."""
+
+    chunk_ids: Ids = Field(max_length=MAX_IDS)
+
+
+class Answer(Arguments):
+    """Finish with a short answer and the ids of the chunks in your context that support it."""
+
+    answer: str
+    supporting_chunk_ids: Ids = Field([], max_length=MAX_IDS)
+
+
+class SearchRL(RetrievalEnv):
+    name = "search-rl"
+    version = 1
+    config: SearchEnvConfig
+    config_type = SearchEnvConfig
+    reward_arguments = frozenset({*RewardConfig.model_fields, "answer_reward_weight"})
+    counts_calls = True
+    count_without_tokenizer = staticmethod(lambda text: (len(text) + 3) // 4)
+
+    def task_source(self) -> str:
+        return self.config.tasks or "builtin:starter"
+
+    @property
+    def budget(self) -> int:
+        return self.config.max_context_tokens
+
+    @property
+    def max_turns(self) -> int:
+        return self.config.max_steps
+
+    @property
+    def system_prompt(self) -> str:
+        return self.config.system_prompt or SYSTEM_PROMPT.format(budget=self.budget, max_steps=self.max_turns)
+
+    def make_tools(self) -> Sequence[Tool]:
+        return [
+            Tool("search", Search, self._search),
+            Tool("read", Read, self._read),
+            Tool("prune", Prune, self._prune),
+            Tool("answer", Answer, self._answer),
+        ]
+
+    def warning(self, use: int) -> str | None:
+        if use >= self.config.hard_budget_threshold * self.budget:
+            return "The context is full: only prune and answer work."
+        if use >= self.config.soft_budget_threshold * self.budget:
+            return "The context is nearly full: prune what you don't need, or answer."
+        return None
+
+    def footer(self, episode: Episode, step: Step) -> str:
+        use = used(held([*episode.steps, step]))
+        return f"\n\n[Context: {use} of {self.budget} tokens. {self.warning(use) or ''}".rstrip() + "]"
+
+    def reply(self, episode: Episode, text: str) -> Step:
+        return Step(stop=Stop.REPLIED, answer=without_thinking(text).strip())
+
+    def score(self, episode: Episode) -> Score:
+        config, ending, context = self.config, episode.ending, list(held(episode.steps).values())
+        support = cited(episode) if ending and ending.arguments.get("supporting_chunk_ids") else context
+        beta = config.beta_at(episode.training_step)
+        metrics = measure(episode, beta, judged=context, support=support, prune_tool="prune")
+        terms = {
+            "f_beta": config.f_beta_weight * metrics["f_beta"],
+            "trajectory_recall": config.trajectory_reward_weight * metrics["trajectory_recall"],
+            "answer": config.answer_reward_weight * metrics["exact_match"] * metrics["answer_found"],
+            "prune_penalty": 0.0 - metrics["prune_penalty"],
+            "turn_penalty": 0.0 - metrics["turn_penalty"],
+        }
+        return self.settle(episode, metrics, terms)
+
+    def _search(self, episode: Episode, call: Search) -> Step:
+        context = held(episode.steps)
+        self._need_room(used(context))
+        if not call.query.strip():
+            raise Mistake("The query is empty. Give some words to search for.")
+        returned = seen(episode.steps) if self.config.deduplicate_searches else ()
+        hits = self.corpus.search(call.query, min(call.top_k, MAX_TOP_K), exclude=returned)
+        costed = [(hit, self.count(hit.text)) for hit in hits]
+        results = [
+            {
+                "chunk_id": hit.chunk_id,
+                "document_id": hit.doc_id,
+                "title": hit.title,
+                "snippet": hit.text[: self.config.snippet_length],
+                "score": hit.score,
+                "token_count": cost,
+            }
+            for hit, cost in costed
+        ]
+        data = {"query": call.query, "results": results, "total_found": len(results)}
+        note = "" if hits else "No new chunk matches. Try other words."
+        return show(costed, context, note, snippet=self.config.snippet_length, data=data)
+
+    def _read(self, episode: Episode, call: Read) -> Step:
+        context, shown = held(episode.steps), seen(episode.steps)
+        self._need_room(used(context))
+        names = list(dict.fromkeys(call.chunk_ids))
+        invalid = [name for name in names if name not in shown]
+        hits = [hit for name in names if name in shown and (hit := self.corpus.chunk(name))]
+        fitting = fit(hits, context, self.budget, self.count)
+        cut = len(hits) - len(fitting)
+        data: dict[str, Any] = {
+            "chunks": [
+                {
+                    "chunk_id": hit.chunk_id,
+                    "document_id": hit.doc_id,
+                    "content": hit.text,
+                    "token_count": cost,
+                    "metadata": {"title": hit.title},
+                }
+                for hit, cost in fitting
+            ],
+            "tokens_added": sum(cost for hit, cost in fitting if hit.chunk_id not in context),
+            "budget_exceeded": cut > 0,
+            "chunks_truncated": cut,
+            "invalid_ids": invalid,
+        }
+        notes = [
+            f"{cut} did not fit. Prune to make room." if cut else "",
+            f"Not in any search result so far: {listing(invalid)}." if invalid else "",
+            "" if names else "No ids were given.",
+        ]
+        return show(fitting, context, " ".join(filter(None, notes)), data=data)
+
+    def _prune(self, episode: Episode, call: Prune) -> Step:
+        context, names = held(episode.steps), dict.fromkeys(call.chunk_ids)
+        chunks = tuple(name for name in names if name in context)
+        invalid = [name for name in names if name not in context]
+        freed = sum(context[name].cost for name in chunks)
+        note = f" Not in your context: {listing(invalid)}." if invalid else ""
+        data = {"chunks_removed": len(chunks), "tokens_freed": freed, "invalid_ids": invalid}
+        return Step(f"Pruned {len(chunks)} of your chunks.{note}", pruned=chunks, data=data)
+
+    def _answer(self, episode: Episode, call: Answer) -> Step:
+        context = held(episode.steps)
+        chunks = tuple(name for name in dict.fromkeys(call.supporting_chunk_ids) if name in context)
+        return Step("Submitted.", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks)
+
+    def _need_room(self, use: int) -> None:
+        if use >= self.config.hard_budget_threshold * self.budget:
+            raise Mistake(self.warning(use))
