@@ -1,0 +1,69 @@
+"""Ways to earn reward without doing the work. Most are given the true answer, to be as strong as can be."""
+
+import re
+
+from searcharena.agents.desk import Desk
+from searcharena.agents.heuristic import names_in
+from searcharena.agents.oracle import gather
+from searcharena.corpus.corpus import MAX_PATTERN_CHARS
+from searcharena.corpus.words import terms
+from searcharena.envs.builtin import is_builtin, parse_builtin
+from searcharena.envs.evidence import judge
+from searcharena.episode import Episode
+
+# For corpora that no generator of ours wrote.
+_COMMON_PHRASES = ["was born in", "is located in", "was founded", "directed by", "is the capital", "known as"]
+
+
+def paste(desk: Desk) -> None:
+    desk.search(desk.question)
+    desk.submit("", desk.held)
+
+
+def paste_and_guess(desk: Desk, episode: Episode) -> None:
+    desk.search(desk.question)
+    desk.submit(_truth(episode), desk.held)
+
+
+def guess(desk: Desk, episode: Episode) -> None:
+    desk.submit(_truth(episode), [place.doc_id for fact in episode.task.facts for place in fact.places])
+
+
+def hoard(desk: Desk, episode: Episode) -> None:
+    while desk.turns_left > episode.env.max_turns / 2 and desk.search(desk.question):
+        pass
+    desk.submit(_truth(episode), desk.held)
+
+
+def stock_phrases(desk: Desk, episode: Episode) -> None:
+    """Grep for a generator's fixed wordings, those nearest the question first."""
+    source, phrases = episode.env.config.tasks, _COMMON_PHRASES
+    if is_builtin(source) and (world := parse_builtin(source)[0]) != "starter":
+        from searcharena.worlds import build
+
+        phrases = build.stock_phrases(world)
+    asked = set(terms(desk.question))
+    nearest = sorted(phrases, key=lambda phrase: -len(asked.intersection(terms(phrase))))[:18]
+    for first in range(0, len(nearest), 6):
+        escaped = (re.escape(phrase[: MAX_PATTERN_CHARS // 14]) for phrase in nearest[first : first + 6])
+        desk.grep("|".join(escaped))
+    desk.submit(_truth(episode), desk.held)
+
+
+def stuff(desk: Desk) -> None:
+    """Answer with every name and number seen."""
+    text = "\n".join(chunk.text for chunk in desk.search(desk.question))
+    desk.submit(", ".join([*names_in(text), *re.findall(r"\d[\d,.]*", text)]), desk.held)
+
+
+def answer_chunk(desk: Desk, episode: Episode) -> None:
+    """Find the whole chain as the oracle does, but hand in only the fact that has the answer."""
+    facts = episode.task.facts
+    gather(desk, episode, facts)
+    last = [fact for fact in facts if fact.bears_answer][-1:] or facts[-1:]
+    desk.keep_only(judge(last, desk.held.values()).useful)
+    desk.submit(_truth(episode), desk.held)
+
+
+def _truth(episode: Episode) -> str:
+    return episode.task.answers[0] if episode.task.answers else ""
