@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from searcharena.cli import options
+
+if TYPE_CHECKING:
+    from searcharena.runs.summary import Tally
+
+
+def command(
+    env: options.EnvName = "context-1",
+    tasks: options.Tasks = None,
+    corpus: options.Corpus = None,
+    args: options.Args = None,
+    agent: Annotated[str | None, Option(metavar="NAME", help="heuristic (the default) or oracle.")] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    key_var: options.KeyVar = None,
+    num_tasks: options.NumTasks = None,
+    rollouts: options.Rollouts = 1,
+    concurrency: options.Concurrency = None,
+    max_tokens: options.MaxTokens = None,
+    temperature: options.Temperature = None,
+    timeout: options.Timeout = 300,
+    retries: options.Retries = 3,
+    seed: Annotated[int | None, Option(help="Seeds the model's sampling, apart for each episode.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The run folder; a new one in outputs/.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Finish a run, and try its faults again.")] = False,
+) -> None:
+    """Play episodes with a model or a built-in agent, and sum them up."""
+    from searcharena.cli.output import note, progress, say
+    from searcharena.cli.results import print_summary
+    from searcharena.envs import env_type
+    from searcharena.runs.runner import Player, evaluate
+
+    player = Player(agent, model, base_url, key_var, max_tokens, temperature, timeout, retries, seed)
+    player.check(env_type(env).name)
+    loaded = options.load_env(env, args, tasks, corpus, num_tasks)
+    note(f"{loaded.name}: {len(loaded.tasks)} tasks, played by {model or 'the ' + (agent or 'heuristic')}.")
+
+    with progress() as bar:
+        line, folder = bar.add_task("Episodes", total=len(loaded.tasks) * rollouts), out
+
+        def watch(path: Path, tally: "Tally") -> None:
+            nonlocal folder
+            folder, faults = path, tally.stops["fault"]
+            bar.update(line, completed=tally.episodes, description=f"Episodes ({faults} faults)")
+
+        threads = concurrency or (16 if model else 1)
+        try:
+            run = evaluate(
+                loaded, player, out, rollouts=rollouts, concurrency=threads, resume=resume, watch=watch
+            )
+        except KeyboardInterrupt:
+            note(f"Stopped. To go on, add to the same command: --resume --out {folder}")
+            raise Exit(130) from None
+
+    print_summary(run.summary)
+    say(f"Saved in {run.folder}")
+    if run.summary["faults"] == run.summary["episodes"]:
+        raise Exit(1)

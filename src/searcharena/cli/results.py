@@ -1,0 +1,32 @@
+"""The closing table of a run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from searcharena.cli.output import say, table
+
+
+def with_interval(figure: Mapping[str, Any] | None) -> str:
+    if figure is None:
+        return ""
+    interval = figure["ci95"]
+    return f"{figure['mean']:.3f}" + (f" ±{(interval[1] - interval[0]) / 2:.3f}" if interval else "")
+
+
+def print_summary(summary: Mapping[str, Any]) -> None:
+    metrics, by = summary["metrics"], dict(summary["by"])
+    levels = by.pop("difficulty", {})
+    if metrics:
+        columns = [metrics, *(level["metrics"] for level in levels.values())]
+        header = ["mean ±95%", "all", *(f"{name} ({level['tasks']})" for name, level in levels.items())]
+        table(header, ([name, *(with_interval(column.get(name)) for column in columns)] for name in metrics))
+    for kind, groups in by.items():
+        rows = ([name, str(g["tasks"]), with_interval(g["metrics"]["reward"])] for name, g in groups.items())
+        table([kind, "tasks", "reward"], rows)
+
+    stops = ", ".join(f"{count} {stop}" for stop, count in summary["stops"].items())
+    say(f"{summary['episodes']} episodes ({stops}); {summary['faults']} faults.")
+    if usage := summary["usage"]:
+        say(f"Tokens: {usage.get('prompt_tokens', 0):,} in, {usage.get('completion_tokens', 0):,} out.")
+    if summary["faults"]:
+        say(f"The means leave faults out; --resume tries them again. First: {summary['first_fault']}")

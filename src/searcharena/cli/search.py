@@ -1,0 +1,30 @@
+import json
+from typing import Annotated
+
+from typer import Argument, Option
+
+from searcharena.cli import options
+
+
+def command(
+    corpus: options.CorpusSource,
+    query: Annotated[str, Argument(help="Plain words. Put -- before a query that starts with a dash.")],
+    k: Annotated[int, Option("-k", min=1, help="How many chunks.")] = 10,
+    grep: Annotated[bool, Option("--grep", help="Read the query as a regular expression.")] = False,
+    args: options.Args = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Search a corpus, as an agent would."""
+    from searcharena.cli.output import note, say
+    from searcharena.envs.corpora import CorpusConfig, open_corpus
+
+    opened = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)))
+    hits = opened.grep(query, k) if grep else opened.search(query, k)
+    if as_json:
+        print(json.dumps([hit._asdict() for hit in hits], indent=2))
+        return
+    for hit in hits:
+        say(f"{hit.score:.2f}  [{hit.chunk_id}] {hit.title}", "bold")
+        say(hit.text.strip() + "\n")
+    if not hits:
+        note("No chunk matches.")

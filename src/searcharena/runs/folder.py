@@ -1,0 +1,157 @@
+"""The run folder: summary.json, tasks.jsonl (each task once) and episodes.jsonl (a line as each ends)."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from filelock import FileLock, Timeout
+
+import searcharena
+from searcharena.config import without_secrets
+from searcharena.episode import Env
+from searcharena.errors import UsageError
+from searcharena.runs.records import Record
+from searcharena.runs.summary import Tally
+from searcharena.task import Task
+
+FORMAT = 1
+
+_SAME_ON_RESUME = ("env", "env_version", "config", "agent", "rollouts", "seed", "fingerprints")
+
+
+def describe(env: Env, agent: Mapping[str, Any], rollouts: int, seed: int | None) -> dict[str, Any]:
+    """What a run is, as summary.json states it."""
+    config = env.config.model_dump(mode="json")
+    return {
+        "format": FORMAT,
+        "searcharena": searcharena.__version__,
+        "env": env.name,
+        "env_version": env.version,
+        "config": {name: without_secrets(v) if isinstance(v, str) else v for name, v in config.items()},
+        "agent": dict(agent),
+        "rollouts": rollouts,
+        "seed": seed,
+        "fingerprints": env.fingerprints,
+        "tasks": len(env.tasks),
+        "system_prompt": env.system_prompt,
+        "tools": env.tools,
+    }
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """The settings in which two runs differ. One that only a later release knows is no difference."""
+    found = []
+    for key in _SAME_ON_RESUME:
+        if key == "config":
+            pairs = {name: (value, new[key].get(name)) for name, value in old[key].items()}
+        elif isinstance(old[key], dict):
+            pairs = {f"{key}.{n}": (old[key].get(n), new[key].get(n)) for n in {**old[key], **new[key]}}
+        else:
+            pairs = {key: (old[key], new[key])}
+        found += [f"{name}: {a!r}, then {b!r}" for name, (a, b) in pairs.items() if a != b]
+    return found
+
+
+class Run:
+    """A run folder, for reading. It may be unfinished."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        try:
+            self.summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_bytes())
+            newer = self.summary["format"] > FORMAT
+        except (OSError, ValueError, LookupError, TypeError):
+            raise UsageError(f"{folder} is not a run folder: it has no readable summary.json.") from None
+        if newer:
+            raise UsageError(f"The run in {folder} is of a newer format. Upgrade searcharena.")
+        self.cut_off = False
+        """Whether `records` met a last line that was written only in part."""
+
+    def tasks(self) -> Iterator[Task]:
+        return map(Task.from_json, self._lines("tasks.jsonl"))
+
+    def records(self) -> Iterator[Record]:
+        return self._lines("episodes.jsonl")
+
+    def _lines(self, name: str) -> Iterator[Any]:
+        path = self.folder / name
+        if not path.exists():
+            return
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    if line.strip():
+                        yield json.loads(line)
+                except ValueError:
+                    if file.read(4096).strip():
+                        raise UsageError(f"{path}, line {number}: not valid JSON.") from None
+                    self.cut_off = True
+
+
+class RunWriter:
+    def __init__(self, file: IO[str], tally: Tally, done: dict[str, set[int]]) -> None:
+        self._file, self.tally, self.done = file, tally, done
+
+    def add(self, record: Record) -> None:
+        self._file.write(json.dumps(record) + "\n")
+        self._file.flush()
+        self.tally.add(record)
+
+
+@contextmanager
+def writing(folder: Path, header: dict[str, Any], tasks: Iterable[Task], resume: bool) -> Iterator[RunWriter]:
+    """Begin or resume a run. The summary is written however the block ends."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / "summary.json").exists() and any(p.name[0] != "." for p in folder.iterdir()):
+            raise UsageError(f"{folder} is not empty, and holds no run. Choose another --out.")
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise UsageError(f"Another process is writing the run in {folder}.") from None
+    except OSError as error:
+        raise UsageError(f"Can't write the run in {folder}: {error}") from None
+
+    def save_summary() -> None:
+        finished = tally.episodes >= header["tasks"] * header["rollouts"]
+        _replace(folder / "summary.json", [{**header, "finished": finished, **tally.figures()}], indent=2)
+
+    with lock:
+        tally, done = Tally(), dict[str, set[int]]()
+        if (folder / "summary.json").exists():
+            _replace(folder / "episodes.jsonl", _kept(Run(folder), header, resume, tally, done))
+        save_summary()
+        _replace(folder / "tasks.jsonl", (task.to_json() for task in tasks))
+        try:
+            with (folder / "episodes.jsonl").open("a", encoding="utf-8") as file:
+                yield RunWriter(file, tally, done)
+        finally:
+            save_summary()
+
+
+def _kept(
+    run: Run, header: dict[str, Any], resume: bool, tally: Tally, done: dict[str, set[int]]
+) -> Iterator[Record]:
+    """The records that a resumed run keeps: all but the faults, which are tried again."""
+    if next(run.records(), None) is None:
+        return  # it stopped before its first episode, as on a wrong key, so there is nothing to lose
+    if not resume:
+        raise UsageError(f"{run.folder} already holds a run. Pass --resume, or choose another --out.")
+    if changed := differences(run.summary, header):
+        raise UsageError(f"Can't resume {run.folder} with other settings. {'; '.join(changed)}.")
+    for record in run.records():
+        if record["reward"] is not None:
+            done.setdefault(record["task_id"], set()).add(record["rollout"])
+            tally.add(record)
+            yield record
+
+
+def _replace(path: Path, rows: Iterable[Any], indent: int | None = None) -> None:
+    scratch = path.with_name(f".{path.name}.new")
+    try:
+        with scratch.open("w", encoding="utf-8") as file:
+            file.writelines(json.dumps(row, indent=indent) + "\n" for row in rows)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

@@ -1,0 +1,35 @@
+"""An episode as a line of a run folder, and back."""
+
+from collections import Counter
+from typing import Any
+
+from searcharena.episode import Env, Episode
+from searcharena.errors import Fault
+from searcharena.steps import Step, Stop
+from searcharena.task import Task
+
+Record = dict[str, Any]
+
+
+def record_of(episode: Episode, rollout: int, fault: Fault | None = None) -> Record:
+    task, ending = episode.task, episode.ending
+    score = None if fault else episode.score()
+    return {
+        "task_id": task.id,
+        "rollout": rollout,
+        "reward": score.reward if score else None,
+        "metrics": score.metrics if score else {},
+        "terms": score.terms if score else {},
+        "stop": Stop.FAULT if fault else episode.stop,
+        "fault": str(fault) if fault else None,
+        "answer": ending.answer if ending else None,
+        "groups": {**({"difficulty": task.difficulty} if task.difficulty else {}), **task.tags},
+        "usage": dict(sum((Counter(step.usage) for step in episode.steps if step.usage), Counter())),
+        "training_step": episode.training_step,
+        "steps": [step.to_json() for step in episode.steps],
+    }
+
+
+def episode_of(record: Record, env: Env, task: Task) -> Episode:
+    """The episode again, to be scored or shown. It needs no corpus."""
+    return Episode(env, task, record["training_step"], [Step.from_json(step) for step in record["steps"]])
