@@ -33,6 +33,8 @@ class Kind(Config):
     topics: tuple[str, ...] = ()
     traits: tuple[str, ...] = ()
     """Lists from which each entity keeps one item, so that its documents agree."""
+    alike: tuple[str, ...] = ()
+    """Traits that a whole district shares, so that a patent's prior art is of its own field."""
     rows: Lines = ()
 
 

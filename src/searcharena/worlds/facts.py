@@ -58,6 +58,7 @@ def populate(domain: Domain, split: str, key: str, district: int, rng: Random) -
     entities = {}
     for label, kind in domain.kinds.items():
         made: list[Entity] = []
+        shared = {trait: rng.choice(domain.lists[trait]) for trait in kind.alike}
         while len(made) < kind.count:
             forms = domain.lists[kind.names]
             stem, names = coin(kind.stems, forms, split, f"{key}/{kind.names}", serials[kind.names])
@@ -67,6 +68,7 @@ def populate(domain: Domain, split: str, key: str, district: int, rng: Random) -
             for name in names[: 1 + twins]:
                 made.append(entity(domain, kind, name, stem, rng))
                 made[-1].has_namesake = twins
+                made[-1].traits |= shared
         rng.shuffle(made)
         entities[label] = made
     return entities

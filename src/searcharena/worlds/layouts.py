@@ -101,7 +101,7 @@ def patent_record(doc_id: str, page: Page) -> Document:
     slots, rng = page.slots, page.slots.rng
     parts = [
         page.title,
-        page.say("[Record|Register extract|Certified copy] of {today}"),
+        page.say("[Dated|Entered|Recorded] {today}"),
         "\n".join(page.rows),
     ]
     sections = [f"{heading.upper()}\n\n{text}" for heading, text in page.sections]

@@ -4,6 +4,7 @@ A name is a stem in a form: "Harvell" in "{} Optics". Stems are dealt into four 
 for bystanders, so splits share no name whatever their seeds. Forms come in pairs, which makes namesakes.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from math import gcd
@@ -28,6 +29,8 @@ def stems(family: str, pile: int, long: bool = False) -> list[str]:
         if long:
             longer = (_join(h + link, t) for h in heads for link in parts["links"] for t in tails)
             words = [word for word in dict.fromkeys(longer) if word not in short]
+        avoided, unfit = set(parts["avoided"]), re.compile("|".join(parts["avoided_parts"]), re.IGNORECASE)
+        words = [word for word in words if word not in avoided and not unfit.search(word)]
     Random(family).shuffle(words)
     return words[pile :: BYSTANDERS + 1]
 

@@ -12,10 +12,10 @@ from random import Random
 from searcharena.worlds.domain import Domain, Kind, fill
 from searcharena.worlds.facts import Claim, Entity, entity, mention
 from searcharena.worlds.names import BYSTANDERS, stems
-from searcharena.worlds.values import draw, weekday_in, written
+from searcharena.worlds.values import Value, draw, weekday_in, written
 
 RESTATED = 0.25
-ROUTINE = 12
+ROUTINE = 30
 """Documents of a district that are about bystanders and state no fact."""
 
 _MARKED = re.compile("\x02(\\d+)\x03(.*?)\x04")
@@ -36,15 +36,21 @@ class Slots(dict[str, str]):
         self.update(last_year=str(day.year - 1))
         self.domain, self.about, self.day, self.rng = domain, about, day, rng
 
+    def confusable(self, other: Entity | Value | None) -> bool:
+        """Whether a short name for the page's entity could also mean `other`."""
+        if not isinstance(other, Entity) or other is self.about:
+            return False
+        if other.kind.stems == "number":
+            return other.name.endswith(self["tail"])
+        return other.stem == self.about.stem or other.name.split()[0] == self["first"]
+
     def __missing__(self, slot: str) -> str:
         rng, domain = self.rng, self.domain
         if slot in domain.lists:
             return rng.choice(domain.lists[slot])
         if slot in domain.kinds:
             other = bystander(domain, domain.kinds[slot], rng)
-            # The page's short name for its entity must fit nobody else on it.
-            clashes = other.name.split()[0] == self["first"] or other.name[-3:] == self["tail"]
-            return self[slot] if clashes else mention(other)
+            return self[slot] if self.confusable(other) else mention(other)
         match slot:
             case "s":
                 return rng.choice(("{full}", *self.about.kind.short)).format_map(self)
@@ -111,6 +117,10 @@ def compose(
     domain: Domain, split: str, about: Entity, era: int, claims: list[Claim], main: bool, rng: Random
 ) -> Page:
     slots = Slots(domain, about, weekday_in(domain.years[era], domain.years[era], rng), rng)
+    if any(
+        slots.confusable(end) for claim in claims for end in (claim.subject, claim.object, claim.replaces)
+    ):
+        slots["s"] = mention(about)
     rows = [fill(row, rng, slots) for row in about.kind.rows if rng.random() < 0.7]
     stated: dict[str, list[str]] = {}
     for number, claim in enumerate(claims):

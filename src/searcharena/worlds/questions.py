@@ -28,7 +28,7 @@ _UNSEARCHED = re.compile(
     r"that|the|their|there|to|was|were|what|when|where|which|who|whom|whose|with|"
     # Documents don't say that they are the latest, or how they compare.
     r"current|currently|now|latest|recent|recently|figures?|things|stand|been|one|person|"
-    r"more|most|less|fewer|higher|lower|larger|smaller|later|sooner|had)\b",
+    r"more|most|less|fewer|higher|lower|larger|smaller|later|sooner|had|dollars|against)\b",
     re.IGNORECASE,
 )
 
@@ -136,7 +136,10 @@ class Examiner:
             last = number == len(hops) - 1
             if depth >= 2 and isinstance(hop.start, Entity):
                 opening = self.rng.choice(("Consider", "Find", "Start with", "Identify", "Look up", "Take"))
-                preamble, known, depth = f"{opening} {known}. ", f"that {hop.start.kind.noun}", 0
+                noun = hop.start.kind.noun
+                passed = [h.start.kind.noun for h in hops[:number] if isinstance(h.start, Entity)]
+                preamble, depth = f"{opening} {known}. ", 0
+                known = f"the {noun} you found" if noun in passed else f"that {noun}"
             if not last:
                 known, wording = self._describe(hop, known)
                 depth += 1
@@ -146,7 +149,10 @@ class Examiner:
                     f"{'Who' if noun == 'person' else f'Which {noun}'} {self._pick(hop.claim.relation.does)}?"
                 )
             else:
-                wording = self._pick(hop.claim.relation.asks)
+                # A verb stranded after a long description is hard to read.
+                asks = hop.claim.relation.asks
+                ending = [ask for ask in asks if depth and len(known) > 45 and ask.endswith("{s}?")]
+                wording = self._pick(ending or asks)
             phrases.append(wording)
         return preamble + capital(phrases[-1].format(s=known, o=known)), phrases
 
@@ -206,8 +212,9 @@ class Examiner:
             sizes.append(measure.object.size)
         if sizes[0] == sizes[1]:
             return None
+        form = "number" if measures[0].subject.kind.stems == "number" else "name"
         question = (
-            f"{wording.format(a=sides[0], b=sides[1])} {choose('[Give|Answer with] the name.', self.rng)}"
+            f"{wording.format(a=sides[0], b=sides[1])} {self._pick(('Give', 'Answer with'))} the {form}."
         )
         winner = hops[0 if (sizes[0] > sizes[1]) == wants_most else 2]
         return Draft(question, hops, phrases, [hops[0].start, hops[2].start], winner)
@@ -236,12 +243,11 @@ class Examiner:
     def _task(self, draft: Draft, kind: str) -> Task:
         facts = []
         for hop, phrase in zip(draft.hops, draft.phrases, strict=True):
-            words = re.findall(r"[\w'-]+", _UNSEARCHED.sub(" ", phrase))
             places = tuple(Place(self.documents[n].id, ((start, end),)) for n, start, end in hop.claim.places)
-            facts.append(Fact(places, hop is draft.answering, " ".join([hop.start.name, *words])))
+            facts.append(Fact(places, hop is draft.answering, _lead(hop, phrase)))
         answer = draft.answering.end
         also = () if draft.answering.backward else draft.answering.claim.relation.also
-        spellings = [answer.name, *answer.spellings, *(form.format(answer.name) for form in also)]
+        spellings = [form.format(name) for form in ("{}", *also) for name in (answer.name, *answer.spellings)]
         found = [hop.end.name for hop in draft.hops if hop.end not in (*draft.given, answer)]
         return Task(
             id=f"{self.rng.getrandbits(64):016x}",
@@ -252,6 +258,13 @@ class Examiner:
             tags={"kind": kind},
             labels={"subanswers": [*found, answer.name]},
         )
+
+
+def _lead(hop: Hop, phrase: str) -> str:
+    """The name in hand and the question's words for the relation. More than two would outweigh the name."""
+    words = re.findall(r"[\w'-]+", _UNSEARCHED.sub(" ", phrase))
+    nouns = " ".join(end.kind.noun for end in (hop.start, hop.end) if isinstance(end, Entity)).split()
+    return " ".join([hop.start.name, *([word for word in words if word not in nouns] or words)[-2:]])
 
 
 def _the_one(entity: Entity) -> str:

@@ -1,0 +1,98 @@
+"""What the built-in worlds ask of a searcher, and what they cost to make.
+
+python benchmarks/worlds.py quality [--split test] [--options 'seed=1']
+python benchmarks/worlds.py scale [--world email] [--documents 10000 100000]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from statistics import mean
+
+import searcharena
+from searcharena.agents import choose
+from searcharena.episode import Episode
+from searcharena.worlds.build import NAMES
+
+
+def play(env: searcharena.Env, agent: str) -> list[Episode]:
+    episodes = [env.start(task) for task in env.tasks]
+    for episode in episodes:
+        choose(env.name, agent)(episode)
+    return episodes
+
+
+def quality(split: str, options: str) -> None:
+    print("| World | Chunks | Oracle recall | Oracle, strict | Turns, hard | Must prune, hard ", end="")
+    print("| Pasted: easy | medium | hard |\n" + "|---" * 9 + "|")
+    for name in NAMES:
+        source = f"builtin:{name}?{options}"
+        env = searcharena.load(
+            "context-1", tasks=source, task_dataset_split=split, max_examples=-1, reward="strict"
+        )
+        played, pasted = play(env, "oracle"), play(env, "paste")
+        hard = [episode for episode in played if episode.task.difficulty == "hard"]
+        cells = [
+            f"{env.corpus.num_chunks:,}",
+            f"{mean(episode.score().metrics['recall'] for episode in played):.3f}",
+            f"{mean(episode.score().reward for episode in played):.3f}",
+            f"{mean(episode.turns for episode in hard):.1f}",
+            f"{mean(shown_chars(episode) > env.budget for episode in hard):.0%}",
+        ]
+        for difficulty in ("easy", "medium", "hard"):
+            recalls = [e.score().metrics["recall"] for e in pasted if e.task.difficulty == difficulty]
+            cells.append(f"{mean(recall == 1 for recall in recalls):.0%}")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def shown_chars(episode: Episode) -> int:
+    """What the context would hold had nothing been pruned."""
+    return sum({p.chunk_id: p.cost for step in episode.steps for p in step.passages}.values())
+
+
+def cold_run(source: str) -> tuple[float, float, float]:
+    """Seconds, CPU seconds and peak megabytes to generate, index and evaluate 300 tasks with no cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-c", "from searcharena.cli import main; main()", "eval"]
+        command += ["--tasks", source, "-n", "300", "--out", f"{folder}/run"]
+        began = time.perf_counter()
+        with tempfile.TemporaryFile() as log:
+            process = subprocess.Popen(
+                command, env=os.environ | {"SEARCHARENA_CACHE": folder}, stdout=log, stderr=log
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            if status:
+                log.seek(0)
+                sys.exit(log.read().decode())
+        return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def scale(names: Sequence[str], sizes: Sequence[int]) -> None:
+    print("| World | Documents | Seconds | CPU seconds | Peak MB | CPU against the first size |")
+    print("|---" * 6 + "|")
+    for name in names:
+        first = 0.0
+        for size in sizes:
+            wall, cpu, peak = cold_run(f"builtin:{name}?documents={size}")
+            first = first or cpu
+            print(
+                f"| {name} | {size:,} | {wall:.1f} | {cpu:.1f} | {peak:.0f} | {cpu / first:.1f} |", flush=True
+            )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("what", choices=["quality", "scale"])
+    parser.add_argument("--split", default="train")
+    parser.add_argument("--options", default="seed=0")
+    parser.add_argument("--world", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--documents", nargs="+", type=int, default=[3000, 25_000, 100_000])
+    args = parser.parse_args()
+    if args.what == "quality":
+        quality(args.split, args.options)
+    else:
+        scale(args.world, args.documents)
