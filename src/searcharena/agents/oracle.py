@@ -17,6 +17,7 @@ from searcharena.steps import Passage, seen
 from searcharena.task import Fact
 
 TRIES = 4
+LEAD_TRIES = 6
 
 
 def oracle(desk: Desk, episode: Episode) -> None:
@@ -44,7 +45,7 @@ def gather(desk: Desk, episode: Episode, facts: Sequence[Fact]) -> None:
         return judge([fact], desk.held.values()).complete
 
     for fact in facts:
-        for attempt in range(TRIES):
+        for attempt in range(LEAD_TRIES if fact.lead else TRIES):
             for chunk_id in _readable(fact, episode, corpus):
                 if not found(fact) and chunk_id not in desk.held:
                     make_room()
@@ -53,7 +54,7 @@ def gather(desk: Desk, episode: Episode, facts: Sequence[Fact]) -> None:
                 break
             make_room()
             if fact.lead:
-                desk.search(_shown_words(fact.lead, desk), wanted=wanted)
+                desk.search(_query(fact.lead, desk, attempt), wanted=wanted)
             else:
                 _seek(desk, fact, corpus, attempt, wanted)
 
@@ -75,10 +76,20 @@ def _passage(hit: Hit) -> Passage:
     return Passage(hit.chunk_id, hit.doc_id, hit.start, hit.end, (0, 0), 0)
 
 
-def _shown_words(lead: str, desk: Desk) -> str:
+def _query(lead: str, desk: Desk, attempt: int) -> str:
+    """The lead's words that were shown. Later tries keep only the name, as the document uses other words."""
     texts = [desk.question, *(f"{chunk.title} {chunk.text}" for chunk in desk.shown.values())]
-    known = set(re.findall(r"\w+", " ".join(texts).lower()))
-    return " ".join(word for word in lead.split() if known.issuperset(re.findall(r"\w+", word.lower())))
+    shown = _words(" ".join(texts))
+    known = set(shown.split())
+    words = [word for word in lead.split() if known.issuperset(_words(word).split())]
+    if attempt >= 2:
+        starts = (words[:end] for end in range(len(words) - 1, 0, -1))
+        words = next((start for start in starts if _words(" ".join(start)) in shown), words)
+    return " ".join(words)
+
+
+def _words(text: str) -> str:
+    return " ".join(["", *re.findall(r"\w+", text.lower()), ""])
 
 
 def _seek(desk: Desk, fact: Fact, corpus: Corpus, attempt: int, wanted: Wanted) -> None:
