@@ -1,0 +1,59 @@
+from dataclasses import replace
+from statistics import mean
+
+import pytest
+
+import searcharena
+from searcharena.agents import built_in
+
+
+def play(env, agent, task):
+    episode = env.start(task)
+    built_in(env.name)[agent](episode)
+    assert episode.done
+    return episode
+
+
+def average(env, agent, metric):
+    return mean(play(env, agent, task).score().metrics[metric] for task in env.tasks)
+
+
+@pytest.mark.parametrize("name", ["context-1", "search-rl"])
+def test_the_starter_is_solved_by_the_oracle_and_every_agent_keeps_to_the_limits(name):
+    env = searcharena.load(name, tasks="builtin:starter")
+    assert (len(env.tasks), env.corpus.num_documents) == (30, 60)
+    assert env.tasks[0].question == "In what year did Facebook acquire Instagram?"
+    assert average(env, "oracle", "strict_reward") == 1
+    hurried = searcharena.load(
+        name, tasks="builtin:starter", **{"max_turns" if name == "context-1" else "max_steps": 2}
+    )
+    for agent in built_in(name):
+        assert play(hurried, agent, hurried.tasks[2]).stop == "submitted"
+
+
+def test_the_heuristic_plays_the_same_without_labels():
+    env = searcharena.load("context-1", tasks="builtin:starter")
+    for task in env.tasks:
+        bare = replace(task, answers=(), facts=())
+        assert play(env, "heuristic", task).steps == play(env, "heuristic", bare).steps
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["hotpotqa/dev_distractor_200.jsonl", "musique/dev_200.jsonl", "musique-pooled", "chroma-tasks"],
+)
+def test_the_oracle_on_real_data(data, source):
+    assert average(searcharena.load("context-1", tasks=data / source), "oracle", "recall") >= 0.98
+
+
+@pytest.mark.parametrize("source", ["hotpotqa-pooled/questions.jsonl", "2wiki/train_500.json"])
+def test_the_heuristic_beats_one_search_at_the_best_k(data, source):
+    env = searcharena.load("context-1", tasks=data / source, max_examples=200)
+
+    def one_search(task, k):
+        episode = env.start(task)
+        episode.call("search_corpus", {"query": task.question, "k": k})
+        return episode.score().metrics["f_beta"]
+
+    best = max(mean(one_search(task, k) for task in env.tasks) for k in range(1, 9))
+    assert average(env, "heuristic", "f_beta") >= max(best, 0.72)
