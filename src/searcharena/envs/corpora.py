@@ -4,14 +4,14 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from searcharena.config import Config
 from searcharena.corpus.build import Settings
 from searcharena.corpus.corpus import Corpus
+from searcharena.corpus.dense.config import RetrieverConfig
 from searcharena.corpus.document import Document, Source
 from searcharena.envs.builtin import is_builtin, open_world
 
 
-class CorpusConfig(Config):
+class CorpusConfig(RetrieverConfig):
     corpus_dataset_split: str = "train"
     corpus_dataset_config: str | None = None
     corpus_id_field: str = "id"
@@ -19,7 +19,6 @@ class CorpusConfig(Config):
     chunk_size_chars: int = Field(1200, ge=1)
     chunk_overlap_chars: int = Field(200, ge=0)
     max_corpus_docs: int = Field(-1, ge=-1)
-    collection_name: str | None = None
 
     @model_validator(mode="after")
     def _chunks_advance(self) -> Self:
@@ -43,4 +42,5 @@ def open_corpus(
         config=config.corpus_dataset_config,
         max_docs=config.max_corpus_docs,
         out=out,
+        **config.retrieval(),
     )
