@@ -1,6 +1,6 @@
 """`search-rl`: search shows free snippets, and only `read` fills the context.
 
-A step's `data` is the `action_result` that the server sends.
+A step's `data` is the `action_result` that the server sends. That of an answer comes from the score.
 """
 
 from collections.abc import Sequence

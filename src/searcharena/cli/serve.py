@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from typer import Option
+
+from searcharena.cli import options
+
+
+def command(
+    tasks: options.Tasks = None,
+    corpus: options.Corpus = None,
+    args: options.Args = None,
+    host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    max_episodes: Annotated[int | None, Option(min=1, help="Episodes in play at once; 10,000.")] = None,
+    idle_seconds: Annotated[float | None, Option(help="When an idle episode expires; 3,600.")] = None,
+) -> None:
+    """Serve search-rl over HTTP and WebSocket, with a playground at /web.
+
+    With a corpus and no tasks, serve only /retrieve. If SEARCHARENA_TOKEN is set, callers must send it.
+    """
+    from searcharena.server.listen import serve
+    from searcharena.server.settings import Settings
+
+    options.arguments(args)  # for its advice on quoting
+    limits = {"max_episodes": max_episodes, "idle_seconds": idle_seconds}
+    serve(Settings.from_environment(tasks=tasks, corpus=corpus, args=args or None, **limits), host, port)

@@ -1,0 +1,1 @@
+"""`search-rl` over OpenEnv's protocol: the server, its playground and its client."""

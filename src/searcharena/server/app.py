@@ -1,0 +1,128 @@
+"""The routes. One index serves every connection."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from fastapi import FastAPI, Request, Response, WebSocket
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+from starlette.requests import ClientDisconnect
+
+from searcharena import __version__
+from searcharena.corpus.corpus import Corpus
+from searcharena.envs.search_rl import SearchRL
+from searcharena.server import mcp, playground, sockets
+from searcharena.server.actions import Observation, SearchAction, State
+from searcharena.server.guard import Guard
+from searcharena.server.retrieve import RetrieveRequest, retrieve
+from searcharena.server.sessions import Sessions
+from searcharena.server.settings import Settings
+from searcharena.server.wire import Refusal, ResetRequest, StepRequest, failure, read_json, respond, validate
+
+DESCRIPTION = "Search a corpus, read chunks into a bounded context, prune it, and answer with the evidence."
+PROTOCOL_VERSION = "1.0.0"
+"""OpenEnv's validator reads the version of its HTTP protocol from the OpenAPI document."""
+RETRIEVE_THREADS = 16
+
+
+def create_app(env: SearchRL | None, corpus: Corpus, settings: Settings) -> FastAPI:
+    # FastAPI's pages of API docs are off, because they load scripts from a CDN.
+    app = FastAPI(
+        title="search-rl", description=DESCRIPTION, version=PROTOCOL_VERSION, docs_url=None, redoc_url=None
+    )
+    app.add_middleware(Guard, token=settings.token.get_secret_value() if settings.token else None)
+    sessions = Sessions(env, settings.max_episodes, settings.idle_seconds)
+    # Batches have threads of their own, so that they can't take all of those that episodes need.
+    batches = ThreadPoolExecutor(RETRIEVE_THREADS, "retrieve")
+
+    @app.exception_handler(Refusal)
+    async def refuse(request: Request, refusal: Refusal) -> Response:
+        return refusal.response()
+
+    @app.exception_handler(ClientDisconnect)
+    async def hang_up(request: Request, error: ClientDisconnect) -> Response:
+        return Response(status_code=400)
+
+    @app.post("/reset", openapi_extra=_takes(ResetRequest))
+    async def reset(request: Request) -> Response:
+        """Begin an episode."""
+        return respond(sessions.reset(sessions.http, validate(ResetRequest, await read_json(request))))
+
+    @app.post("/step", openapi_extra=_takes(StepRequest))
+    async def step(request: Request) -> Response:
+        """Take one action."""
+        body = validate(StepRequest, await read_json(request))
+        named = request.query_params.get("episode_id") if body.episode_id is None else body.episode_id
+        return respond(await sessions.step(sessions.find(sessions.http, named), body.action))
+
+    @app.get("/state", response_model=State)
+    async def state(episode_id: str | None = None) -> Response:
+        return respond(sessions.state(sessions.http, episode_id))
+
+    @app.websocket("/ws")
+    async def socket(websocket: WebSocket) -> None:
+        await sockets.converse(websocket, sessions)
+
+    @app.post("/mcp")
+    async def model_context_protocol(request: Request) -> Response:
+        """The actions as MCP tools, by JSON-RPC 2.0."""
+        return await mcp.handle(request, sessions)
+
+    @app.post("/retrieve", openapi_extra=_takes(RetrieveRequest))
+    async def retrieve_documents(request: Request) -> Response:
+        """Search with no episode, as Search-R1 does."""
+        body, loop = validate(RetrieveRequest, await read_json(request)), asyncio.get_running_loop()
+        try:
+            return await loop.run_in_executor(batches, lambda: respond(retrieve(corpus, body)))
+        except Exception as error:
+            raise failure(error) from None
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "healthy"}
+
+    @app.get("/schema")
+    async def schema() -> dict[str, Any]:
+        models: dict[str, type[BaseModel]] = {
+            "action": SearchAction,
+            "observation": Observation,
+            "state": State,
+        }
+        return {name: model.model_json_schema() for name, model in models.items()}
+
+    @app.get("/metadata")
+    async def metadata() -> dict[str, Any]:
+        return {
+            "name": SearchRL.name,
+            "description": DESCRIPTION,
+            "version": __version__,
+            "environment_version": SearchRL.version,
+            "tasks": len(env.tasks) if env else 0,
+            "documents": corpus.num_documents,
+            "chunks": corpus.num_chunks,
+            "reward": env and env.config.reward,
+            "max_episodes": settings.max_episodes,
+            "idle_seconds": settings.idle_seconds,
+        }
+
+    app.include_router(playground.router(sessions))
+    _describe_bodies(app, ResetRequest, StepRequest, RetrieveRequest)
+    return app
+
+
+def app_from_environment() -> FastAPI:
+    settings = Settings.from_environment()
+    return create_app(*settings.load(), settings)
+
+
+def _takes(model: type[BaseModel]) -> dict[str, Any]:
+    """The routes read their own bodies, so FastAPI must be told what those hold."""
+    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
+    return {"requestBody": {"content": {"application/json": {"schema": schema}}}}
+
+
+def _describe_bodies(app: FastAPI, *models: type[BaseModel]) -> None:
+    template = "#/components/schemas/{model}"
+    _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=template)
+    app.openapi()["components"]["schemas"].update(schemas["$defs"])

@@ -1,0 +1,46 @@
+"""What a server is started with, from SEARCHARENA_* variables and from flags, which win."""
+
+import os
+from typing import Any, Self
+
+from pydantic import Field, Json, SecretStr
+
+from searcharena.config import Config
+from searcharena.corpus.corpus import Corpus
+from searcharena.envs.corpora import CorpusConfig, open_corpus
+from searcharena.envs.search_rl import SearchEnvConfig, SearchRL
+from searcharena.errors import UsageError
+
+
+class Settings(Config):
+    tasks: str | None = None
+    corpus: str | None = None
+    args: Json[dict[str, Any]] | None = None
+    token: SecretStr | None = None
+    max_episodes: int = Field(10_000, ge=1)
+    idle_seconds: float = Field(3600, gt=0)
+
+    @classmethod
+    def from_environment(cls, **flags: Any) -> Self:
+        values = {}
+        for name in cls.model_fields:
+            variable = f"SEARCHARENA_{name.upper()}"
+            if flags.get(name) is not None:
+                values[name] = flags[name]
+            elif text := os.environ.get(variable, "").strip():
+                try:
+                    cls.parse({name: text})
+                except UsageError as error:
+                    raise UsageError(variable + str(error).removeprefix(name)) from None
+                values[name] = text
+        return cls.parse(values)
+
+    def load(self) -> tuple[SearchRL | None, Corpus]:
+        """The environment and its corpus. A corpus with no tasks has no environment."""
+        sources = {name: source for name in ("tasks", "corpus") if (source := getattr(self, name))}
+        arguments = {**(self.args or {}), **sources}
+        if arguments.get("corpus") and not {"tasks", "task_dataset_name"}.intersection(arguments):
+            source = str(arguments.pop("corpus"))
+            return None, open_corpus(source, CorpusConfig.parse(arguments))
+        env = SearchRL(SearchEnvConfig.parse(arguments))
+        return env, env.corpus
