@@ -1,0 +1,229 @@
+"""`bfcl-v4-web-search`: multi-hop questions, with a search tool and a fetch tool.
+
+A step's `data["returned"]` lists the spans of its text that came from the backend. Only they earn reward.
+"""
+
+import json
+import random
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from searcharena.envs.answers import bfcl_correct, marked_answer, same_answer, spaced, wrote
+from searcharena.envs.builtin import is_builtin, open_world
+from searcharena.envs.corpora import open_corpus
+from searcharena.envs.sources import fingerprint
+from searcharena.envs.web_config import BUILTIN, HUB_ID, WebSearchConfig, open_browser
+from searcharena.episode import Env, Episode, Score, text_of, without_thinking
+from searcharena.errors import Mistake, UsageError
+from searcharena.steps import Passage, Step, Stop
+from searcharena.task import Span, Task
+from searcharena.tasks.web_search import read_questions
+from searcharena.tools import Arguments, Tool
+from searcharena.web.browser import Browser
+from searcharena.web.client import Failed, status_line, web_url
+from searcharena.web.closed import ClosedWeb
+from searcharena.web.engines import NO_REGION
+
+SEARCH, FETCH = "duckduckgo_search", "fetch_url_content"
+WEIGHTS = {"exact_match_reward": 0.7, "subanswer_reward": 0.3}
+MAX_RESULTS = 20
+
+SYSTEM_PROMPT = """\
+You answer a question by searching the web. Split it into simple questions, and take them one hop at a time: \
+search, fetch a page where the results are not enough, and use what you learn in the next search.
+You have {max_turns} turns. Finish with a plain reply, with no tool call, whose last line gives one short \
+answer and nothing else:
+Final Answer: <the answer>"""
+
+_Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class Search(Arguments):
+    """Search the web. Each result has a title, its address (href) and perhaps a snippet (body)."""
+
+    keywords: str = Field(max_length=1000, validation_alias=AliasChoices("keywords", "query"))
+    max_results: int = Field(
+        10, ge=1, description=f"How many results: 10 unless given, {MAX_RESULTS} at most"
+    )
+    region: Annotated[str, _Lower] = Field(NO_REGION, description="Such as us-en or de-de; wt-wt is none")
+
+
+class Fetch(Arguments):
+    """Get the text of a web page. A long page comes in parts."""
+
+    url: str = Field(max_length=4000)
+    mode: Annotated[Literal["markdown", "truncate", "raw"], _Lower] = Field(
+        "markdown", description="markdown (the default), truncate (plain text) or raw (the HTML)"
+    )
+    offset: int = Field(0, ge=0, description="The character to start from, for the next part")
+
+
+def subanswers_found(task: Task, steps: Sequence[Step]) -> list[bool]:
+    """For each sub-answer, whether the backend showed it in reply to a call that didn't have its words.
+
+    A task with no sub-answers has one: any of its accepted answers.
+    """
+    shown = [(_written(step), spaced(text)) for step in steps for text in _returned(step)]
+
+    def found(phrase: str) -> bool:
+        wanted = spaced(phrase)
+        return bool(wanted.strip()) and any(wanted in text and not wrote(own, phrase) for own, text in shown)
+
+    return [found(phrase) for phrase in task.labels.get("subanswers", ())] or [any(map(found, task.answers))]
+
+
+def _written(step: Step) -> str:
+    return str(step.arguments.get("keywords") or step.arguments.get("url") or "")
+
+
+def _returned(step: Step) -> list[str]:
+    texts = [step.text[start:end] for start, end in step.data.get("returned", ())]
+    return [value for text in texts for value in json.loads(text).values()] if step.tool == SEARCH else texts
+
+
+class WebSearch(Env):
+    name = "bfcl-v4-web-search"
+    version = 1
+    config: WebSearchConfig
+    config_type = WebSearchConfig
+    reward_arguments = frozenset[str]()
+    limit_argument = "num_examples"
+    split_argument = "hf_split"
+
+    @cached_property
+    def _loaded(self) -> tuple[Sequence[Task], ClosedWeb | None, Browser]:
+        config, source = self.config, self.config.source
+        if config.num_examples == 0:
+            raise UsageError("num_examples is 0, which leaves no task. Use -1 for all.")
+        world = open_world(source, config.hf_split) if is_builtin(source) else None
+        try:
+            tasks = world.tasks if world else read_questions(source, config.hf_split)
+        except UsageError as error:
+            hint = f" With no network, use --tasks {BUILTIN}." if source == HUB_ID else ""
+            raise UsageError(f"{error}{hint}") from None
+        closed = None
+        if config.chosen_backend == "corpus":
+            closed = ClosedWeb(open_corpus(world.documents if world else str(config.corpus), config))
+        chosen = tasks[: config.num_examples] if config.num_examples > 0 else tasks
+        return chosen, closed, open_browser(config, closed)
+
+    @property
+    def tasks(self) -> Sequence[Task]:
+        return self._loaded[0]
+
+    @property
+    def closed_web(self) -> ClosedWeb | None:
+        return self._loaded[1]
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        corpus = {"corpus": self.closed_web.corpus.fingerprint} if self.closed_web else {}
+        return {"tasks": fingerprint(self.tasks), **corpus}
+
+    @property
+    def system_prompt(self) -> str:
+        return self.config.system_prompt or SYSTEM_PROMPT.format(max_turns=self.max_turns)
+
+    @property
+    def max_turns(self) -> int:
+        return self.config.max_turns
+
+    def make_tools(self) -> Sequence[Tool]:
+        return [Tool(SEARCH, Search, self._search), Tool(FETCH, Fetch, self._fetch)]
+
+    def reply(self, episode: Episode, text: str) -> Step:
+        return Step(stop=Stop.REPLIED, answer=marked_answer(without_thinking(text)))
+
+    def score(self, episode: Episode) -> Score:
+        task, steps, ending = episode.task, episode.steps, episode.ending
+        replied = ending is not None and ending.stop is Stop.REPLIED
+        reply = without_thinking(text_of(ending.message or {})) if ending and replied else ""
+        found = subanswers_found(task, steps)
+        metrics = {
+            "exact_match_reward": float(same_answer(marked_answer(reply), task.answers)),
+            "subanswer_reward": sum(found) / len(found),
+            "bfcl_accuracy": float(bfcl_correct(reply, task.answers)),
+            "searches": float(sum(step.tool == SEARCH for step in steps)),
+            "fetches": float(sum(step.tool == FETCH for step in steps)),
+            "tool_errors": float(sum(step.error for step in steps)),
+            "turns": float(episode.turns),
+        }
+        terms = {name: weight * metrics[name] for name, weight in WEIGHTS.items()}
+        return Score(sum(terms.values()), metrics, terms)
+
+    def _search(self, episode: Episode, call: Search) -> Step:
+        query, region = " ".join(call.keywords.split()), call.region or NO_REGION
+        if not query:
+            raise Mistake("The keywords are empty. Give some words to search for.")
+        # ddgs puts the language into a host name.
+        if not re.fullmatch("[a-z]{2}-[a-z]{2,3}", region):
+            raise Mistake("The region must be a country and a language, such as us-en, or else wt-wt.")
+        results = self._loaded[2].search(query, min(call.max_results, MAX_RESULTS), region)
+        if not results:
+            return Step("No results. Try other words.")
+        fields = ("title", "href", "body") if self.config.show_snippets else ("title", "href")
+        lines, spans, passages, at = [], [], [], len("[")
+        for result in results:
+            lines.append(json.dumps({name: getattr(result, name) for name in fields}, ensure_ascii=False))
+            spans.append([at, at + len(lines[-1])])
+            if result.doc_id and self.config.show_snippets:
+                passages.append(_passage(result.doc_id, result.start, result.body, (at, spans[-1][1])))
+            at += len(lines[-1]) + len(",\n")
+        return Step("[" + ",\n".join(lines) + "]", passages=tuple(passages), data={"returned": spans})
+
+    def _fetch(self, episode: Episode, call: Fetch) -> Step:
+        url = call.url.strip()
+        earlier = [step.data for step in episode.steps if step.data.get("url") == url]
+        data: dict[str, Any] = {"url": url}
+        try:
+            web_url(url)
+            if simulated := self._simulated_failure(episode.task, url, len(earlier)):
+                data["simulated"] = True
+                raise Failed(simulated)
+            failures = sum("error" in step and "simulated" not in step for step in earlier)
+            page = self._loaded[2].read(url, call.mode, failures)
+        except Failed as failure:
+            return Step(f"Error: {failure}", error=True, data={**data, "error": str(failure)})
+
+        start, size = call.offset, len(page.text)
+        if not page.text.strip():
+            return Step("The page has no text.", data=data)
+        if start >= size:
+            raise Mistake(f"The offset is past the page's end. It has {size} characters.")
+        end = _part_end(page.text, start, self.config.page_chars)
+        text, span = page.text[start:end], (0, end - start)
+        passages = (_passage(page.doc_id, start, text, span),) if page.doc_id else ()
+        if end < size:
+            text += f"\n\n[Characters {start} to {end} of {size}. For more, fetch again with offset={end}.]"
+        elif start:
+            text += f"\n\n[Characters {start} to {end} of {size}. This is the last part.]"
+        # An offset can cut 1997 into 7, so the first word of a part counts only if it is whole.
+        cut = re.match(r"\S*", text) if start and not page.text[start - 1].isspace() else None
+        returned = [[min(cut.end(), span[1]) if cut else 0, span[1]]]
+        return Step(text, passages=passages, data={**data, "returned": returned})
+
+    def _simulated_failure(self, task: Task, url: str, tries: int) -> str | None:
+        """The same for every rollout and in any order of episodes. Another try is another draw."""
+        draw = random.Random(ascii(("failure", self.config.seed, task.id, url, tries)))
+        if draw.random() >= self.config.failure_rate:
+            return None
+        return draw.choice(
+            [*map(status_line, (403, 429, 503)), f"Timed out after {self.config.timeout:g} s."]
+        )
+
+
+def _part_end(text: str, start: int, size: int) -> int:
+    """A part ends after a line or a word, if one ends in its last fifth."""
+    if len(text) <= (end := start + size):
+        return len(text)
+    ends = (text.rfind(mark, end - size // 5, end) + 1 for mark in "\n ")
+    return next(filter(None, ends), end)
+
+
+def _passage(doc_id: str, start: int, text: str, at: Span) -> Passage:
+    end = start + len(text)
+    return Passage(f"{doc_id}[{start}:{end}]", doc_id, start, end, at, 0, held=False)

@@ -1,0 +1,63 @@
+"""A corpus as a closed web: searches and fetches never leave it."""
+
+import re
+from urllib.parse import quote, unquote
+
+from searcharena.corpus.corpus import Corpus
+from searcharena.corpus.document import Hit
+from searcharena.corpus.words import terms
+from searcharena.web.client import Failed, status_line
+from searcharena.web.results import Page, Result
+
+HOME = "https://corpus.example/"
+"""Where the documents live that have no web address of their own."""
+SNIPPET_CHARS = 300
+
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.MULTILINE)
+
+
+class ClosedWeb:
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+
+    def search(self, query: str, count: int, region: str) -> list[Result]:
+        """One result for each document, with a snippet of its best chunk."""
+        best: dict[str, Hit] = {}
+        for hit in self.corpus.search(query, count * 5):
+            best.setdefault(hit.doc_id, hit)
+        hits, asked = list(best.values())[:count], set(terms(query))
+        owners = self.corpus.find("url", {hit.url for hit in hits if re.match("https?://", hit.url)})
+        results = []
+        for hit in hits:
+            # Of several documents with one address, only the first could be fetched by it.
+            href = hit.url if owners.get(hit.url, [])[:1] == [hit.doc_id] else address(hit.doc_id)
+            start, end = _snippet(hit.text, asked)
+            title = hit.title or hit.doc_id
+            results.append(Result(title, href, hit.text[start:end], hit.doc_id, hit.start + start))
+        return results
+
+    def download(self, url: str) -> Page:
+        bare = url.partition("#")[0]
+        spellings = [url, bare, bare.rstrip("/"), f"{bare}/"]
+        owners = self.corpus.find("url", spellings)
+        ids = [owners[spelling][0] for spelling in spellings if spelling in owners]
+        if bare.startswith(HOME):
+            ids.append(unquote(bare.removeprefix(HOME)))
+        if not ids or not (document := self.corpus.document(ids[0])):
+            raise Failed(status_line(404))
+        return Page(document.text, doc_id=document.id)
+
+
+def address(doc_id: str) -> str:
+    """An address at which any document can be fetched."""
+    return HOME + quote(doc_id)
+
+
+def _snippet(text: str, asked: set[str]) -> tuple[int, int]:
+    """From the sentence that has the most of the query's words, to a word's end."""
+    best = max(_SENTENCE.finditer(text), key=lambda s: len(asked.intersection(terms(s[0]))), default=None)
+    start = best.start() if best else 0
+    if len(text) <= (end := start + SNIPPET_CHARS):
+        return start, len(text)
+    space = text.rfind(" ", start, end + 1)
+    return start, space if space > start else end
