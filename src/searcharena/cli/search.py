@@ -18,13 +18,16 @@ def command(
     from searcharena.cli.output import note, say
     from searcharena.envs.corpora import CorpusConfig, open_corpus
 
-    opened = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)))
+    config = CorpusConfig.parse(options.arguments(args))
+    if grep:  # needs no vectors, so it waits for none
+        config = CorpusConfig.parse(config.model_dump(exclude=set(config.retrieval())))
+    opened = open_corpus(corpus, config)
     hits = opened.grep(query, k) if grep else opened.search(query, k)
     if as_json:
         print(json.dumps([hit._asdict() for hit in hits], indent=2))
         return
     for hit in hits:
-        say(f"{hit.score:.2f}  [{hit.chunk_id}] {hit.title}", "bold")
+        say(f"{hit.score:.4f}  [{hit.chunk_id}] {hit.title}", "bold")
         say(hit.text.strip() + "\n")
     if not hits:
         note("No chunk matches.")

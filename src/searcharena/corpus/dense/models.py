@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from searcharena.errors import Fault, UsageError, require
 class _Model:
     def __init__(self, kind: str, name: str, argument: str) -> None:
         load = getattr(require("sentence_transformers", "dense"), kind)
+        folder = Path(name).expanduser()
         try:
-            self._model = load(name)
+            self._model = load(str(folder) if folder.is_dir() else name)
         except Exception as error:  # the hub, the file system and three libraries each have their own
             cause = str(error).strip().partition("\n")[0]
             raise UsageError(f"Can't load the {argument} {name!r}, a hub id or a folder: {cause}") from None
@@ -44,6 +46,14 @@ class LocalEncoder(_Model):
 class Reranker(_Model):
     def __init__(self, name: str) -> None:
         super().__init__("CrossEncoder", name, "reranker")
+        # sentence-transformers would give an embedding model a random head, and its scores would be noise.
+        kinds = self._model.config.architectures or ()
+        trained = len(self._model) > 1 or any(kind.endswith("ForSequenceClassification") for kind in kinds)
+        if not trained or self._model.num_labels != 1:
+            raise UsageError(
+                f"The reranker {name!r} is not a cross-encoder that gives one score, such as "
+                "cross-encoder/ms-marco-MiniLM-L6-v2."
+            )
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """Logits for (query, passage) pairs. A sigmoid would press the best of them into ties."""

@@ -1,8 +1,10 @@
-"""The rows nearest to a query: by a scan when the corpus is small, and by an HNSW graph when it is large."""
+"""The rows nearest to a query: by a scan when the corpus is small, and by HNSW graphs when it is large."""
 
-import time
+import math
+import os
 import zlib
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,7 +17,9 @@ from searcharena.corpus.dense.vectors import Vectors, writing
 from searcharena.errors import require
 
 EXACT_UP_TO = 100_000
-CHECKPOINT_SECONDS = 120
+SHARD_ROWS = 250_000
+_MAX_SHARDS = 32
+_MAX_BUILDERS = 8
 _DIGITS = 4
 _ROWS_PER_STEP = 4096
 _QUERIES_PER_SCAN = 64
@@ -53,72 +57,87 @@ class Scan:
         return found
 
 
-class Graph:
-    """The file's name holds its row count and checksum, so one rename commits a checkpoint."""
+class Graphs:
+    """A graph for each shard of rows. A shard's file is named by its checksum, so a rename commits it.
+
+    Threads build different shards. Sharing one graph, they would now and then leave rows out of reach,
+    and no two builds would be alike.
+    """
 
     def __init__(self, vectors: Vectors) -> None:
         self._vectors, self._matrix = vectors, vectors.matrix
-        self._index = require("usearch.index", "dense").Index(
-            ndim=self._matrix.shape[1],
-            metric="cos",
-            dtype="f16",
-            connectivity=24,
-            expansion_add=128,
-            enable_key_lookups=False,
-        )
-        if not (path := self._saved(str(len(self._matrix)))):
+        total = len(self._matrix)
+        size = math.ceil(total / min(math.ceil(total / SHARD_ROWS), _MAX_SHARDS))
+        shards = [range(start, min(start + size, total)) for start in range(0, total, size)]
+        paths = {shard: self._saved(shard) for shard in shards}
+        if not all(paths.values()):
             with writing(vectors.folder):
-                path = self._saved(str(len(self._matrix))) or self._build()
-        self._index.reset()
-        self._index.view(str(path))
-        self._index.expansion_search = 256
+                paths = {shard: path or self._saved(shard) for shard, path in paths.items()}
+                paths.update(self._build([shard for shard in shards if not paths[shard]]))
+        self._graphs = [self._new() for _ in shards]
+        for graph, path in zip(self._graphs, paths.values(), strict=True):
+            graph.view(str(path))
+            graph.expansion_search = 256
 
     def top(self, queries: Matrix, k: int) -> list[Ranking]:
-        matches = self._index.search(queries, min(2 * k, len(self._matrix)))
-        each = [matches] if len(queries) == 1 else [matches[n] for n in range(len(queries))]
-        pairs = zip(each, queries, strict=True)
-        return [_rescored(self._matrix, found.keys, query, k) for found, query in pairs]
+        found = [graph.search(queries, min(2 * k, len(graph))) for graph in self._graphs]
+        rankings = []
+        for n, query in enumerate(queries):
+            matches = found if len(queries) == 1 else [batch[n] for batch in found]
+            nearest = np.concatenate([match.distances for match in matches]).argsort(kind="stable")[: 2 * k]
+            rows = np.concatenate([match.keys for match in matches])[nearest]
+            rankings.append(_rescored(self._matrix, rows, query, k))
+        return rankings
 
-    def _name(self, path: Path, rows: str) -> str:
+    def _new(self) -> Any:
+        shape = {"ndim": self._matrix.shape[1], "connectivity": 24, "expansion_add": 128}
+        usearch = require("usearch.index", "dense")
+        return usearch.Index(metric="cos", dtype="f16", enable_key_lookups=False, **shape)
+
+    def _name(self, shard: range, path: Path) -> str:
         checksum = self._vectors.checksum
         with path.open("rb") as file:
             while piece := file.read(1 << 22):
                 checksum = zlib.crc32(piece, checksum)
-        return f"graph-{rows}-{checksum:08x}.usearch"
+        return f"graph-{shard.start}-{shard.stop}-{checksum:08x}.usearch"
 
-    def _saved(self, rows: str) -> Path | None:
-        """A sound graph of these vectors. usearch trusts its file, and may crash on a damaged one."""
-        paths = self._vectors.folder.glob(f"graph-{rows}-*.usearch")
-        return next((p for p in paths if p.name == self._name(p, p.name.split("-")[1])), None)
+    def _files(self, shard: range) -> list[Path]:
+        return list(self._vectors.folder.glob(f"graph-{shard.start}-{shard.stop}-*.usearch"))
 
-    def _build(self) -> Path:
-        if checkpoint := self._saved("*"):
-            self._index.load(str(checkpoint))
-        total, saved_at = len(self._matrix), time.monotonic()
-        starts = range(len(self._index), total, _ROWS_PER_STEP)
-        for start in tracked(starts, f"Linking {total - starts.start:,} vectors for fast search"):
-            end = min(start + _ROWS_PER_STEP, total)
-            self._index.add(np.arange(start, end), np.array(self._matrix[start:end]))
-            if end < total and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
-                self._save()
-                saved_at = time.monotonic()
-        return self._save()
+    def _saved(self, shard: range) -> Path | None:
+        """A sound graph of these very vectors. usearch trusts its file, and may crash on a damaged one."""
+        return next((path for path in self._files(shard) if path.name == self._name(shard, path)), None)
 
-    def _save(self) -> Path:
+    def _build(self, shards: list[range]) -> dict[range, Path]:
+        workers, paths = min(os.cpu_count() or 1, _MAX_BUILDERS), {}
+        for at in range(0, len(shards), workers):
+            graphs = {shard: self._new() for shard in shards[at : at + workers]}
+            label = f"Linking {sum(map(len, graphs)):,} vectors for fast search"
+            with ThreadPoolExecutor(workers) as pool:
+                for offset in tracked(range(0, max(map(len, graphs)), _ROWS_PER_STEP), label):
+                    steps = [shard[offset : offset + _ROWS_PER_STEP] for shard in graphs]
+                    list(pool.map(self._add, graphs.values(), steps))
+            paths |= {shard: self._save(shard, graph) for shard, graph in graphs.items()}
+        return paths
+
+    def _add(self, graph: Any, rows: range) -> None:
+        if rows:
+            graph.add(np.array(rows), np.array(self._matrix[rows.start : rows.stop]), threads=1)
+
+    def _save(self, shard: range, graph: Any) -> Path:
+        for damaged in self._files(shard):
+            damaged.unlink()
         scratch = self._vectors.folder / "graph.part"
         try:
-            self._index.save(str(scratch))
-            if scratch.stat().st_size != self._index.serialized_length:
+            graph.save(str(scratch))
+            if scratch.stat().st_size != graph.serialized_length:
                 raise OSError("the graph was cut short, as on a full disk")
-            path = scratch.replace(scratch.with_name(self._name(scratch, str(len(self._index)))))
+            return scratch.replace(scratch.with_name(self._name(shard, scratch)))
         except RuntimeError as error:
             raise OSError(error) from None
         finally:
             scratch.unlink(missing_ok=True)
-        for older in set(path.parent.glob("graph-*.usearch")) - {path}:
-            older.unlink()
-        return path
 
 
 def local(vectors: Vectors) -> Nearest:
-    return Scan(vectors) if len(vectors.matrix) <= EXACT_UP_TO else Graph(vectors)
+    return Scan(vectors) if len(vectors.matrix) <= EXACT_UP_TO else Graphs(vectors)
