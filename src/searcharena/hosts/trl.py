@@ -1,0 +1,208 @@
+"""TRL's GRPOTrainer: data sets, an environment factory and a reward function.
+
+TRL calls tools one by one, and doesn't say where a turn ends or that the model gave a plain reply. So a
+rollout is played twice. The first time gives the model its results. The second, at scoring, takes the
+transcript turn by turn, with the results of the first, and so earns what it would in any other host.
+"""
+
+import asyncio
+import copy
+import inspect
+import json
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from searcharena.envs.retrieval import RetrievalEnv
+from searcharena.episode import MAX_CALLS_PER_TURN, Env, Episode, Score
+from searcharena.errors import Fault, UsageError, require
+from searcharena.hosts.common import draws_by_difficulty, find, first_step, in_order, load_splits, off_loop
+from searcharena.steps import Message, Step, Stop
+from searcharena.task import Task
+from searcharena.tools import Arguments, Tool
+
+__all__ = ["Arena", "load"]
+
+_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list[str]}
+
+
+def load(name: str = "context-1", /, **arguments: Any) -> "Arena":
+    """Takes the environment's arguments, and `eval_split` or `eval_tasks`."""
+    require("trl", "trl")
+    return Arena(load_splits(name, arguments))
+
+
+class Arena:
+    """Give GRPOTrainer its `train_dataset`, `eval_dataset`, `environment_factory` and `reward`."""
+
+    def __init__(self, splits: Mapping[str, Env]) -> None:
+        self.env, self._splits = splits["train"], splits
+        self._trainer_state: Any = None
+        # Web calls wait on the network, and TRL runs async tools together.
+        waits = not isinstance(self.env, RetrievalEnv)
+        methods = {tool["function"]["name"]: _method(tool["function"], waits) for tool in self.env.tools}
+        self._rollout_type = type(type(self.env).__name__, (_Rollout,), methods)
+
+    @cached_property
+    def train_dataset(self) -> Any:
+        return self._dataset("train")
+
+    @cached_property
+    def eval_dataset(self) -> Any:
+        """None unless `eval_split` or `eval_tasks` was given."""
+        return self._dataset("eval") if "eval" in self._splits else None
+
+    def environment_factory(self) -> Any:
+        return self._rollout_type(self)
+
+    def reward(
+        self,
+        completions: Sequence[Sequence[Message]],
+        environments: Sequence["_Rollout"] | None = None,
+        trainer_state: Any = None,
+        log_metric: Callable[[str, float], None] = lambda name, value: None,
+        **_: Any,
+    ) -> list[float | None]:
+        """None for a fault, which TRL leaves out of its group. Logs every metric."""
+        if environments is None:
+            raise UsageError("Pass environment_factory=arena.environment_factory to GRPOTrainer too.")
+        self._trainer_state = trainer_state
+        rewards: list[float | None] = []
+        for completion, rollout in zip(completions, environments, strict=True):
+            score = (
+                rollout._score(completion, self._step) if isinstance(rollout, self._rollout_type) else None
+            )
+            rewards.append(score.reward if score else None)
+            if isinstance(rollout, self._rollout_type):
+                for name, value in {
+                    "fault": float(score is None),
+                    **(score.metrics if score else {}),
+                }.items():
+                    log_metric(f"{self.env.name}/{name}", value)
+        return rewards
+
+    @property
+    def _step(self) -> int:
+        """TRL shows its state only to reward functions, but goes on counting in that same object."""
+        return first_step(self.env) + (self._trainer_state.global_step if self._trainer_state else 0)
+
+    def _drawn_later(self, split: str) -> bool:
+        return split == "train" and draws_by_difficulty(self.env)
+
+    def _dataset(self, split: str) -> Any:
+        from datasets import Dataset
+
+        env, rows = self._splits[split], []
+        for position, task, _ in in_order(env):
+            shown = Task("", "") if self._drawn_later(split) else task
+            prompt = Episode(env, shown).messages()
+            rows.append({"prompt": prompt, "task_id": shown.id, "split": split, "position": position})
+        return Dataset.from_list(rows)
+
+
+class _Rollout:
+    """TRL makes a tool of every public method but `reset`."""
+
+    def __init__(self, arena: Arena) -> None:
+        self._arena = arena
+
+    def reset(self, *, task_id: str, split: str, position: int, **_: Any) -> str | None:
+        """Returns the question if the row has none. TRL adds it to the prompt."""
+        arena = self._arena
+        self._env = env = arena._splits[split]
+        self._results: defaultdict[Any, deque[Step | Exception]] = defaultdict(deque)
+        self._in_order = asyncio.Lock()
+        if arena._drawn_later(split):
+            assert isinstance(env, RetrievalEnv)
+            # Seeded by the row and the step, so the rollouts of a group get one task, on any rank.
+            task = env.sample(arena._step * len(env.tasks) + position, training_step=arena._step)
+        else:
+            task = find(env, position, task_id)
+        self._episode = _Live(_through(env, self._record), task)
+        return task.question if arena._drawn_later(split) else None
+
+    def _call(self, tool: str, arguments: Mapping[str, Any]) -> str:
+        if self._episode.done:
+            return "Error: Not run: the episode has ended."
+        return self._episode.call(tool, arguments).text
+
+    def _record(self, tool: Tool, episode: Episode, arguments: Arguments) -> Step:
+        results = self._results[_circumstances(tool, episode, arguments)]
+        try:
+            results.append(step := tool.run(episode, arguments))
+        except Exception as error:  # TRL shows even a bug to the model and goes on; scoring raises it again
+            results.append(error)
+            raise
+        return step
+
+    def _score(self, completion: Sequence[Message], training_step: int) -> Score | None:
+        results = {key: deque(queue) for key, queue in self._results.items()}
+
+        def recall(tool: Tool, episode: Episode, arguments: Arguments) -> Step:
+            queue = results.get(_circumstances(tool, episode, arguments))
+            result = queue.popleft() if queue else tool.run(episode, arguments)
+            if isinstance(result, Exception):
+                raise result
+            return result
+
+        episode = Episode(_through(self._env, recall), self._episode.task, training_step)
+        try:
+            for message in completion:
+                if message["role"] == "assistant" and not episode.done:
+                    episode.act(message)
+            return None if self._episode.stop is Stop.FAULT else episode.score()
+        except Fault:
+            return None
+
+
+class _Live(Episode):
+    """Every call is a turn here, so the turn limit allows as many calls as that many turns could hold."""
+
+    @property
+    def turns(self) -> int:
+        return super().turns if self.env.counts_calls else len(self.steps) // MAX_CALLS_PER_TURN
+
+
+def _through(env: Env, run: Callable[[Tool, Episode, Arguments], Step]) -> Env:
+    """The environment, with every tool call passing through `run`."""
+    twin = copy.copy(env)
+    twin.toolbox = {name: replace(tool, run=partial(run, tool)) for name, tool in env.toolbox.items()}
+    return twin
+
+
+def _circumstances(tool: Tool, episode: Episode, arguments: Arguments) -> Any:
+    """All that a result depends on: the call, and the chunks shown and pruned before it."""
+    context = tuple(
+        (step.tool, step.passages, step.pruned) for step in episode.steps if step.passages or step.pruned
+    )
+    return tool.name, arguments.model_dump_json(), context
+
+
+def _method(schema: Mapping[str, Any], waits: bool) -> Any:
+    """A method from whose signature and docstring transformers gets the tool's schema back."""
+    name, properties = schema["name"], schema["parameters"]["properties"]
+
+    def call(self: _Rollout, /, **arguments: Any) -> str:
+        return self._call(name, arguments)
+
+    async def call_and_wait(self: _Rollout, /, **arguments: Any) -> str:
+        async with self._in_order:
+            return await off_loop(self._call, name, arguments)
+
+    parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)]
+    lines = []
+    for key, spec in properties.items():
+        default = inspect.Parameter.empty if key in schema["parameters"]["required"] else None
+        kind = inspect.Parameter.KEYWORD_ONLY
+        parameters.append(inspect.Parameter(key, kind, default=default, annotation=_TYPES[spec["type"]]))
+        choices = f" (choices: {json.dumps(spec['enum'])})" if "enum" in spec else ""
+        lines.append(f"    {key}: {spec.get('description', key.replace('_', ' '))}{choices}")
+
+    method: Any = call_and_wait if waits else call
+    method.__name__ = method.__qualname__ = name
+    method.__signature__ = inspect.Signature(parameters)
+    method.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters[1:]}
+    method.__doc__ = "\n".join([schema["description"], "", "Args:", *lines])
+    return method

@@ -1,0 +1,81 @@
+"""verifiers 0.4: the loop around an Episode, run in this process so that it can send a pruned history."""
+
+import asyncio
+import random
+from typing import Any
+
+import aiohttp
+import verifiers.v1 as vf
+from verifiers.v1.runtimes import ProgramResult
+
+from searcharena.agents.chat import parseable
+from searcharena.episode import Episode
+from searcharena.errors import Fault
+from searcharena.hosts.common import off_loop
+from searcharena.steps import Message
+from searcharena.tools import cleaned
+
+RETRIES = 3
+
+
+class Harness(vf.Harness[vf.HarnessConfig]):
+    APPENDS_SYSTEM_PROMPT = True
+    EXECUTES_CODE = False
+    NEEDS_CONTAINER = False
+
+    async def launch(
+        self,
+        ctx: Any,
+        trace: vf.Trace,
+        runtime: vf.Runtime,
+        endpoint: str,
+        secret: str,
+        mcp_urls: dict[str, str],
+        data: vf.TaskData,
+    ) -> ProgramResult:
+        """If a limit of verifiers refuses a turn, this raises, and the episode is scored as it stands."""
+        episode: Episode = trace.state.episode
+        system = [{"role": "system", "content": data.system_prompt}] if data.system_prompt else []
+        request = {"model": ctx.model, **({"tools": episode.tools} if episode.tools else {})}
+        # aiohttp, because a session costs next to nothing; verifiers sets the time limits.
+        async with aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {secret}"}, timeout=aiohttp.ClientTimeout()
+        ) as session:
+            while not episode.done:
+                history = system + [m for m in episode.messages() if m["role"] != "system"]
+                choice = await _complete(session, f"{endpoint}/chat/completions", request, history)
+                await off_loop(
+                    episode.act, choice["message"], truncated=choice.get("finish_reason") == "length"
+                )
+        return ProgramResult(exit_code=0, stdout="", stderr="")
+
+
+async def _complete(
+    session: aiohttp.ClientSession, url: str, request: dict[str, Any], history: list[Message]
+) -> dict[str, Any]:
+    attempt = 0
+    while True:
+        async with session.post(url, json={**request, "messages": history}) as response:
+            if response.ok:
+                choice: dict[str, Any] = cleaned((await response.json())["choices"][0])
+                if choice.get("finish_reason") in ("error", "abort"):
+                    raise Fault("The model server broke off its reply")
+                return {**choice, "message": {"content": None, **choice["message"]}}
+            status, problem = response.status, await response.text()
+        if status in (400, 422, 500) and (mended := parseable(history)) != history:
+            history = mended
+        elif (status in (408, 429) or status >= 500) and attempt < RETRIES:
+            await asyncio.sleep(0.5 * 2**attempt * random.uniform(0.75, 1))
+            attempt += 1
+        else:
+            raise Fault(f"The model server answered {status}: {problem[:300]}")
+
+
+class EnvConfig(vf.EnvConfig):
+    agent: vf.AgentConfig = vf.AgentConfig(runtime=vf.SubprocessConfig())
+    """Runs here. verifiers' default is a remote sandbox, which needs a login."""
+
+
+class Env(vf.Env[EnvConfig]):
+    async def run(self, task: vf.Task, agents: vf.Agents) -> None:
+        await agents.agent.run(task)

@@ -1,0 +1,178 @@
+"""verifiers 0.3: a MultiTurnEnv whose prompts and rewards are the Episode's."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterable, Mapping
+from statistics import fmean
+from typing import Any, Self
+
+import verifiers as vf
+from datasets import Dataset
+from pydantic import Field, model_validator
+from verifiers.types import AssistantMessage, State, SystemMessage, TimeSpan, ToolMessage, UserMessage
+
+from searcharena.agents.chat import parseable
+from searcharena.config import Config
+from searcharena.envs import env_type
+from searcharena.envs.retrieval import RetrievalEnv
+from searcharena.episode import Env, Episode
+from searcharena.errors import Fault
+from searcharena.hosts.common import Draw, find, for_training, in_order, load_splits, off_loop
+from searcharena.steps import Message
+
+
+class Pace(Config):
+    tasks_per_step: int | None = Field(None, ge=1)
+    num_training_steps: int | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.tasks_per_step is None) != (self.num_training_steps is None):
+            raise ValueError("tasks_per_step and num_training_steps go together. Give both.")
+        return self
+
+
+def load(name: str, arguments: Mapping[str, Any]) -> "Environment":
+    rest = dict(arguments)
+    paced = Pace.model_fields if issubclass(env_type(name), RetrievalEnv) else {}
+    pace = Pace.parse({key: rest.pop(key) for key in paced if key in rest})
+    return Environment(load_splits(name, rest), pace)
+
+
+class Environment(vf.MultiTurnEnv):
+    def __init__(self, splits: dict[str, Env], pace: Pace) -> None:
+        self.splits = splits
+        train, held_out = splits["train"], "eval" if "eval" in splits else "train"
+        length = (pace.tasks_per_step or 0) * (pace.num_training_steps or 0) or None
+        super().__init__(
+            dataset=lambda: self._rows(
+                "train", itertools.islice(for_training(train, pace.tasks_per_step), length)
+            ),
+            eval_dataset=lambda: self._rows(held_out, in_order(splits[held_out])),
+            tool_defs=[tool["function"] for tool in train.tools],
+        )
+        # The parent puts a rubric in a group, which writes zeros for the metrics that a fault lacks.
+        self.rubric = Rubric(funcs=[scored_reward, num_turns], weights=[1.0, 0.0])
+
+    def _rows(self, split: str, draws: Iterable[Draw]) -> Dataset:
+        def row(position: int, task: Any, step: int | None) -> dict[str, Any]:
+            info = {"task_id": task.id, "difficulty": task.difficulty, "split": split, "position": position}
+            prompt = Episode(self.splits[split], task).messages()
+            return {
+                "prompt": prompt,
+                "answer": " | ".join(task.answers),
+                "info": {**info, "training_step": step},
+            }
+
+        return Dataset.from_list([row(*draw) for draw in draws])
+
+    async def setup_state(self, state: State) -> None:
+        info = state["info"]
+        env = self.splits[info["split"]]
+        task = await off_loop(find, env, info["position"], info["task_id"])
+        state["episode"] = env.start(task, training_step=info.get("training_step"))
+
+    async def get_prompt_messages(self, state: State) -> list[Any]:
+        """The pruned history, with the model's own messages exactly as they came."""
+        replies = (step["completion"][-1] for step in state["trajectory"])
+        kinds = {"system": SystemMessage, "user": UserMessage, "tool": ToolMessage}
+        return [
+            kinds[m["role"]](**m) if m["role"] in kinds else next(replies, AssistantMessage(content=""))
+            for m in state["episode"].messages()
+        ]
+
+    async def get_model_response(self, state: State, prompt: list[Any], *args: Any, **kwargs: Any) -> Any:
+        try:
+            return await super().get_model_response(state, prompt, *args, **kwargs)
+        except vf.ModelError as error:
+            history = state["episode"].messages()
+            mended = parseable(history)
+            if getattr(error.__cause__, "status_code", 0) not in (400, 422, 500) or mended == history:
+                raise
+        prompt = [_with_arguments(old, new) for old, new in zip(prompt, mended, strict=True)]
+        return await super().get_model_response(state, prompt, *args, **kwargs)
+
+    async def add_model_response(self, state: State, prompt_messages: list[Any], response: Any) -> None:
+        """Act at once: the parent would skip a turn that a limit makes the last."""
+        await super().add_model_response(state, prompt_messages, response)
+        began = time.time()
+        await self.env_response(state["trajectory"][-1]["completion"], state)
+        state["timing"].env.spans.append(TimeSpan(start=began, end=time.time()))
+
+    async def env_response(self, messages: list[Any], state: State, **kwargs: Any) -> list[Any]:
+        """The results go into the episode, from which every prompt is made anew."""
+        reply = messages[-1].model_dump(exclude_none=True)
+        calls = [
+            {
+                "id": call["id"],
+                "type": "function",
+                "function": {key: call[key] for key in ("name", "arguments")},
+            }
+            for call in reply.get("tool_calls", ())
+        ]
+        truncated = bool(state["trajectory"][-1]["response"].message.is_truncated)
+        try:
+            await off_loop(state["episode"].act, {**reply, "tool_calls": calls}, truncated=truncated)
+        except Fault as fault:
+            raise vf.InfraError(str(fault)) from fault
+        return []
+
+    @vf.stop(priority=200)
+    async def episode_ended(self, state: State) -> bool:
+        error = state["error"]
+        if isinstance(error, vf.EmptyModelResponseError) and "no content" in str(error):
+            # Saying nothing is a reply. As an error, it would be a way out of a low score.
+            state["error"] = None
+            state["episode"].act({"content": ""})
+        return state["error"] is None and state["episode"].done
+
+    async def render_completion(self, state: State) -> None:
+        messages = await self.get_prompt_messages(state) if "episode" in state else []
+        state["completion"] = messages[len(state["prompt"]) :]
+
+    @vf.cleanup
+    async def name_the_fault(self, state: State) -> None:
+        """verifiers would score these two endings as they stand."""
+        if state["error"] is None and state.get("prompt_too_long"):
+            state["error"] = vf.OverlongPromptError("The model's server refused the prompt as too long.")
+        if state["error"] is None and state.get("timed_out"):
+            state["error"] = vf.InfraError("The rollout ran out of time.")
+
+
+class Rubric(vf.Rubric):
+    """A rollout with an error gets no metrics and no advantage. Its reward must be a float, so it is NaN."""
+
+    async def score_rollout(self, state: State) -> None:
+        if state["error"] is not None:
+            state["reward"], state["metrics"] = math.nan, {}
+            return
+        # Scored here, because the parent turns an exception in a reward function into 0.
+        state["score"] = score = state["episode"].score()
+        await super().score_rollout(state)
+        state["metrics"].update(score.metrics)
+
+    async def score_group(self, states: list[State]) -> None:
+        for state in states:
+            await self.score_rollout(state)
+        baseline = fmean([state["reward"] for state in states if state["error"] is None] or [0.0])
+        for state in states:
+            state["advantage"] = state["reward"] - baseline if state["error"] is None else 0.0
+            for step in state["trajectory"]:
+                step["reward"], step["advantage"] = state["reward"], state["advantage"]
+
+
+def scored_reward(state: State) -> float:
+    return float(state["score"].reward)
+
+
+def num_turns(state: State) -> float:
+    return len(state["trajectory"])
+
+
+def _with_arguments(message: Any, source: Message) -> Any:
+    if not source.get("tool_calls"):
+        return message
+    pairs = zip(message.tool_calls, source["tool_calls"], strict=True)
+    calls = [call.model_copy(update=new["function"]) for call, new in pairs]
+    return message.model_copy(update={"tool_calls": calls})

@@ -1,0 +1,147 @@
+"""verifiers 0.4: a Taskset for each environment, with its arguments as `--env.taskset.*` flags."""
+
+import hashlib
+import json
+import os
+import threading
+import types
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import verifiers.v1 as vf
+from pydantic import Field, create_model, field_validator, model_validator
+
+from searcharena import envs
+from searcharena.envs.retrieval import RetrievalEnv
+from searcharena.episode import Env, Episode
+from searcharena.errors import Fault, UsageError
+from searcharena.hosts.common import find, for_training, off_loop
+
+_envs: dict[str, Env] = {}
+"""By digest of their arguments. An env server rebuilds a task from its data, with no word of its taskset."""
+_loading = threading.Lock()
+
+
+class Data(vf.TaskData):
+    """Saved in every trace, so it holds no labels and no arguments."""
+
+    env: str
+    position: int
+    difficulty: str = ""
+    training_step: int | None = None
+
+
+class State(vf.State):
+    episode: Any = Field(None, exclude=True)
+
+
+class Task(vf.Task[Data, State]):
+    async def setup(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
+        trace.state.episode = await off_loop(self._start)
+
+    def _start(self) -> Episode:
+        if self.data.env not in _envs:
+            raise UsageError("This task comes from a taskset with other arguments than this env server's.")
+        env = _loaded(self.data.env)
+        return env.start(find(env, self.data.position, self.data.id), training_step=self.data.training_step)
+
+    async def finalize(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
+        episode = trace.state.episode
+        if episode is None or (trace.is_timeout and not episode.done):
+            raise Fault("The rollout ran out of time.")
+        trace.info.update(stop=episode.stop, answer=episode.ending and episode.ending.answer)
+
+    # Asking for the runtime makes vf-replay skip these two: a saved trace has no episode.
+    @vf.reward
+    async def reward(self, trace: vf.Trace, runtime: vf.Runtime) -> float:
+        return float(trace.state.episode.score().reward)
+
+    @vf.metric
+    async def metrics(self, trace: vf.Trace, runtime: vf.Runtime) -> dict[str, float]:
+        return dict(trace.state.episode.score().metrics)
+
+
+class Config(vf.TasksetConfig):
+    env_name: ClassVar[str]
+
+    system_prompt: str | None = None
+    """The system prompt, or a file that holds it."""
+
+    @field_validator("system_prompt", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    @model_validator(mode="after")
+    def _valid(self) -> Self:
+        envs.make(self.env_name, self.arguments())
+        return self
+
+    def arguments(self) -> dict[str, Any]:
+        """Only those that differ from their defaults, since a saved config states them all."""
+        names = envs.env_type(self.env_name).config_type.model_fields.keys() - Config.model_fields.keys()
+        return dict(self.model_dump(mode="json", include=names, exclude_defaults=True))
+
+
+class _Taskset:
+    def __init__(self, config: Any) -> None:
+        self.config, self.system_prompt = config, _system_prompt(config.system_prompt)
+        self.tasks_per_step = getattr(config, "tasks_per_step", None)
+        self.INFINITE = self.tasks_per_step is not None
+        named = json.dumps([config.env_name, config.arguments()], sort_keys=True)
+        self.digest = hashlib.sha256(named.encode()).hexdigest()[:16]
+        _envs.setdefault(self.digest, envs.make(config.env_name, config.arguments()))
+
+    def load(self) -> Iterator[Task]:
+        env = _loaded(self.digest)
+        for position, task, step in for_training(env, self.tasks_per_step):
+            data = Data(
+                id=task.id,
+                name=task.id,
+                prompt=task.question,
+                system_prompt=env.system_prompt,
+                env=self.digest,
+                position=position,
+                difficulty=task.difficulty,
+                training_step=step,
+            )
+            yield Task(data, self.config.task)
+
+
+@cache
+def taskset_type(name: str) -> type:
+    kind = envs.env_type(name)
+    fields: dict[str, Any] = {
+        key: (
+            field.annotation,
+            Field(field.get_default(call_default_factory=True), description=field.description),
+        )
+        for key, field in kind.config_type.model_fields.items()
+        if key not in Config.model_fields
+    }
+    if issubclass(kind, RetrievalEnv):
+        about = (
+            "How many tasks the trainer takes a step. Makes the taskset endless, and drives the curriculum."
+        )
+        fields["tasks_per_step"] = (int | None, Field(None, ge=1, description=about))
+    config: Any = create_model(f"{kind.__name__}Config", __base__=Config, **fields)
+    config.env_name = name
+    return types.new_class(f"{kind.__name__}Taskset", (_Taskset, vf.Taskset[Task, config]))
+
+
+def _loaded(digest: str) -> Env:
+    with _loading:
+        _ = _envs[digest].tasks
+    return _envs[digest]
+
+
+def _system_prompt(given: str | None) -> str | None:
+    """verifiers means a file by this argument, and our other hosts mean the text."""
+    if given is None or not (os.path.isfile(given) or len(given.split()) == 1):  # noqa: PTH113
+        return given
+    try:
+        return Path(given).read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"Can't read the system prompt's file: {error}") from None
