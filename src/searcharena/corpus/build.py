@@ -2,26 +2,28 @@
 
 import hashlib
 import itertools
-import json
 import logging
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from searcharena.config import cache_dir
 from searcharena.corpus.bm25 import Bm25Writer
 from searcharena.corpus.chunking import chunk_spans
 from searcharena.corpus.document import Document, Source
-from searcharena.corpus.store import StoreWriter
+from searcharena.corpus.grep import write_signatures
+from searcharena.corpus.manifest import FORMAT, DamagedIndex, is_index, read_manifest, write_manifest
+from searcharena.corpus.manifest import MANIFEST as MANIFEST
+from searcharena.corpus.store import BATCH_ROWS, Chunk, StoreWriter
 from searcharena.errors import UsageError
 from searcharena.tools import clean
 
-FORMAT = 1
-MANIFEST = "searcharena-index.json"
+_NOTE_EVERY_ROWS = 25 * BATCH_ROWS
 
 log = logging.getLogger(__name__)
 
@@ -40,40 +42,36 @@ class Settings:
             )
 
 
-def is_index(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file()
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
-    if manifest["format"] > FORMAT:
-        raise UsageError(f"The index in {folder} is of a newer format. Upgrade searcharena.")
-    return manifest
-
-
 def ensure_index(source: Source, settings: Settings, out: Path | None = None) -> Path:
     """The folder with the index of `source`: `out`, or one in the cache. Built unless it is there."""
-    key = hashlib.sha256(repr((FORMAT, source.fingerprint, settings)).encode()).hexdigest()[:24]
+    key = hashlib.sha256(f"{FORMAT} {source.fingerprint} {settings}".encode()).hexdigest()[:24]
     folder = out.resolve() if out else cache_dir() / "indexes" / key
 
     def ready() -> bool:
-        return is_index(folder) and read_manifest(folder)["key"] == key
+        try:
+            return is_index(folder) and read_manifest(folder)["key"] == key
+        except DamagedIndex:
+            if out:
+                raise
+            return False
 
     if ready():
         return folder
     scratch = folder.with_name(f".{folder.name}.building")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f".{folder.name}.lock")):
+        with _locked(folder):
             if ready():
                 return folder
+            if folder.exists() and not out:
+                log.warning("The cached index in %s is damaged. Building it again.", folder)
+                shutil.rmtree(folder)
             if folder.exists() and (folder.is_file() or any(folder.iterdir())):
                 raise UsageError(f"{folder} holds something else. Remove it, or choose another folder.")
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
             try:
-                manifest = {"format": FORMAT, "key": key, **_write(source.read(), settings, scratch)}
-                (scratch / MANIFEST).write_text(json.dumps(manifest, indent=2))
+                write_manifest(scratch, {"key": key, **_write(source.read(), settings, scratch)})
                 scratch.replace(folder)
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
@@ -82,19 +80,38 @@ def ensure_index(source: Source, settings: Settings, out: Path | None = None) ->
     return folder
 
 
+def _locked(folder: Path) -> Any:
+    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+    try:
+        return lock.acquire(timeout=2)
+    except Timeout:
+        log.info("Waiting for another process, which is building the same index.")
+        return lock.acquire()
+
+
 def _write(documents: Iterable[Document], settings: Settings, folder: Path) -> dict[str, Any]:
-    store, bm25 = StoreWriter(folder), Bm25Writer(folder)
     digest, count = hashlib.sha256(repr(settings).encode()), 0
     limit = settings.max_docs if settings.max_docs >= 0 else None
-    for document, content in itertools.islice(_usable(documents), limit):
-        spans = list(chunk_spans(document.text, settings.chunk_size_chars, settings.chunk_overlap_chars))
-        for row, (start, end) in enumerate(spans, store.rows):
-            bm25.add(row, f"{document.title}\n{document.text[start:end]}")
-        store.add(document, spans)
-        digest.update(content)
-        count += 1
-    store.close()
-    bm25.close()
+
+    def cut() -> Iterator[Chunk]:
+        nonlocal count
+        for (doc_id, text, title, url, _), content in itertools.islice(_usable(documents), limit):
+            digest.update(content)
+            count += 1
+            spans = list(chunk_spans(text, settings.chunk_size_chars, settings.chunk_overlap_chars))
+            for part, (start, end) in enumerate(spans):
+                yield Chunk(doc_id, title, url, text[start:end], start, part, len(spans))
+
+    store, chunks = StoreWriter(folder), cut()
+    with closing(Bm25Writer(folder)) as bm25:
+        while batch := list(itertools.islice(chunks, BATCH_ROWS)):
+            bm25.add(store.rows, [f"{chunk.title}\n{chunk.text}" for chunk in batch])
+            write_signatures(folder, [chunk.text for chunk in batch])
+            store.add(batch)
+            if store.rows % _NOTE_EVERY_ROWS == 0:
+                log.info("Indexed %s chunks so far.", f"{store.rows:,}")
+        store.finish()
+        bm25.finish()
     if not count:
         raise UsageError("The corpus has no documents with text.")
     counts = {"documents": count, "chunks": store.rows}

@@ -9,12 +9,14 @@ from typing import Any
 
 from searcharena.corpus import readers
 from searcharena.corpus.bm25 import Bm25
-from searcharena.corpus.build import Settings, ensure_index, is_index, read_manifest
+from searcharena.corpus.build import Settings, ensure_index
 from searcharena.corpus.chunking import split_chunk_id
 from searcharena.corpus.document import Document, Hit, Source
+from searcharena.corpus.grep import Grep
+from searcharena.corpus.manifest import is_index, read_manifest
 from searcharena.corpus.readers.tables import Fields
 from searcharena.corpus.rows import Row
-from searcharena.corpus.store import Store
+from searcharena.corpus.store import Store, text_array
 from searcharena.errors import UsageError
 from searcharena.tools import clean
 
@@ -31,6 +33,7 @@ class Corpus:
         self.num_documents: int = manifest["documents"]
         self.num_chunks: int = manifest["chunks"]
         self._store, self._bm25 = Store(folder), Bm25(folder)
+        self._grep = Grep(folder, self._store)
 
     @classmethod
     def open(
@@ -76,11 +79,8 @@ class Corpus:
 
     def grep(self, pattern: str, k: int = 10) -> list[Hit]:
         """The first chunks, in corpus order, that match an RE2 pattern."""
-        from searcharena.corpus.grep import matching_rows
-
         k = self._checked("pattern", pattern, MAX_PATTERN_CHARS, k)
-        rows = itertools.islice(matching_rows(self._store, clean(pattern)), k)
-        return [self._store.hit(row, 1.0) for row in rows]
+        return [self._store.hit(row, 1.0) for row in self._grep.first(clean(pattern), k)]
 
     def chunks(self, doc_id: str, first: int = 0) -> Iterator[Hit]:
         """A document's chunks in order, from number `first`. An unknown document has none."""
@@ -99,10 +99,9 @@ class Corpus:
 
     def find(self, field: str, values: Collection[str]) -> dict[str, list[str]]:
         """The ids of the documents whose "title" or "url" is each of `values`. It reads the whole column."""
-        import pyarrow as pa
         import pyarrow.compute as pc
 
-        wanted = pa.array([clean(value) for value in values], pa.string())
+        wanted = text_array([clean(value) for value in values])
         found: dict[str, list[str]] = {}
         for first, column in self._store.column(field):
             for at in pc.indices_nonzero(pc.is_in(column, wanted)).to_pylist():

@@ -3,21 +3,30 @@
 import hashlib
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from searcharena.corpus.chunking import chunk_id
-from searcharena.corpus.document import Document, Hit
-from searcharena.task import Span
+from searcharena.corpus.document import Hit
 
 BATCH_ROWS = 4096
 
-_SCHEMA = pa.schema(
-    [(name, pa.string()) for name in ("doc_id", "title", "url", "text")]
-    + [(name, pa.uint32()) for name in ("start", "part", "parts")]
-)
+
+class Chunk(NamedTuple):
+    doc_id: str
+    title: str
+    url: str
+    text: str
+    start: int
+    part: int
+    parts: int
+
+
+_SCHEMA = pa.schema(zip(Chunk._fields, [pa.large_string()] * 4 + [pa.int64()] * 3, strict=True))
 
 
 def _hash(doc_id: str) -> int:
@@ -25,48 +34,66 @@ def _hash(doc_id: str) -> int:
     return int.from_bytes(digest, "little", signed=True)
 
 
+def text_array(texts: Sequence[str]) -> pa.Array:
+    """What `pa.array` gives, without its import of pandas, which takes longer than a small build."""
+    encoded = [text.encode() for text in texts]
+    offsets = pa.py_buffer(array("q", accumulate(map(len, encoded), initial=0)))
+    return pa.LargeStringArray.from_buffers(len(texts), offsets, pa.py_buffer(b"".join(encoded)))
+
+
+def _number_array(numbers: Sequence[int]) -> pa.Array:
+    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(array("q", numbers))])
+
+
 class StoreWriter:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._file = pa.ipc.new_file(str(folder / "chunks.arrow"), _SCHEMA)
-        self._pending: list[tuple[str, str, str, str, int, int, int]] = []
         self._hashes, self._first_rows = array("q"), array("q")
         self.rows = 0
 
-    def add(self, document: Document, spans: Sequence[Span]) -> None:
-        self._hashes.append(_hash(document.id))
-        self._first_rows.append(self.rows)
-        self.rows += len(spans)
-        for part, (start, end) in enumerate(spans):
-            text = document.text[start:end]
-            self._pending.append((document.id, document.title, document.url, text, start, part, len(spans)))
-            if len(self._pending) == BATCH_ROWS:
-                self._flush()
+    def add(self, batch: Sequence[Chunk]) -> None:
+        """Every batch but the last has BATCH_ROWS chunks."""
+        for row, chunk in enumerate(batch, self.rows):
+            if chunk.part == 0:
+                self._hashes.append(_hash(chunk.doc_id))
+                self._first_rows.append(row)
+        self.rows += len(batch)
+        fields = list(zip(*batch, strict=True))
+        columns = [*map(text_array, fields[:4]), *map(_number_array, fields[4:])]
+        self._file.write(pa.RecordBatch.from_arrays(columns, schema=_SCHEMA))
 
-    def close(self) -> None:
-        self._flush()
+    def finish(self) -> None:
         self._file.close()
         table = np.array([self._hashes, self._first_rows], dtype="<i8")
         np.save(self._folder / "documents.npy", np.ascontiguousarray(table[:, np.argsort(table[0])]))
-
-    def _flush(self) -> None:
-        if self._pending:
-            self._file.write(pa.record_batch(list(zip(*self._pending, strict=True)), schema=_SCHEMA))
-            self._pending.clear()
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         file = pa.ipc.open_file(pa.memory_map(str(folder / "chunks.arrow")))
         self._batches = [file.get_batch(n) for n in range(file.num_record_batches)]
-        self._columns = [batch.columns for batch in self._batches]
+        self._views: list[list[memoryview] | None] = [None] * len(self._batches)
         self._hashes, self._first_rows = np.asarray(np.load(folder / "documents.npy", mmap_mode="r"))
 
     def hit(self, row: int, score: float = 0.0) -> Hit:
         batch, at = divmod(row, BATCH_ROWS)
-        doc_id, title, url, text, start, part, parts = (column[at].as_py() for column in self._columns[batch])
+        views = self._views[batch] or self._view(batch)
+        doc_id, title, url, text = [
+            str(views[n + 1][views[n][at] : views[n][at + 1]], "utf-8") for n in (0, 2, 4, 6)
+        ]
+        start, part, parts = views[8][at], views[9][at], views[10][at]
         end = start + len(text)
         return Hit(chunk_id(doc_id, part), doc_id, text, score, title, url, start, end, part, parts)
+
+    def _view(self, batch: int) -> list[memoryview]:
+        """Offsets and bytes of each text column, then the numbers. Arrow's own scalars cost far more."""
+        views = self._views[batch] = [
+            memoryview(buffer) if n else memoryview(buffer).cast("q")
+            for column in self._batches[batch].columns
+            for n, buffer in enumerate(column.buffers()[1:])
+        ]
+        return views
 
     def rows_of(self, doc_id: str) -> range:
         """A document's rows, which are none if it is unknown."""

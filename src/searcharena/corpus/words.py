@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -12,7 +12,7 @@ STOP_WORDS = frozenset(
     why will with""".split()
 )
 
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")  # `re` finds this faster than it finds [...]+
 # Marks that writers may leave out: Latin, Greek and Cyrillic accents, and Hebrew and Arabic vowel points.
 _ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
@@ -29,8 +29,16 @@ def fold(text: str) -> str:
 
 
 def _fold_run(run: re.Match[str]) -> str:
-    text = unicodedata.normalize("NFKD", _SURROGATES.sub(" ", run[0]).replace("™", " ")).casefold()
+    text = run[0]
+    return _fold_sign(text) if len(text) == 1 else _fold_signs(text)
+
+
+def _fold_signs(signs: str) -> str:
+    text = unicodedata.normalize("NFKD", _SURROGATES.sub(" ", signs).replace("™", " ")).casefold()
     return _UNSPACED.sub(_singles_and_pairs, unicodedata.normalize("NFC", _ACCENTS.sub("", text)))
+
+
+_fold_sign = lru_cache(4096)(_fold_signs)
 
 
 def _singles_and_pairs(run: re.Match[str]) -> str:

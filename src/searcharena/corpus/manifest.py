@@ -1,0 +1,83 @@
+"""The file that makes a folder an index: its format, its counts, and a checksum of every other file."""
+
+import hashlib
+import json
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from searcharena.config import cache_dir
+from searcharena.errors import UsageError
+
+FORMAT = 1
+MANIFEST = "searcharena-index.json"
+
+
+class DamagedIndex(UsageError):
+    def __init__(self, folder: Path, name: str) -> None:
+        super().__init__(
+            f"The index in {folder} is damaged: {name} is missing or has changed. "
+            "Remove the folder, and build or copy it again."
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UsageError, self.args
+
+
+def is_index(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def write_manifest(folder: Path, facts: dict[str, Any]) -> None:
+    files = {}
+    for path in sorted(path for path in folder.rglob("[!.]*") if path.is_file()):
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+        files[path.relative_to(folder).as_posix()] = _checksum(path)
+    manifest = {"format": FORMAT, **facts, "files": files}
+    (folder / MANIFEST).write_text(json.dumps({**manifest, "checksum": _digest(manifest)}, indent=2))
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """The manifest of a sound index.
+
+    Checksums take about a second a gigabyte, so they are compared only when the folder is new to this
+    machine's cache, or a file's size or times have changed since.
+    """
+    name = MANIFEST
+    try:
+        manifest: dict[str, Any] = json.loads((folder / name).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise UsageError(f"The index in {folder} is of a newer format. Upgrade searcharena.")
+        if manifest.pop("checksum") != _digest(manifest):
+            raise DamagedIndex(folder, name)
+        stamps = []
+        for name in manifest["files"]:
+            stat = (folder / name).stat()
+            stamps.append([stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+    except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, FileNotFoundError):
+        raise DamagedIndex(folder, name) from None
+
+    note = cache_dir() / "checked" / _digest([str(folder.resolve()), manifest, stamps])
+    if not os.path.exists(note):  # noqa: PTH110 (Path.exists raises where the cache can't be read)
+        for name, checksum in manifest["files"].items():
+            if _checksum(folder / name) != checksum:
+                raise DamagedIndex(folder, name)
+        with suppress(OSError):
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.touch()
+    return manifest
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _checksum(path: Path) -> str:
+    crc = 0
+    with path.open("rb") as file:
+        while piece := file.read(1 << 20):
+            crc = zlib.crc32(piece, crc)
+        return f"{file.tell()}:{crc:08x}"
