@@ -86,7 +86,7 @@ class ChatModel:
             try:
                 return self._request({"messages": messages, **options})
             except _Failed as failure:
-                if failure.status in (400, 422, 500) and (mended := _parseable(messages)) != list(messages):
+                if failure.status in (400, 422, 500) and (mended := parseable(messages)) != list(messages):
                     messages = mended
                     continue
                 if failure.wait is None or failure.wait > MAX_WAIT_SECONDS or attempt == self._retries:
@@ -176,7 +176,7 @@ def retry_after(headers: Any) -> float:
         return 0.0
 
 
-def _parseable(messages: Sequence[Message]) -> list[Message]:
+def parseable(messages: Sequence[Message]) -> list[Message]:
     """vLLM and llama.cpp refuse a history with broken arguments, which would turn a mistake into a fault."""
 
     def mend(call: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from searcharena import agents
 from searcharena.episode import Env, Episode
 from searcharena.errors import Fault, UsageError
 from searcharena.runs.folder import Run, describe, differences, writing
-from searcharena.runs.records import Record, record_of
+from searcharena.runs.records import Record, record_of, tasks_of
 from searcharena.runs.summary import Tally
 from searcharena.task import Task
 
@@ -89,7 +89,7 @@ def evaluate(
 ) -> Run:
     header = describe(env, player.describe(), rollouts, player.seed)
     folder = out or (_latest(header) if resume else _new_folder(env.name))
-    with writing(folder, header, env.tasks, resume) as writer:
+    with writing(folder, header, tasks_of(env), resume) as writer:
         watch(folder, writer.tally)
         jobs = ((t, r) for t in env.tasks for r in range(rollouts) if r not in writer.done.get(t.id, ()))
         for record in concurrently(lambda job: attempt(env, player, *job), jobs, concurrency):
