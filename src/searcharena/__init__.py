@@ -21,13 +21,31 @@ _HOMES = {
     "SearchEnvConfig": "envs.search_rl",
     "ask": "runs.ask",
 }
-__all__ = ["Corpus", "Env", "Episode", "Fault", "Score", "Step", "Task", "UsageError", "load"]
+__all__ = [
+    "Corpus",
+    "Env",
+    "Episode",
+    "Fault",
+    "Score",
+    "SearchAction",
+    "SearchEnv",
+    "SearchEnvConfig",
+    "Step",
+    "Task",
+    "UsageError",
+    "ask",
+    "load",
+]
 
 if TYPE_CHECKING:
     from searcharena.corpus.corpus import Corpus
     from searcharena.envs import load
+    from searcharena.envs.search_rl import SearchEnvConfig
     from searcharena.episode import Env, Episode, Score
     from searcharena.errors import Fault, UsageError
+    from searcharena.runs.ask import ask
+    from searcharena.server.actions import SearchAction
+    from searcharena.server.client import SearchEnv
     from searcharena.steps import Step
     from searcharena.task import Task
 

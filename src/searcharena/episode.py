@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 
 from searcharena.config import Config
 from searcharena.errors import Fault, Mistake, UsageError, unknown
-from searcharena.steps import Message, Step, Stop, prompt
+from searcharena.steps import Fate, Message, Step, Stop, prompt
 from searcharena.task import Task
 from searcharena.tools import Tool, clean
 
@@ -46,6 +46,8 @@ class Env(ABC):
     limit_argument: ClassVar[str]
     """The argument that limits the number of tasks."""
     split_argument: ClassVar[str]
+    success_metric: ClassVar[str] = "exact_match"
+    """The metric that is 1 for a right answer."""
     counts_calls: ClassVar[bool] = False
     """Whether each call, rather than each message, counts toward `max_turns`."""
 
@@ -75,6 +77,18 @@ class Env(ABC):
     @abstractmethod
     def score(self, episode: "Episode") -> Score:
         """Reads the config, the task and the steps, and nothing else."""
+
+    def solved(self, episode: "Episode", score: Score) -> bool:
+        """What pass@k counts."""
+        return score.metrics.get(self.success_metric) == 1
+
+    def diagnose(self, episode: "Episode", solved: bool) -> list[Fate]:
+        """What became of each needed fact. Like `score`, it reads no resources."""
+        return []
+
+    def quotes(self, task: Task) -> list[str]:
+        """Each needed fact in words, for people to read."""
+        return []
 
     def reply(self, episode: "Episode", text: str) -> Step:
         """The step for a plain reply, which ends the episode."""

@@ -20,6 +20,17 @@ class Stop(StrEnum):
     FAULT = "fault"
 
 
+class Fate(StrEnum):
+    """How far a needed fact got, from least to most."""
+
+    NEVER_RETRIEVED = "never retrieved"
+    NOT_READ = "shown but not read"
+    PRUNED = "pruned"
+    NOT_CITED = "held but not cited"
+    ANSWERED_WRONGLY = "cited but answered wrongly"
+    RIGHT = "right"
+
+
 class Passage(NamedTuple):
     """A chunk as one step showed it."""
 

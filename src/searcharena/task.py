@@ -41,6 +41,12 @@ class Task:
     labels: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """Further JSON labels that one environment or source has, such as sub-answers."""
 
+    @property
+    def headline(self) -> str:
+        """The question in one short line. Long ones put what is asked last."""
+        line = " ".join(self.question[-2000:].split())
+        return line if len(line) <= 300 else "…" + line[-299:]
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 

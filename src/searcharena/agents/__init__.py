@@ -26,8 +26,7 @@ def choose(env_name: str, name: str | None) -> Agent:
     agents = built_in(env_name)
     if name is None and "heuristic" not in agents:
         raise UsageError(
-            f"{env_name} has no heuristic. Pass a model (-m MODEL -b URL -k KEY_VAR), "
-            f"or --agent {' or '.join(agents)}."
+            f"{env_name} has no heuristic. Pass a model (-m MODEL -b URL -k KEY_VAR), or --agent oracle."
         )
     if (name := name or "heuristic") not in agents:
         raise UsageError(unknown("agent", name, agents))

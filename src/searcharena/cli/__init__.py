@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import logging
 import sys
 
@@ -58,6 +59,8 @@ def main() -> None:
     log = logging.getLogger("searcharena")
     log.handlers, log.propagate = [_Notes()], False
     log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         make_app()(prog_name="searcharena")
     except (UsageError, Fault, OSError) as error:

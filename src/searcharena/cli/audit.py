@@ -4,8 +4,6 @@ from typer import Exit
 
 from searcharena.cli import options
 
-_LISTED = 10
-
 
 def command(
     env: options.EnvName = "context-1",
@@ -16,7 +14,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Show what shortcuts earn on a set of tasks, and list the flawed tasks."""
-    from searcharena.cli.output import progress, say, table
+    from searcharena.cli.output import listing, progress, table
     from searcharena.envs import env_type
     from searcharena.runs.audit import audit
 
@@ -32,6 +30,8 @@ def command(
         "one_search": ("Need several facts, but one search finds them all", found.one_search),
         "given_away": ("Give their answer away", found.given_away),
     }
+    if "paste" not in found.rewards["default"]:
+        flaws = {"unsolvable": flaws["unsolvable"]}
     if as_json:
         listed = {key: [task.id for task in flawed] for key, (_, flawed) in flaws.items()}
         print(json.dumps({"tasks": len(loaded.tasks), "rewards": found.rewards, **listed}, indent=2))
@@ -40,10 +40,7 @@ def command(
             rows = ([agent, *(f"{mean:.3f}" for mean in means.values())] for agent, means in agents.items())
             table([f"{kind} reward", *agents["oracle"]], rows)
         for heading, flawed in flaws.values():
-            say(f"{heading}: {len(flawed)} of {len(loaded.tasks)} tasks", "bold")
-            for task in flawed[:_LISTED]:
-                say(f"  {task.id}  {task.difficulty}  {' '.join(task.question[:400].split())[:110]}")
-            if len(flawed) > _LISTED:
-                say(f"  and {len(flawed) - _LISTED} more; --json lists them all")
+            lines = [f"{task.id}  {task.difficulty}  {task.headline}" for task in flawed]
+            listing(f"{heading}: {len(flawed)} of {len(loaded.tasks)} tasks", lines)
     if found.unsolvable:
         raise Exit(1)

@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -18,6 +19,7 @@ EnvName = Annotated[
 CorpusSource = Annotated[
     str, Argument(metavar="CORPUS", help="A file, a folder, a built index, a hub id or builtin:NAME.")
 ]
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `eval` wrote.")]
 Tasks = Annotated[str | None, Option(metavar="SRC", help="A file, a folder, a hub id or builtin:NAME.")]
 Corpus = Annotated[str | None, Option(metavar="SRC", help="The documents, where the tasks bring none.")]
 Args = Annotated[str | None, Option("--args", "-a", metavar="JSON", help="Arguments, as a JSON object.")]

@@ -1,6 +1,7 @@
 """Printing. Text from documents and models is never read as markup or as terminal codes."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -10,7 +11,7 @@ from rich.table import Table
 
 from searcharena.tools import clean
 
-out = Console(markup=False, highlight=False, emoji=False)
+out = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -30,12 +31,21 @@ def note(text: str) -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for number, name in enumerate(header):
         grid.add_column(safe(name), justify="right" if number else "left", overflow="fold")
     for row in rows:
         grid.add_row(*map(safe, row))
-    out.print(grid, width=None if out.is_terminal else 200, crop=False)
+    out.print(grid)
+    out.print()
+
+
+def listing(heading: str, lines: Sequence[str], most: int = 10) -> None:
+    say(heading, "bold")
+    for line in lines[:most]:
+        out.print(f"  {safe(line)}", no_wrap=True, overflow="ellipsis")
+    if len(lines) > most:
+        say(f"  and {len(lines) - most} more; --json lists them all")
 
 
 def progress() -> Progress:

@@ -4,28 +4,36 @@ from collections.abc import Mapping
 from typing import Any
 
 from searcharena.cli.output import say, table
+from searcharena.runs.summary import worth_showing
 
 
-def with_interval(figure: Mapping[str, Any] | None) -> str:
+def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:
     if figure is None:
         return ""
     interval = figure["ci95"]
-    return f"{figure['mean']:.3f}" + (f" ±{(interval[1] - interval[0]) / 2:.3f}" if interval else "")
+    return f"{figure['mean']:{sign}.3f}" + (f" ±{(interval[1] - interval[0]) / 2:.3f}" if interval else "")
 
 
 def print_summary(summary: Mapping[str, Any]) -> None:
-    metrics, by = summary["metrics"], dict(summary["by"])
+    metrics = summary["metrics"]
+    by = {kind: groups for kind, groups in summary["by"].items() if len(groups) > 1}
     levels = by.pop("difficulty", {})
     if metrics:
         columns = [metrics, *(level["metrics"] for level in levels.values())]
         header = ["mean ±95%", "all", *(f"{name} ({level['tasks']})" for name, level in levels.items())]
-        table(header, ([name, *(with_interval(column.get(name)) for column in columns)] for name in metrics))
+        names = worth_showing(metrics, summary["config"])
+        table(header, ([name, *(with_interval(column.get(name)) for column in columns)] for name in names))
     for kind, groups in by.items():
         rows = ([name, str(g["tasks"]), with_interval(g["metrics"]["reward"])] for name, g in groups.items())
         table([kind, "tasks", "reward"], rows)
+    if fates := summary["diagnosis"]:
+        needed = sum(fates.values())
+        table(["needed facts", str(needed), ""], ([f, str(n), f"{n / needed:.0%}"] for f, n in fates.items()))
 
     stops = ", ".join(f"{count} {stop}" for stop, count in summary["stops"].items())
     say(f"{summary['episodes']} episodes ({stops}); {summary['faults']} faults.")
+    if summary["agent"].get("name") == "heuristic" and "f_beta" in metrics:
+        say("The heuristic gathers evidence and gives no answers. To test a model, pass -m MODEL -b URL.")
     if usage := summary["usage"]:
         say(f"Tokens: {usage.get('prompt_tokens', 0):,} in, {usage.get('completion_tokens', 0):,} out.")
     if summary["faults"]:

@@ -7,6 +7,7 @@ import itertools
 import json
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -14,6 +15,7 @@ from searcharena.errors import UsageError
 
 ROW_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 
+_DECODE = json.JSONDecoder(strict=False).raw_decode
 _GAP = re.compile(r"[\s,]*")
 _LINES_ABOVE_HEADER = 20
 
@@ -61,10 +63,10 @@ def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
             text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), newline="")
             if suffix in (".csv", ".tsv"):
                 yield from _csv(text, path, columns)
-            elif suffix == ".json":
-                yield from _json(text.read(), path, 1)
+            elif (first := text.readline()).strip() in ("[", "{") or suffix == ".json":
+                yield from _json(first + text.read(), path, 1)
             else:
-                for number, line in enumerate(text, 1):
+                for number, line in enumerate(itertools.chain([first], text), 1):
                     yield from _json(line.rstrip(), path, number)
     except UnicodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8. ({error})") from None
@@ -101,6 +103,7 @@ def hub_rows(dataset: Any, source: str) -> Iterator[Row]:
     return (Row(data, f"{source}, row {n}") for n, data in enumerate(dataset, 1))
 
 
+@lru_cache(4096)
 def _loose(key: str) -> str:
     return re.sub(r"[\s-]+", "_", key.strip().lower())
 
@@ -113,14 +116,13 @@ def _row(value: Any, where: str) -> Row:
 
 def _json(text: str, path: Path, line: int) -> Iterator[Row]:
     """One object, several in a row, or an array of them. Decoding one at a time keeps line numbers."""
-    decode, first_line = json.JSONDecoder(strict=False).raw_decode, line
-    body = text.strip()
+    first_line, body = line, text.strip()
     at, stop = (text.index("[") + 1, text.rindex("]")) if body[:1] + body[-1:] == "[]" else (0, len(text))
     counted = 0
     while (at := _GAP.match(text, at).end()) < stop:  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, at), at
         try:
-            value, at = decode(text, at)
+            value, at = _DECODE(text, at)
         except json.JSONDecodeError as error:
             where = f"{path}, line {first_line + error.lineno - 1}"
             raise UsageError(f"{where}: not valid JSON ({error.msg}, column {error.colno})") from None

@@ -9,9 +9,11 @@ from pydantic import Field
 
 from searcharena.corpus.corpus import Corpus
 from searcharena.envs.budget import Counter, token_counter
+from searcharena.envs.evidence import judge
 from searcharena.envs.rewards import RewardConfig, cited, strict_terms
 from searcharena.envs.sources import SourceConfig, fingerprint, load_sources, with_difficulty
 from searcharena.episode import Env, Episode, Score
+from searcharena.steps import Fate, held, seen
 from searcharena.task import DIFFICULTIES, Task
 
 
@@ -83,6 +85,35 @@ class RetrievalEnv(Env):
         # Every level keeps a small share, so that nothing is forgotten.
         weights = [max(1 - abs(level - focus), 0.1) for level in range(len(levels))]
         return draw.choice(draw.choices(levels, weights)[0])
+
+    def solved(self, episode: Episode, score: Score) -> bool:
+        if episode.task.answers:
+            return super().solved(episode, score)
+        return judge(episode.task.facts, cited(episode)).complete
+
+    def diagnose(self, episode: Episode, solved: bool) -> list[Fate]:
+        facts, steps = episode.task.facts, episode.steps
+        read = {passage.chunk_id: passage for step in steps for passage in step.passages if passage.held}
+        documents = {passage.doc_id for passage in seen(steps).values()}
+        reached = {
+            Fate.RIGHT if solved or not episode.task.answers else Fate.ANSWERED_WRONGLY: (
+                judge(facts, cited(episode)).established
+            ),
+            Fate.NOT_CITED: judge(facts, held(steps).values()).established,
+            Fate.PRUNED: judge(facts, read.values()).established,
+            Fate.NOT_READ: tuple(any(place.doc_id in documents for place in fact.places) for fact in facts),
+        }
+        return [next((f for f in reached if reached[f][n]), Fate.NEVER_RETRIEVED) for n in range(len(facts))]
+
+    def quotes(self, task: Task) -> list[str]:
+        quotes = []
+        for place in (fact.places[0] for fact in task.facts):
+            document = self.corpus.document(place.doc_id)
+            assert document is not None
+            text = " … ".join(document.text[start:end] for start, end in place.spans) or document.text
+            text = ": ".join(filter(None, [document.title, " ".join(text[:2000].split())]))
+            quotes.append(text if len(text) <= 400 else text[:399] + "…")
+        return quotes
 
     def settle(self, episode: Episode, metrics: dict[str, float], terms: dict[str, float]) -> Score:
         """The score under the chosen reward. `terms` are the default's. Both rewards are metrics."""

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, model_validator
@@ -101,7 +102,7 @@ def _files(source: str, config: SourceConfig) -> tuple[list[Task], Corpus]:
         raise found.none_left()
     if config.corpus:
         corpus = open_corpus(config.corpus, config)
-    elif found.pool.documents:
+    elif found.pool.documents and not (found.companion and Path(source).expanduser().is_dir()):
         corpus = open_corpus(list(found.pool.documents.values()), config)
     elif found.companion:
         log.info("Using the corpus in %s.", found.companion)

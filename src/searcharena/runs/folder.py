@@ -75,6 +75,21 @@ class Run:
     def records(self) -> Iterator[Record]:
         return self._lines("episodes.jsonl")
 
+    def tally(self) -> Tally:
+        """From the episodes themselves, since a killed run's summary.json is out of date."""
+        tally = Tally()
+        for record in self.records():
+            tally.add(record)
+        return tally
+
+    def caveat(self, episodes: int) -> str | None:
+        """What to tell the reader of a run that is not whole, once its `episodes` have been read."""
+        planned = self.summary["tasks"] * self.summary["rollouts"]
+        if episodes >= planned and not self.cut_off:
+            return None
+        torn = " Its last line was cut off, and is left out." if self.cut_off else ""
+        return f"The run in {self.folder} is unfinished: it has {episodes} of {planned} episodes.{torn}"
+
     def _lines(self, name: str) -> Iterator[Any]:
         path = self.folder / name
         if not path.exists():

@@ -1,6 +1,8 @@
 """An episode as a line of a run folder, and back."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from searcharena.episode import Env, Episode
@@ -14,12 +16,15 @@ Record = dict[str, Any]
 def record_of(episode: Episode, rollout: int, fault: Fault | None = None) -> Record:
     task, ending = episode.task, episode.ending
     score = None if fault else episode.score()
+    solved = score is not None and episode.env.solved(episode, score)
     return {
         "task_id": task.id,
         "rollout": rollout,
         "reward": score.reward if score else None,
         "metrics": score.metrics if score else {},
         "terms": score.terms if score else {},
+        "solved": solved if score else None,
+        "diagnosis": episode.env.diagnose(episode, solved) if score else [],
         "stop": Stop.FAULT if fault else episode.stop,
         "fault": str(fault) if fault else None,
         "answer": ending.answer if ending else None,
@@ -28,6 +33,11 @@ def record_of(episode: Episode, rollout: int, fault: Fault | None = None) -> Rec
         "training_step": episode.training_step,
         "steps": [step.to_json() for step in episode.steps],
     }
+
+
+def tasks_of(env: Env) -> Iterator[Task]:
+    """The tasks as a run folder keeps them: with their facts in words, as a report has no corpus."""
+    return (replace(task, labels={**task.labels, "quotes": env.quotes(task)}) for task in env.tasks)
 
 
 def episode_of(record: Record, env: Env, task: Task) -> Episode:

@@ -1,11 +1,14 @@
 """Sums up records as they come, in memory that grows with the tasks and not with the episodes."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from math import comb
 from typing import Any
 
 from searcharena.runs.records import Record
 from searcharena.runs.stats import Estimate, estimate
+from searcharena.steps import Fate
 from searcharena.task import DIFFICULTIES
 
 
@@ -14,8 +17,12 @@ class Tally:
         self.episodes = 0
         self.stops: Counter[str] = Counter()
         self.usage: Counter[str] = Counter()
+        self.fates: Counter[str] = Counter()
         self.first_fault: str | None = None
-        self._sums: dict[str, dict[str, list[float]]] = {}
+        self.scored: Counter[str] = Counter()
+        """Episodes without a fault, by task."""
+        self.solved: Counter[str] = Counter()
+        self._sums: dict[str, dict[str, tuple[float, int]]] = {}
         self._groups: dict[str, dict[str, set[str]]] = {}
 
     def add(self, record: Record) -> None:
@@ -26,18 +33,28 @@ class Tally:
             self.first_fault = self.first_fault or record["fault"]
             return
         task = record["task_id"]
+        self.scored[task] += 1
+        self.solved[task] += record["solved"]
+        self.fates.update(record["diagnosis"])
         for name, value in {"reward": record["reward"], **record["metrics"]}.items():
-            cluster = self._sums.setdefault(name, {}).setdefault(task, [0.0, 0])
-            cluster[0] += value
-            cluster[1] += 1
+            sums = self._sums.setdefault(name, {})
+            total, count = sums.get(task, (0.0, 0))
+            sums[task] = (total + value, count + 1)
         for kind, group in record["groups"].items():
             self._groups.setdefault(kind, {}).setdefault(group, set()).add(task)
 
+    def task_means(self) -> dict[str, dict[str, float]]:
+        """By metric, then task. With several rollouts, pass@k is among the metrics."""
+        means = {name: {t: s / n for t, (s, n) in sums.items()} for name, sums in self._sums.items()}
+        return {**means, **{f"pass@{k}": chances for k, chances in self._passes().items()}}
+
     def figures(self) -> dict[str, Any]:
         """`episodes` counts the faults too. The means leave them out."""
+        passes = {f"pass@{k}": {t: (p, 1) for t, p in found.items()} for k, found in self._passes().items()}
+        sums = {**self._sums, **passes}
         by = {
             kind: {
-                group: {"tasks": len(groups[group]), "metrics": self._metrics(groups[group])}
+                group: {"tasks": len(groups[group]), "metrics": _estimates(sums, groups[group])}
                 for group in sorted(groups, key=_group_order)
             }
             for kind, groups in self._groups.items()
@@ -48,14 +65,36 @@ class Tally:
             "first_fault": self.first_fault,
             "stops": dict(self.stops),
             "usage": dict(self.usage),
-            "metrics": self._metrics(list(self._sums.get("reward", ()))),
+            "metrics": _estimates(sums, self.scored),
             "by": by,
+            "diagnosis": {fate: self.fates[fate] for fate in Fate} if self.fates else {},
         }
 
-    def _metrics(self, tasks: Iterable[str]) -> dict[str, Estimate]:
-        clusters = {name: [sums[t] for t in tasks if t in sums] for name, sums in self._sums.items()}
-        return {name: estimate(found) for name, found in clusters.items() if found}
+    def _passes(self) -> dict[int, dict[str, float]]:
+        """For k = 1, 2, 4 and so on, each task's chance that one of k of its rollouts is solved."""
+        most = max(self.scored.values(), default=0)
+        sizes = sorted({most, *(2**n for n in range(most.bit_length()))}) if most > 1 else []
+        return {
+            k: {t: 1 - comb(n - self.solved[t], k) / comb(n, k) for t, n in self.scored.items() if n >= k}
+            for k in sizes
+        }
 
 
-def _group_order(group: str) -> tuple[int, str]:
-    return DIFFICULTIES.index(group) if group in DIFFICULTIES else len(DIFFICULTIES), group
+def worth_showing(metrics: Iterable[str], config: Mapping[str, Any]) -> list[str]:
+    """The metrics less those that only repeat the reward or a setting."""
+    repeats = {f"{config.get('reward')}_reward", "" if config.get("use_beta_schedule") else "beta"}
+    return [name for name in metrics if name not in repeats]
+
+
+def _estimates(
+    sums: Mapping[str, Mapping[str, tuple[float, int]]], tasks: Iterable[str]
+) -> dict[str, Estimate]:
+    clusters = {name: [found[task] for task in tasks if task in found] for name, found in sums.items()}
+    return {name: estimate(found) for name, found in clusters.items() if found}
+
+
+def _group_order(group: str) -> tuple[int, float, str]:
+    """Difficulties first, then sizes such as "2", "10k-100k" and "1M+" by number, then other names."""
+    size = re.match(r"\W*(\d+)([kM]?)", group)
+    number = int(size[1]) * {"": 1, "k": 1e3, "M": 1e6}[size[2]] if size else 0
+    return DIFFICULTIES.index(group) if group in DIFFICULTIES else len(DIFFICULTIES), number, group

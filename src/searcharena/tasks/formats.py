@@ -67,7 +67,7 @@ def musique(row: Row, name: str, pool: Pool) -> Draft:
 
 
 def plain(row: Row, name: str, pool: Pool) -> Draft:
-    labels = [Label(doc_id) for doc_id in _list(row.get("gold_doc_ids", "document_ids"))]
+    labels = [Label(as_id(doc_id)) for doc_id in _list(row.get("gold_doc_ids", "document_ids"))]
     labels = labels or [Label(title, title=title) for title in _list(row.get("gold_titles"))]
     # Another chunker numbered these, so only the document carries over.
     chunks = (split_chunk_id(chunk_id) or (chunk_id,) for chunk_id in _list(row.get("gold_chunk_ids")))
@@ -109,4 +109,5 @@ def _list(value: Any, split: bool = True) -> list[str]:
     items = [] if value is None else value if isinstance(value, list) else [value]
     if any(isinstance(item, dict | list) for item in items):
         raise TypeError(f"expected text or a list of texts, found {str(value)[:60]}")
-    return [text for item in items if item is not None and (text := as_id(item))]
+    texts = (item.strip() if isinstance(item, str) else as_id(item) for item in items if item is not None)
+    return list(filter(None, texts))

@@ -115,7 +115,7 @@ def read_tasks(source: str, split: str = "train", config: str | None = None) -> 
     if is_beir(folder) and (path.is_dir() or path.name == "queries.jsonl"):
         found.drafts = read_beir(folder, split)
     else:
-        for file in _files_of_split(path, split) if path.is_dir() else [path]:
+        for file in files_of_split(path, split) if path.is_dir() else [path]:
             found.add(
                 read_rows(file, formats.COLUMNS), file.name.split(".")[0] if file == path else file.stem
             )
@@ -129,14 +129,14 @@ def task_files(folder: Path) -> list[Path]:
     return [path for path in files if path.name not in others and not path.name.startswith(".")]
 
 
-def _files_of_split(folder: Path, split: str) -> list[Path]:
+def files_of_split(folder: Path, split: str, argument: str = "task_dataset_split") -> list[Path]:
     """All the task files, unless they are named after splits."""
     files = task_files(folder)
     names = {path: path.name.lower().split(".")[0] for path in files}
     if split in names.values():
         return [path for path in files if names[path] == split]
     if splits := [name for name in _SPLITS if name in names.values()]:
-        raise UsageError(f"{folder} has no split {split!r}. Set task_dataset_split to one of {splits}.")
+        raise UsageError(f"{folder} has no split {split!r}. Set {argument} to one of {splits}.")
     return files
 
 

@@ -31,7 +31,8 @@ class Fields:
 
 def as_id(value: Any) -> str:
     """An id as text. Spreadsheets and data frames turn 7 into 7.0."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    text = str(value).strip()
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
 def documents(rows: Iterable[Row], fields: Fields, name: str) -> Iterator[Document]:

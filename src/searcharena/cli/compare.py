@@ -1,0 +1,42 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from searcharena.cli import options
+
+
+def command(
+    a: Annotated[Path, Argument(help="The first run folder.")],
+    b: Annotated[Path, Argument(help="The second run folder.")],
+    as_json: options.AsJson = False,
+) -> None:
+    """Compare two runs, task by task."""
+    from searcharena.cli.output import listing, note, say, table
+    from searcharena.cli.results import with_interval
+    from searcharena.runs.compare import compare
+    from searcharena.runs.folder import Run
+
+    found = compare(Run(a), Run(b))
+    for warning in found["warnings"]:
+        note(f"Warning: {warning}")
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+
+    rows = []
+    for name, figure in found["metrics"].items():
+        low, high = figure["difference"]["ci95"] or (0, 0)
+        means = (f"{figure['a']:.3f}", f"{figure['b']:.3f}")
+        rows.append([name, *means, with_interval(figure["difference"], "+"), "*" * (low > 0 or high < 0)])
+    say(f"A is {a}, B is {b}. {found['tasks']} tasks in common; * marks an interval that leaves out 0.")
+    table(["", "A", "B", "B - A ±95%", ""], rows)
+    headings = {
+        "gained": "Solved only in B",
+        "lost": "Solved only in A",
+        "largest_changes": "Largest changes",
+    }
+    for key, heading in headings.items():
+        lines = [f"{t['task_id']}  {t['a']:.2f} -> {t['b']:.2f}  {t['question']}" for t in found[key]]
+        listing(f"{heading}: {len(lines)}", lines)

@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from searcharena.cli import options
+
+
+def command(
+    run: options.RunFolder,
+    out: Annotated[Path, Option(metavar="DIR", help="The new run folder.")],
+    args: options.Args = None,
+) -> None:
+    """Score a run's stored steps under other reward settings."""
+    from searcharena.cli.output import say
+    from searcharena.cli.results import print_summary
+    from searcharena.runs.folder import Run
+    from searcharena.runs.rescore import rescore
+
+    print_summary(rescore(Run(run), options.arguments(args), out).summary)
+    say(f"Saved in {out}")

@@ -1,0 +1,42 @@
+"""Scores stored steps under other reward settings. No model is called and no corpus is opened."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from searcharena import envs
+from searcharena.errors import UsageError
+from searcharena.runs.folder import Run, writing
+from searcharena.runs.records import episode_of, record_of
+
+log = logging.getLogger(__name__)
+
+
+def rescore(run: Run, arguments: Mapping[str, Any], out: Path) -> Run:
+    if out.resolve() == run.folder.resolve():
+        raise UsageError("Rescoring writes a new run folder. Choose another --out.")
+    old = run.summary
+    env = envs.make(old["env"], {**old["config"], **arguments})
+    config = env.config.model_dump(mode="json")
+    changed = [name for name in arguments if config.get(name) != old["config"].get(name, arguments[name])]
+    if fixed := [name for name in changed if name not in env.reward_arguments]:
+        raise UsageError(
+            f"{', '.join(fixed)} would change what the agent saw, so it needs a new run. "
+            f"Rescoring takes: {', '.join(sorted(env.reward_arguments))}."
+        )
+    if old["env_version"] != env.version:
+        log.warning("The run was played under version %s of %s's rules.", old["env_version"], env.name)
+
+    # Scores don't read the question, which can be megabytes long.
+    tasks = {task.id: replace(task, question="") for task in run.tasks()}
+    header = {**old, "config": config, "rescored_from": str(run.folder)}
+    with writing(out, header, run.tasks(), resume=False) as writer:
+        for record in run.records():
+            if record["reward"] is not None:
+                record = record_of(episode_of(record, env, tasks[record["task_id"]]), record["rollout"])
+            writer.add(record)
+    if caveat := run.caveat(writer.tally.episodes):
+        log.warning("%s", caveat)
+    return Run(out)
