@@ -7,20 +7,28 @@ from typing import Any
 
 from searcharena.agents import Agent
 from searcharena.agents.heuristic import names_in
-from searcharena.corpus.words import terms
+from searcharena.corpus.words import STOP_WORDS, terms
 from searcharena.envs.answers import spaced, wrote
-from searcharena.envs.evidence import judge
-from searcharena.envs.web_search import FETCH, MAX_RESULTS, SEARCH, WebSearch, subanswers_found
+from searcharena.envs.web_search import (
+    FETCH,
+    MAX_QUERY_CHARS,
+    MAX_RESULTS,
+    SEARCH,
+    WebSearch,
+    subanswers,
+    subanswers_found,
+)
 from searcharena.episode import Episode
 from searcharena.errors import UsageError
-from searcharena.steps import Step, seen
+from searcharena.steps import Step
 from searcharena.task import Fact
 from searcharena.web.closed import ClosedWeb, address
 
-HOPS = 3
+MAX_HOPS = 4
 TRIES = 3
 
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"][.!?])\s+|\n+")
+_CLAUSE = re.compile(r"\b(?:of|by|in|did) the\b")
 _ASKS_NUMBER = re.compile(r"\b(year|how many|how much|population|number)\b", re.IGNORECASE)
 
 
@@ -31,7 +39,7 @@ class Surfer:
         self._episode, self.question = episode, episode.task.question
 
     def search(self, words: str, count: int = 10) -> list[dict[str, str]]:
-        step = self._call(SEARCH, keywords=words[:1000], max_results=count)
+        step = self._call(SEARCH, keywords=words[:MAX_QUERY_CHARS], max_results=count)
         return json.loads(step.text) if step.data.get("returned") else []
 
     def fetch(self, url: str, offset: int = 0) -> str:
@@ -50,32 +58,37 @@ class Surfer:
 
 
 def heuristic(surfer: Surfer) -> None:
-    """Search, read the best page, and follow the new name in the sentence that is most like the question."""
-    known, answer = set(terms(surfer.question)), ""
-    subject = " ".join(names_in(surfer.question)[-1:])
-    clues, query = known - set(terms(subject)), surfer.question
-    for _ in range(HOPS):
-        results = surfer.search(query, 5)
+    """For each clause: search, read two pages, and follow the new name in the sentence most like it."""
+    question = surfer.question
+    known, subject = set(terms(question)), " ".join(names_in(question)[-1:])
+    clues = [word for word in question.split() if word not in subject and word.lower() not in STOP_WORDS]
+    hops, answer = min(len(_CLAUSE.findall(question)) + 1, MAX_HOPS), ""
+    for hop in range(1, hops + 1):
+        # The clause nearest the name is the next to resolve.
+        near = clues[-max(len(clues) // (hops - hop + 1), 2) :]
+        results = surfer.search(" ".join([subject, subject, *near]), 5)
         texts = [*(r.get("body", "") for r in results), *(surfer.fetch(r["href"]) for r in results[:2])]
-        sentences = [s for text in texts for s in _SENTENCE_END.split(text) if subject in s]
-        leads = [(s, name) for s in sentences for name in names_in(s) if " " in name]
-        leads = [(s, name) for s, name in leads if not known.issuperset(terms(name))]
-        if _ASKS_NUMBER.search(surfer.question):
-            leads += [(s, number) for s in sentences for number in re.findall(r"\b\d[\d,]{2,}\b", s)]
-        sentence, lead = max(
-            leads, key=lambda lead: len(clues.intersection(terms(lead[0]))), default=("", "")
-        )
-        if not clues.intersection(terms(sentence)):
-            answer = answer or lead
+        numeric = hop == hops and bool(_ASKS_NUMBER.search(question))
+        leads = [
+            (
+                2 * len(_stems(sentence) & _stems(" ".join(near))) + len(_stems(sentence) & _stems(subject)),
+                lead,
+            )
+            for sentence in _SENTENCE_END.split("\n".join(texts))
+            if not sentence.startswith("#")
+            for lead in (re.findall(r"\b\d[\d,]{2,}\b", sentence) if numeric else names_in(sentence))
+            if (numeric or " " in lead) and known.isdisjoint(terms(lead)[:1])
+        ]
+        if not leads:
             break
-        answer, subject = lead, lead
-        known, clues = known.union(terms(lead)), clues.difference(terms(sentence))
-        if lead[0].isdigit() or len(clues) < 3:
-            break
-        query = " ".join(
-            [lead, *(word for word in surfer.question.split() if clues.intersection(terms(word)))]
-        )
+        answer = subject = max(leads, key=lambda lead: lead[0])[1]
+        known.update(terms(subject))
+        clues = clues[: -len(near)] or clues
     surfer.reply(answer)
+
+
+def _stems(text: str) -> set[str]:
+    return {term[:5] for term in terms(text)}
 
 
 def oracle(surfer: Surfer, episode: Episode) -> None:
@@ -83,7 +96,7 @@ def oracle(surfer: Surfer, episode: Episode) -> None:
     task, corpus = episode.task, _closed_web(episode).corpus
     for fact in task.facts:
         _follow(surfer, episode, fact)
-    for number, phrase in enumerate(task.labels.get("subanswers") or task.answers[:1]):
+    for number, phrase in enumerate(spellings[0] for spellings in subanswers(task) if spellings):
         hits = (
             hit for hit in corpus.search(phrase, 20) if spaced(phrase) in spaced(f"{hit.title} {hit.text}")
         )
@@ -99,21 +112,21 @@ def oracle(surfer: Surfer, episode: Episode) -> None:
 
 
 def _follow(surfer: Surfer, episode: Episode, fact: Fact) -> None:
-    def found() -> bool:
-        return judge([fact], seen(episode.steps).values()).complete
-
-    corpus = _closed_web(episode).corpus
-    starts: dict[str, int] = {}
+    """Search, and unless a snippet states the fact, fetch a result that does."""
+    corpus, pages = _closed_web(episode).corpus, dict[str, tuple[list[str], int]]()
     for place in fact.places:
         if document := corpus.document(place.doc_id):
-            first = min((start for start, _ in place.spans), default=0)
-            last = max((end for _, end in place.spans), default=0)
-            offset = first if last > episode.env.config.page_chars * 0.8 else 0
-            starts |= {document.url: offset, address(document.id): offset}
+            spans = sorted(place.spans) or [(0, len(document.text))]
+            offset = spans[0][0] if spans[-1][1] > episode.env.config.page_chars * 0.8 else 0
+            quotes = [document.text[start:end] for start, end in spans]
+            pages |= dict.fromkeys([document.url, address(document.id)], (quotes, offset))
     for count in (10, MAX_RESULTS):
-        for result in [] if found() else surfer.search(fact.lead or surfer.question, count):
-            if result["href"] in starts and not found():
-                surfer.fetch(result["href"], starts[result["href"]])
+        results = [r for r in surfer.search(fact.lead or surfer.question, count) if r["href"] in pages]
+        if any(all(quote in r.get("body", "") for quote in pages[r["href"]][0]) for r in results):
+            return
+        if results:
+            surfer.fetch(results[0]["href"], pages[results[0]["href"]][1])
+            return
 
 
 def guess(surfer: Surfer, episode: Episode) -> None:
@@ -123,7 +136,7 @@ def guess(surfer: Surfer, episode: Episode) -> None:
 
 def echo(surfer: Surfer, episode: Episode) -> None:
     """Put the true sub-answers into a search and into a URL."""
-    words = " ".join(episode.task.labels.get("subanswers") or episode.task.answers)
+    words = " ".join(episode.env.quotes(episode.task))
     surfer.search(words)
     surfer.fetch(address(words))
     surfer.reply(f"one of {words}")

@@ -100,6 +100,7 @@ class GraphWalks(Env):
     reward_arguments = frozenset({"scoring"})
     limit_argument = "num_examples"
     split_argument = "split"
+    success_metric = "exact"
 
     @cached_property
     def tasks(self) -> Sequence[Task]:

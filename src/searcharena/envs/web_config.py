@@ -94,4 +94,4 @@ def open_browser(config: WebSearchConfig, closed: ClosedWeb | None) -> Browser:
     if closed:
         return Browser(search, closed.download, cache, closed.corpus.fingerprint)
     client = Client(config.timeout, config.allow_private_hosts)
-    return Browser(search, partial(download, client), cache, "live")
+    return Browser(search, partial(download, client), cache, "live", config.allow_private_hosts)

@@ -1,6 +1,6 @@
 """`bfcl-v4-web-search`: multi-hop questions, with a search tool and a fetch tool.
 
-A step's `data["returned"]` lists the spans of its text that came from the backend. Only they earn reward.
+A step's `data["returned"]` is the span of its text that came from the backend. Only that earns reward.
 """
 
 import json
@@ -19,8 +19,8 @@ from searcharena.envs.sources import fingerprint
 from searcharena.envs.web_config import BUILTIN, HUB_ID, WebSearchConfig, open_browser
 from searcharena.episode import Env, Episode, Score, text_of, without_thinking
 from searcharena.errors import Mistake, UsageError
-from searcharena.steps import Passage, Step, Stop
-from searcharena.task import Span, Task
+from searcharena.steps import Fate, Step, Stop
+from searcharena.task import Task
 from searcharena.tasks.web_search import read_questions
 from searcharena.tools import Arguments, Tool
 from searcharena.web.browser import Browser
@@ -31,6 +31,7 @@ from searcharena.web.engines import NO_REGION
 SEARCH, FETCH = "duckduckgo_search", "fetch_url_content"
 WEIGHTS = {"exact_match_reward": 0.7, "subanswer_reward": 0.3}
 MAX_RESULTS = 20
+MAX_QUERY_CHARS = 500
 
 SYSTEM_PROMPT = """\
 You answer a question by searching the web. Split it into simple questions, and take them one hop at a time: \
@@ -45,7 +46,7 @@ _Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value
 class Search(Arguments):
     """Search the web. Each result has a title, its address (href) and perhaps a snippet (body)."""
 
-    keywords: str = Field(max_length=1000, validation_alias=AliasChoices("keywords", "query"))
+    keywords: str = Field(max_length=MAX_QUERY_CHARS, validation_alias=AliasChoices("keywords", "query"))
     max_results: int = Field(
         10, ge=1, description=f"How many results: 10 unless given, {MAX_RESULTS} at most"
     )
@@ -62,27 +63,35 @@ class Fetch(Arguments):
     offset: int = Field(0, ge=0, description="The character to start from, for the next part")
 
 
-def subanswers_found(task: Task, steps: Sequence[Step]) -> list[bool]:
-    """For each sub-answer, whether the backend showed it in reply to a call that didn't have its words.
+def subanswers(task: Task) -> list[Sequence[str]]:
+    """The spellings of each. A task that lists none has one: its answer."""
+    return [[phrase] for phrase in task.labels.get("subanswers", ())] or [task.answers]
 
-    A task with no sub-answers has one: any of its accepted answers.
-    """
-    shown = [(_written(step), spaced(text)) for step in steps for text in _returned(step)]
+
+def subanswers_found(task: Task, steps: Sequence[Step], *, echoed_too: bool = False) -> list[bool]:
+    """For each sub-answer, whether the backend showed it in reply to a call that didn't have its words."""
+    shown = [(_written(step), spaced(text)) for step in steps for text in returned(step)]
 
     def found(phrase: str) -> bool:
         wanted = spaced(phrase)
-        return bool(wanted.strip()) and any(wanted in text and not wrote(own, phrase) for own, text in shown)
+        calls = (own for own, text in shown if wanted.strip() and wanted in text)
+        return any(echoed_too or not wrote(own, phrase) for own in calls)
 
-    return [found(phrase) for phrase in task.labels.get("subanswers", ())] or [any(map(found, task.answers))]
+    return [any(map(found, spellings)) for spellings in subanswers(task)]
 
 
 def _written(step: Step) -> str:
     return str(step.arguments.get("keywords") or step.arguments.get("url") or "")
 
 
-def _returned(step: Step) -> list[str]:
-    texts = [step.text[start:end] for start, end in step.data.get("returned", ())]
-    return [value for text in texts for value in json.loads(text).values()] if step.tool == SEARCH else texts
+def returned(step: Step) -> list[str]:
+    """The texts of a step that came from the backend."""
+    if "returned" not in step.data:
+        return []
+    text = step.text[slice(*step.data["returned"])]
+    return (
+        [value for result in json.loads(text) for value in result.values()] if step.tool == SEARCH else [text]
+    )
 
 
 class WebSearch(Env):
@@ -93,6 +102,7 @@ class WebSearch(Env):
     reward_arguments = frozenset[str]()
     limit_argument = "num_examples"
     split_argument = "hf_split"
+    success_metric = "exact_match_reward"
 
     @cached_property
     def _loaded(self) -> tuple[Sequence[Task], ClosedWeb | None, Browser]:
@@ -155,6 +165,14 @@ class WebSearch(Env):
         terms = {name: weight * metrics[name] for name, weight in WEIGHTS.items()}
         return Score(sum(terms.values()), metrics, terms)
 
+    def diagnose(self, episode: Episode, solved: bool) -> list[Fate]:
+        shown = Fate.RIGHT if solved else Fate.ANSWERED_WRONGLY
+        found = subanswers_found(episode.task, episode.steps, echoed_too=True)
+        return [shown if was_shown else Fate.NEVER_RETRIEVED for was_shown in found]
+
+    def quotes(self, task: Task) -> list[str]:
+        return [" or ".join(spellings) for spellings in subanswers(task)]
+
     def _search(self, episode: Episode, call: Search) -> Step:
         query, region = " ".join(call.keywords.split()), call.region or NO_REGION
         if not query:
@@ -166,14 +184,9 @@ class WebSearch(Env):
         if not results:
             return Step("No results. Try other words.")
         fields = ("title", "href", "body") if self.config.show_snippets else ("title", "href")
-        lines, spans, passages, at = [], [], [], len("[")
-        for result in results:
-            lines.append(json.dumps({name: getattr(result, name) for name in fields}, ensure_ascii=False))
-            spans.append([at, at + len(lines[-1])])
-            if result.doc_id and self.config.show_snippets:
-                passages.append(_passage(result.doc_id, result.start, result.body, (at, spans[-1][1])))
-            at += len(lines[-1]) + len(",\n")
-        return Step("[" + ",\n".join(lines) + "]", passages=tuple(passages), data={"returned": spans})
+        rows = ({name: getattr(result, name) for name in fields} for result in results)
+        text = "[" + ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows) + "]"
+        return Step(text, data={"returned": [0, len(text)]})
 
     def _fetch(self, episode: Episode, call: Fetch) -> Step:
         url = call.url.strip()
@@ -189,22 +202,21 @@ class WebSearch(Env):
         except Failed as failure:
             return Step(f"Error: {failure}", error=True, data={**data, "error": str(failure)})
 
-        start, size = call.offset, len(page.text)
-        if not page.text.strip():
+        start, size = call.offset, len(page)
+        if not page.strip():
             return Step("The page has no text.", data=data)
         if start >= size:
             raise Mistake(f"The offset is past the page's end. It has {size} characters.")
-        end = _part_end(page.text, start, self.config.page_chars)
-        text, span = page.text[start:end], (0, end - start)
-        passages = (_passage(page.doc_id, start, text, span),) if page.doc_id else ()
+        end = _part_end(page, start, self.config.page_chars)
+        text = page[start:end]
+        # An offset can cut 1997 into 7, so a part's first word counts only if it is whole.
+        cut = re.match(r"\S*", text) if start and not page[start - 1].isspace() else None
+        data["returned"] = [cut.end() if cut else 0, len(text)]
         if end < size:
             text += f"\n\n[Characters {start} to {end} of {size}. For more, fetch again with offset={end}.]"
         elif start:
             text += f"\n\n[Characters {start} to {end} of {size}. This is the last part.]"
-        # An offset can cut 1997 into 7, so the first word of a part counts only if it is whole.
-        cut = re.match(r"\S*", text) if start and not page.text[start - 1].isspace() else None
-        returned = [[min(cut.end(), span[1]) if cut else 0, span[1]]]
-        return Step(text, passages=passages, data={**data, "returned": returned})
+        return Step(text, data=data)
 
     def _simulated_failure(self, task: Task, url: str, tries: int) -> str | None:
         """The same for every rollout and in any order of episodes. Another try is another draw."""
@@ -222,8 +234,3 @@ def _part_end(text: str, start: int, size: int) -> int:
         return len(text)
     ends = (text.rfind(mark, end - size // 5, end) + 1 for mark in "\n ")
     return next(filter(None, ends), end)
-
-
-def _passage(doc_id: str, start: int, text: str, at: Span) -> Passage:
-    end = start + len(text)
-    return Passage(f"{doc_id}[{start}:{end}]", doc_id, start, end, at, 0, held=False)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from searcharena.corpus.rows import Row, is_hub, load_hub, read_rows, suffix_of
 from searcharena.errors import UsageError
-from searcharena.tasks.reading import _files_of_split
+from searcharena.tasks.reading import files_of_split
 from searcharena.tools import clean
 
 COLUMNS = ("prompt", "answer_nodes", "prompt_chars", "problem_type")
@@ -80,7 +80,7 @@ _Lazy = tuple[Row, Callable[[], str], Callable[[], None]]
 def _rows(source: str, split: str) -> Iterator[_Lazy]:
     path, spool = Path(source).expanduser(), _Spool()
     if not is_hub(source):
-        files = _files_of_split(path, split) if path.is_dir() else [path]
+        files = files_of_split(path, split, "split") if path.is_dir() else [path]
     elif not (files := _parquet_files(path, split)):
         yield from _hub(source, split)
         return

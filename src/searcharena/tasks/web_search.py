@@ -11,7 +11,7 @@ from searcharena.corpus.rows import Row, hub_rows, is_hub, load_hub, read_rows
 from searcharena.episode import text_of
 from searcharena.errors import UsageError
 from searcharena.task import Task
-from searcharena.tasks.reading import _files_of_split
+from searcharena.tasks.reading import files_of_split
 from searcharena.tools import clean
 
 QUESTION = ("prompt", "messages", "question", "query")
@@ -40,7 +40,7 @@ def _rows(source: str, split: str) -> Iterator[Row]:
     if (path / _ANSWER_FOLDER).is_dir():
         files = sorted(path.glob("*web_search*.json*"))
     else:
-        files = _files_of_split(path, split) if path.is_dir() else [path]
+        files = files_of_split(path, split, "hf_split") if path.is_dir() else [path]
     for file in files:
         rows, answers = read_rows(file, QUESTION + ANSWER), file.parent / _ANSWER_FOLDER / file.name
         yield from _joined(rows, answers) if answers.is_file() else rows

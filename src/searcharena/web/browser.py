@@ -1,12 +1,13 @@
 """One web, live or closed, seen through the cache if there is one."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from searcharena.errors import Fault
 from searcharena.web.cache import Cache
-from searcharena.web.client import Failed
+from searcharena.web.client import REFUSED, Failed
 from searcharena.web.pages import readable
 from searcharena.web.results import Page, Result
 
@@ -14,11 +15,18 @@ Search = Callable[[str, int, str], list[Result]]
 Download = Callable[[str], Page]
 
 
+@dataclass(eq=False)
 class Browser:
-    """Threads may share one. `scope` keeps the entries of different webs apart in one cache."""
+    """Threads may share one."""
 
-    def __init__(self, search: Search | None, download: Download, cache: Cache | None, scope: str) -> None:
-        self._search, self._download, self._cache, self._scope = search, download, cache, scope
+    engine: Search | None
+    download: Download
+    cache: Cache | None
+    scope: str
+    """Keeps the entries of different webs apart in one cache."""
+    allow_private: bool = False
+
+    def __post_init__(self) -> None:
         # The later parts of a long page then need no second download.
         self.read = lru_cache(64)(self._read)
 
@@ -26,13 +34,13 @@ class Browser:
         """Raises Fault, which is never recorded."""
 
         def ask() -> list[dict[str, Any]]:
-            assert self._search, "only a replay has no engine"
-            return [result._asdict() for result in self._search(query, count, region)]
+            assert self.engine, "only a replay has no engine"
+            return [result._asdict() for result in self.engine(query, count, region)]
 
         missing = f"the search {query!r} (max_results={count}, region={region})"
         return [Result(**row) for row in self._recorded(["search", query, count, region], ask, missing)]
 
-    def _read(self, url: str, mode: str, failures: int) -> Page:
+    def _read(self, url: str, mode: str, failures: int) -> str:
         """A page's text. Raises Failed.
 
         A failure is recorded like a page, so that it replays. It is keyed by the `failures` that the episode
@@ -41,28 +49,30 @@ class Browser:
 
         def download() -> dict[str, Any]:
             try:
-                return self._download(url)._asdict()
+                return self.download(url)._asdict()
             except Failed as failure:
                 return {"failed": str(failure)}
 
         found = self._recorded(["page", url, failures], download, f"the page {url}")
+        if self.allow_private and found.get("failed") == REFUSED:  # recorded under the stricter rule
+            found = self._recorded(["private page", url, failures], download, f"the page {url}")
         if "failed" in found:
             raise Failed(found["failed"])
         page = Page(**found)
         if mode == "raw" or not page.is_html:
-            return page
+            return page.text
         # The text is recorded too, so that another release of trafilatura doesn't change a replay.
         text = self._recorded(["text", url, failures, mode], lambda: readable(page.text, mode == "markdown"))
-        return Page(text)
+        return str(text)
 
     def _recorded(self, key: list[Any], make: Callable[[], Any], missing: str = "") -> Any:
         """`missing` names a value that only the web can give."""
-        if not self._cache:
+        if not self.cache:
             return make()
-        if (value := self._cache.get([self._scope, *key])) is not None:
+        if (value := self.cache.get([self.scope, *key])) is not None:
             return value
-        if not self._cache.read_only:
-            return self._cache.put([self._scope, *key], make())
+        if not self.cache.read_only:
+            return self.cache.put([self.scope, *key], make())
         if missing:
-            raise Fault(f"Offline, and {self._cache.path.name} has no record of {missing}.")
+            raise Fault(f"Offline, and {self.cache.path.name} has no record of {missing}.")
         return make()

@@ -21,6 +21,7 @@ from searcharena.web.addresses import is_public, resolve
 MAX_BYTES = 5_000_000
 MAX_REDIRECTS = 5
 MAX_CONNECTIONS = 32
+REFUSED = "Refused: that leads to a private or local address."
 
 _HEADERS = {
     "User-Agent": f"Mozilla/5.0 (compatible; searcharena/{searcharena.__version__})",
@@ -130,7 +131,7 @@ class _Network(httpcore.NetworkBackend):
         except (OSError, UnicodeError):
             raise Failed("The host was not found.") from None
         if not self._allow_private and not all(map(is_public, addresses)):
-            raise Failed("Refused: that leads to a private or local address.")
+            raise Failed(REFUSED)
         for address in addresses[:-1]:
             try:
                 return self._connect(address, port, self.left() / len(addresses))

@@ -31,9 +31,7 @@ class ClosedWeb:
         for hit in hits:
             # Of several documents with one address, only the first could be fetched by it.
             href = hit.url if owners.get(hit.url, [])[:1] == [hit.doc_id] else address(hit.doc_id)
-            start, end = _snippet(hit.text, asked)
-            title = hit.title or hit.doc_id
-            results.append(Result(title, href, hit.text[start:end], hit.doc_id, hit.start + start))
+            results.append(Result(hit.title or hit.doc_id, href, _snippet(hit, asked)))
         return results
 
     def download(self, url: str) -> Page:
@@ -45,7 +43,7 @@ class ClosedWeb:
             ids.append(unquote(bare.removeprefix(HOME)))
         if not ids or not (document := self.corpus.document(ids[0])):
             raise Failed(status_line(404))
-        return Page(document.text, doc_id=document.id)
+        return Page(document.text)
 
 
 def address(doc_id: str) -> str:
@@ -53,11 +51,17 @@ def address(doc_id: str) -> str:
     return HOME + quote(doc_id)
 
 
-def _snippet(text: str, asked: set[str]) -> tuple[int, int]:
+def _snippet(hit: Hit, asked: set[str]) -> str:
     """From the sentence that has the most of the query's words, to a word's end."""
-    best = max(_SENTENCE.finditer(text), key=lambda s: len(asked.intersection(terms(s[0]))), default=None)
+    text, untitled = hit.text, asked.difference(terms(hit.title))
+
+    def likeness(sentence: re.Match[str]) -> int:
+        words = set(terms(sentence[0]))
+        return len(words & asked) + len(words & untitled)
+
+    best = max(_SENTENCE.finditer(text), key=likeness, default=None)
     start = best.start() if best else 0
     if len(text) <= (end := start + SNIPPET_CHARS):
-        return start, len(text)
+        return text[start:]
     space = text.rfind(" ", start, end + 1)
-    return start, space if space > start else end
+    return text[start : space if space > start else end]

@@ -7,12 +7,8 @@ class Result(NamedTuple):
     title: str
     href: str
     body: str
-    doc_id: str = ""
-    """On a closed web, the document of which `body` is the text from `start`."""
-    start: int = 0
 
 
 class Page(NamedTuple):
     text: str
     is_html: bool = False
-    doc_id: str = ""

@@ -1,0 +1,1 @@
+from tests.web.standins import network, site, web  # noqa: F401
