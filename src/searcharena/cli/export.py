@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def command(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
+    out: Annotated[
+        Path,
+        Option(metavar="FILE", help="Samples as .jsonl or .parquet; rankings as .trec, labels as .qrels."),
+    ],
+    min_reward: Annotated[float | None, Option(help="Leave out episodes with a lower reward.")] = None,
+    min_recall: Annotated[
+        float | None, Option(min=0, max=1, help="Leave out episodes with a lower recall.")
+    ] = None,
+) -> None:
+    """Write a run's episodes as training samples, or as a TREC run file."""
+    from searcharena.cli.output import say
+    from searcharena.runs.export import export
+
+    done = export(run, out, min_reward=min_reward, min_recall=min_recall)
+    unit = "samples" if out.suffix.lower() in (".jsonl", ".parquet") else "lines"
+    say(f"Wrote {done.rows} {unit} from {done.episodes} episodes to {out}")
+    for reason, number in done.left_out.items():
+        say(f"Left out: {number} {reason}.")

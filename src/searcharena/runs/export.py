@@ -1,0 +1,217 @@
+"""A run as training samples, from its folder alone.
+
+A prune rewrites earlier messages, so an episode is not one conversation. It is cut after each turn that
+prunes. Within a sample the context only grows, so each of its turns follows exactly what the model was sent.
+"""
+
+import json
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from searcharena.episode import text_of
+from searcharena.errors import UsageError
+from searcharena.runs import trec
+from searcharena.runs.folder import Run
+from searcharena.runs.records import Record
+from searcharena.steps import Message, Step, prompt
+from searcharena.task import Task
+from searcharena.tools import clean
+
+log = logging.getLogger(__name__)
+
+Sample = dict[str, Any]
+
+SUFFIXES = (".jsonl", ".parquet", ".trec", ".qrels")
+_ROW_GROUP_CHARS = 2**25
+
+
+@dataclass
+class Exported:
+    rows: int = 0
+    episodes: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    """Episodes, by the reason."""
+
+
+def export(
+    folder: str | Path, out: Path, *, min_reward: float | None = None, min_recall: float | None = None
+) -> Exported:
+    """Write `out` in the format that its suffix names. A file that is there is replaced only on success."""
+    run, suffix, done = Run(folder), out.suffix.lower(), Exported()
+    if suffix not in SUFFIXES or out.is_dir():
+        raise UsageError(f"--out must be a file whose name ends in one of {', '.join(SUFFIXES)}.")
+    if out.resolve() in {(run.folder / name).resolve() for name in ("episodes.jsonl", "tasks.jsonl")}:
+        raise UsageError(f"{out} is part of the run. Choose another --out.")
+
+    tasks = {task.id: task for task in run.tasks()}
+    count, baselines = _survey(run)
+    # A run that is still being written has more lines by now, which the baselines don't cover.
+    episodes = _chosen(islice(run.records(), count), tasks, min_reward, min_recall, done)
+
+    def rows() -> Iterator[Any]:
+        for task, record in episodes:
+            made: Iterable[Any]
+            if suffix == ".trec":
+                made = trec.ranking(run, task, record)
+            elif suffix == ".qrels":
+                made = trec.judgements(run, task, record)
+            else:
+                made = samples(run, task, record, baselines[task.id])
+            for row in made:
+                done.rows += 1
+                yield row
+
+    writers: dict[str, Callable[[Path, Iterator[Any]], None]] = {".jsonl": _jsonl, ".parquet": _parquet}
+    out.parent.mkdir(parents=True, exist_ok=True)
+    scratch = out.with_name(f".{out.name}.new")
+    try:
+        writers.get(suffix, _lines)(scratch, rows())
+        if not done.rows:
+            reasons = ", ".join(f"{number} {reason}" for reason, number in done.left_out.items())
+            raise UsageError(f"Nothing to export from the run's {count} episodes{reasons and ': '}{reasons}.")
+        scratch.replace(out)
+    finally:
+        scratch.unlink(missing_ok=True)
+    return done
+
+
+def samples(run: Run, task: Task, record: Record, baseline: float) -> Iterator[Sample]:
+    steps = [Step.from_json(step) for step in record["steps"]]
+    system, tools = run.summary["system_prompt"], run.summary["tools"]
+    for number, (first, last) in enumerate(_stretches(steps)):
+        messages = [*prompt(system, task.question, steps[:last]), steps[last].message or {}]
+        known = len(prompt(system, task.question, steps[:first]))
+        templated = [_for_templates(message) for message in messages]
+        yield {
+            "task_id": task.id,
+            "rollout": record["rollout"],
+            "sample": number,
+            "reward": float(record["reward"]),
+            "advantage": record["reward"] - baseline,
+            "stop": record["stop"],
+            "messages": messages,
+            "tools": tools,
+            "prompt": templated[:known],
+            "completion": templated[known:],
+        }
+
+
+def _stretches(steps: Sequence[Step]) -> Iterator[tuple[int, int]]:
+    """For each sample, the steps that open its first and its last turn."""
+    first = last = 0
+    pruned = False
+    for number, step in enumerate(steps):
+        if step.message is not None:
+            if pruned:
+                yield first, last
+                first, pruned = number, False
+            last = number
+        pruned = pruned or bool(step.pruned)
+    if steps:
+        yield first, last
+
+
+def _for_templates(message: Message) -> Message:
+    """As a server hands it to a chat template, most of which would quote arguments that are a string."""
+    shaped = {**message, "content": text_of(message)}
+    if calls := message.get("tool_calls"):
+        shaped["tool_calls"] = [{**call, "function": _decoded(call.get("function") or {})} for call in calls]
+    return shaped
+
+
+def _decoded(function: dict[str, Any]) -> dict[str, Any]:
+    try:
+        arguments = json.loads(function["arguments"])
+        json.dumps(arguments, allow_nan=False)
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return function
+    return {**function, "arguments": arguments} if isinstance(arguments, dict) else function
+
+
+def _survey(run: Run) -> tuple[int, dict[str, float]]:
+    """The number of episodes, and each task's mean reward before any filter."""
+    count, rewards = 0, dict[str, list[float]]()
+    for record in run.records():
+        count += 1
+        if record["reward"] is not None:
+            rewards.setdefault(record["task_id"], []).append(record["reward"])
+    if caveat := run.caveat(count):
+        log.warning(caveat)
+    # Equal rewards must give an advantage of exactly 0, which their rounded mean doesn't always.
+    return count, {t: r[0] if min(r) == max(r) else math.fsum(r) / len(r) for t, r in rewards.items()}
+
+
+def _chosen(
+    records: Iterable[Record],
+    tasks: dict[str, Task],
+    min_reward: float | None,
+    min_recall: float | None,
+    done: Exported,
+) -> Iterator[tuple[Task, Record]]:
+    def below(value: float, least: float | None) -> bool:
+        return least is not None and value < least and not math.isclose(value, least)
+
+    for record in records:
+        if record["task_id"] not in tasks:
+            raise UsageError(f"The run's tasks.jsonl lacks the task {record['task_id']!r}.")
+        if record["reward"] is None:
+            done.left_out["ended by a fault"] += 1
+        elif min_recall is not None and "recall" not in record["metrics"]:
+            raise UsageError("This run's environment measures no recall. Filter with --min-reward.")
+        elif below(record["reward"], min_reward):
+            done.left_out["below --min-reward"] += 1
+        elif below(record["metrics"].get("recall", 0), min_recall):
+            done.left_out["below --min-recall"] += 1
+        else:
+            done.episodes += 1
+            yield tasks[record["task_id"]], record
+
+
+def _encoded(value: Any) -> str:
+    return clean(json.dumps(value, ensure_ascii=False))
+
+
+def _lines(path: Path, lines: Iterator[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def _jsonl(path: Path, rows: Iterator[Sample]) -> None:
+    # Escaped, so that a reader that also ends lines at U+2028 or U+0085 finds one sample a line.
+    breaks = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+    _lines(path, (_encoded(row).translate(breaks) for row in rows))
+
+
+def _parquet(path: Path, rows: Iterator[Sample]) -> None:
+    """Messages and tools are of Parquet's JSON type. A struct would give each the others' keys, as nulls."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    text, whole, real = pa.string(), pa.int64(), pa.float64()
+    plain = {
+        "task_id": text,
+        "rollout": whole,
+        "sample": whole,
+        "reward": real,
+        "advantage": real,
+        "stop": text,
+    }
+    nested = ("messages", "tools", "prompt", "completion")
+    stored = pa.schema({**plain, **dict.fromkeys(nested, pa.list_(text))})
+    schema = pa.schema({**plain, **dict.fromkeys(nested, pa.list_(pa.json_()))})
+    batch, size = list[Sample](), 0
+    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
+        for row in rows:
+            if size > _ROW_GROUP_CHARS:
+                writer.write_table(pa.Table.from_pylist(batch, stored).cast(schema))
+                batch, size = [], 0
+            encoded = {name: list(map(_encoded, row[name])) for name in nested}
+            size += sum(len(item) for items in encoded.values() for item in items)
+            batch.append({**row, **encoded})
+        writer.write_table(pa.Table.from_pylist(batch, stored).cast(schema))

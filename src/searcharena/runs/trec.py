@@ -1,0 +1,44 @@
+"""Lines of TREC run and qrels files, so that trec_eval and its kin can check a run's recall."""
+
+import re
+from urllib.parse import quote
+
+from searcharena.errors import UsageError
+from searcharena.runs.folder import Run
+from searcharena.runs.records import Record
+from searcharena.steps import Step, held
+from searcharena.task import Task
+from searcharena.tools import clean
+
+NOTHING = "%NONE"
+"""Stands for an empty ranking, which trec_eval would leave out of its means. No escaped id equals it."""
+
+
+def ranking(run: Run, task: Task, record: Record) -> list[str]:
+    """The documents that `recall` judges: the cited ones, best first, then the others that were held."""
+    query, steps = _query(run, task, record), [Step.from_json(step) for step in record["steps"]]
+    context = held(steps)
+    chunk_ids = [chunk_id for step in steps for chunk_id in step.cited]
+    if run.summary["config"].get("evidence") != "submitted":
+        chunk_ids += context
+    names = list(dict.fromkeys(_field(context[chunk_id].doc_id) for chunk_id in chunk_ids)) or [NOTHING]
+    return [f"{query} Q0 {name} {n + 1} {len(names) - n} searcharena" for n, name in enumerate(names)]
+
+
+def judgements(run: Run, task: Task, record: Record) -> list[str]:
+    query = _query(run, task, record)
+    names = dict.fromkeys(_field(place.doc_id) for fact in task.facts for place in fact.places)
+    return [f"{query} 0 {name} 1" for name in names]
+
+
+def _query(run: Run, task: Task, record: Record) -> str:
+    if "recall" not in record["metrics"]:
+        raise UsageError(
+            f"{run.summary['env']} ranks no documents. TREC files are for context-1 and search-rl."
+        )
+    return _field(task.id) + (f"#{record['rollout']}" if run.summary["rollouts"] > 1 else "")
+
+
+def _field(name: str) -> str:
+    """White space ends a field, so it is escaped as in a URL, and so is the escape sign."""
+    return re.sub(r"[\s%\x00]|\A#", lambda match: quote(match[0]), clean(name))
