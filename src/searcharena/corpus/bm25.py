@@ -105,7 +105,7 @@ class Bm25:
     def _rank(self, terms: str, k: int) -> list[tuple[int, float]]:
         schema, should, term_query = self._schema, Occur.Should, Query.term_query
         query = Query.boolean_query([(should, term_query(schema, "text", t, "freq")) for t in terms.split()])
-        limit = k + 8
+        limit = k + 4
         while True:
             hits = self._searcher.search(query, limit, count=False).hits
             scores = _leading([score for score, _ in hits], k)

@@ -44,7 +44,7 @@ class Settings:
 
 def ensure_index(source: Source, settings: Settings, out: Path | None = None) -> Path:
     """The folder with the index of `source`: `out`, or one in the cache. Built unless it is there."""
-    key = hashlib.sha256(f"{FORMAT} {source.fingerprint} {settings}".encode()).hexdigest()[:24]
+    key = hashlib.sha256(f"{FORMAT}/{source.fingerprint}/{settings}".encode()).hexdigest()[:24]
     folder = out.resolve() if out else cache_dir() / "indexes" / key
 
     def ready() -> bool:
@@ -106,7 +106,7 @@ def _write(documents: Iterable[Document], settings: Settings, folder: Path) -> d
     with closing(Bm25Writer(folder)) as bm25:
         while batch := list(itertools.islice(chunks, BATCH_ROWS)):
             bm25.add(store.rows, [f"{chunk.title}\n{chunk.text}" for chunk in batch])
-            write_signatures(folder, [chunk.text for chunk in batch])
+            write_signatures(folder, store.rows, [chunk.text for chunk in batch])
             store.add(batch)
             if store.rows % _NOTE_EVERY_ROWS == 0:
                 log.info("Indexed %s chunks so far.", f"{store.rows:,}")

@@ -5,10 +5,9 @@ chunk that has the bits of a pattern's required literals can match, and RE2 read
 are stored a batch at a time and bit by bit, so that one bit of a whole batch lies together.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,15 +15,14 @@ from numpy.typing import NDArray
 
 from searcharena.corpus.cache import remembered
 from searcharena.corpus.literals import Needs, required
-from searcharena.corpus.store import Store
+from searcharena.corpus.store import BATCH_ROWS, Store
 from searcharena.errors import UsageError
 
 _FILE = "signatures.bin"
-_HASH_BITS = 11
+_HASH_BITS = 12
 _BITS = 1 << _HASH_BITS
-_ROWS_AT_ONCE = 128  # their signatures fit the processor's cache
-
-Bits = NDArray[np.uint8]
+_SIGNED_AT_ONCE = 64  # their signatures fit the processor's cache
+_READ_AT_ONCE = 1024
 
 
 def _hashes(folded: bytes) -> NDArray[np.uint32]:
@@ -32,65 +30,68 @@ def _hashes(folded: bytes) -> NDArray[np.uint32]:
     return (grams * np.uint32(0x9E3779B1)) >> np.uint32(32 - _HASH_BITS)
 
 
-def write_signatures(folder: Path, batch: Sequence[str]) -> None:
-    pieces = []
-    for first in range(0, len(batch), _ROWS_AT_ONCE):
-        texts = [text.casefold().encode() for text in batch[first : first + _ROWS_AT_ONCE]]
+def write_signatures(folder: Path, first_row: int, batch: Sequence[str]) -> None:
+    # A last batch is as wide as the others, unless it is the only one.
+    signatures = np.zeros((-(-(BATCH_ROWS if first_row else len(batch)) // 8), _BITS), np.uint8)
+    for first in range(0, len(batch), _SIGNED_AT_ONCE):
+        texts = [text.casefold().encode() for text in batch[first : first + _SIGNED_AT_ONCE]]
         hashes = _hashes(b"".join(texts))
         starts = np.repeat(np.arange(len(texts)) * _BITS, list(map(len, texts)))
         table = np.zeros((-(-len(texts) // 8), 8, _BITS), np.uint8)
         table.reshape(-1)[starts[: len(hashes)] + hashes] = 1
-        pieces.append(np.bitwise_or.reduce(table << np.arange(8, dtype=np.uint8)[:, None], axis=1))
+        table *= 1 << np.arange(8, dtype=np.uint8)[:, None]
+        signatures[first // 8 :][: len(table)] = np.bitwise_or.reduce(table, axis=1)
     with (folder / _FILE).open("ab") as file:
-        file.write(np.concatenate(pieces).T.tobytes())
-
-
-def _sieve(needs: Needs) -> Callable[[Bits], Bits]:
-    """A function from a batch's signatures to a bit for each chunk that may meet `needs`."""
-    alternatives = []
-    for sequence in needs:
-        texts = (item.casefold().encode() for item in sequence if isinstance(item, str))
-        wanted = np.array(sorted({bit for text in texts for bit in _hashes(text).tolist()}), np.intp)
-        alternatives.append((wanted, [_sieve(item) for item in sequence if not isinstance(item, str)]))
-
-    def sift(signatures: Bits) -> Bits:
-        passed = np.zeros(signatures.shape[1], np.uint8)
-        for wanted, groups in alternatives:
-            bits = np.bitwise_and.reduce(signatures[wanted])
-            for group in groups:
-                bits &= group(signatures)
-            passed |= bits
-        return passed
-
-    return sift
+        file.write(signatures.T.tobytes())
 
 
 class Grep:
     def __init__(self, folder: Path, store: Store) -> None:
-        self._store, self._signatures = store, np.asarray(np.memmap(folder / _FILE, np.uint8, "r"))
+        self._texts = pa.chunked_array([texts for _, texts in store.column("text")])
+        signatures = np.asarray(np.memmap(folder / _FILE, np.uint8, "r"))
+        self._signatures = signatures.reshape(self._texts.num_chunks, _BITS, -1).transpose(1, 0, 2)
         self.first = remembered(lambda pattern, k: tuple(islice(self.rows(pattern), k)))
         """The first `k` matching rows."""
 
     def rows(self, pattern: str) -> Iterator[int]:
         """Matching rows, in corpus order."""
-        _matches(next(self._store.column("text"))[1].slice(0, 1), pattern)  # refuses a bad pattern
-        sift = _sieve(required(pattern))
-        for first, texts in self._store.column("text"):
-            begin, width = first // 8 * _BITS, -(-len(texts) // 8)
-            passed = sift(self._signatures[begin : begin + width * _BITS].reshape(_BITS, width))
-            places = np.flatnonzero(np.unpackbits(passed, count=len(texts), bitorder="little"))
-            if len(places) > len(texts) // 2:  # copying them out would cost more than it saves
-                yield from (first + at for at in _matches(texts, pattern))
-            elif len(places):
-                mask = pa.Array.from_buffers(pa.bool_(), len(texts), [None, pa.py_buffer(passed)])
-                yield from (first + int(places[at]) for at in _matches(texts.filter(mask), pattern))
+        _matches(self._texts.chunk(0)[:1], pattern)  # refuses a bad pattern
+        passed, begin, waiting = self._sift(required(pattern)), 0, 0
+        for end, count in enumerate(np.bitwise_count(passed).sum(axis=1).tolist(), 1):
+            waiting += count
+            if waiting >= _READ_AT_ONCE or (waiting and end == len(passed)):
+                yield from self._confirm(pattern, begin * BATCH_ROWS, passed[begin:end].reshape(-1))
+                begin, waiting = end, 0
+
+    def _sift(self, needs: Needs) -> NDArray[np.uint8]:
+        """For each batch, a bit for each chunk that may meet `needs`."""
+        passed = np.zeros(self._signatures.shape[1:], np.uint8)
+        for sequence in needs:
+            bits = np.full_like(passed, 255)
+            for item in sequence:
+                if isinstance(item, str):
+                    for bit in set(_hashes(item.casefold().encode()).tolist()):
+                        bits &= self._signatures[bit]
+                else:
+                    bits &= self._sift(item)
+            passed |= bits
+        return passed
+
+    def _confirm(self, pattern: str, first: int, passed: NDArray[np.uint8]) -> list[int]:
+        texts = self._texts.slice(first, 8 * len(passed))
+        rows = first + np.flatnonzero(np.unpackbits(passed, count=len(texts), bitorder="little").view(bool))
+        if len(rows) < len(texts):
+            texts = texts.filter(pa.Array.from_buffers(pa.bool_(), len(texts), [None, pa.py_buffer(passed)]))
+        # Arrow compiles the pattern again for each piece of a column.
+        whole = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+        return [int(rows[at]) for at in _matches(whole, pattern)] if len(rows) else []
 
 
-def _matches(texts: pa.Array, pattern: str) -> Any:
+def _matches(texts: pa.Array, pattern: str) -> list[int]:
     import pyarrow.compute as pc
 
     try:
-        return pc.indices_nonzero(pc.match_substring_regex(texts, pattern)).to_pylist()
+        return list(pc.indices_nonzero(pc.match_substring_regex(texts, pattern)).to_pylist())
     except pa.ArrowInvalid as error:
         raise UsageError(
             f"{str(error)[:200]}. Patterns are RE2: there is no look-around or back-reference, "
