@@ -279,7 +279,7 @@ def test_names_last_to_the_largest_world(name):
 
 def test_no_name_is_coined_twice():
     forms = ["{} Bay", "Port {}", "Old {}", "New {}"]
-    short = 2 * len(names.stems("place", 0))
+    short = len(names.stems("place", 0))
     coined = [
         n for serial in range(short + 500) for n in names.coin("place", forms, "train", "key", serial)[1]
     ]

@@ -45,12 +45,14 @@ def coin(family: str, forms: Sequence[str], split: str, key: str, serial: int) -
     for long in (False, True):
         pile = stems(family, SPLITS.index(split), long)
         size = len(pile) * pairs
-        if serial < size:
+        # A short stem serves once: many names on one stem would crowd each other out of a search.
+        room = size if long else len(pile)
+        if serial < room:
             step, start = _stride(key, size)
             pair, stem = divmod((start + serial * step) % size, len(pile))
             pair = (pair + stem) % pairs
             return pile[stem], [form.format(pile[stem]) for form in forms[2 * pair : 2 * pair + 2]]
-        serial -= size
+        serial -= room
     raise OverflowError(f"No {family} names are left.")
 
 
