@@ -89,7 +89,9 @@ class TaskFile:
         if self.skipped:
             log.warning("%s: %s.", self.source, self._skips())
         gold = {place.doc_id for task in tasks.values() for fact in task.facts for place in fact.places}
-        if len(gold) > corpus.num_documents / 2:
+        quoted = all(place.spans for task in tasks.values() for fact in task.facts for place in fact.places)
+        # Quotes in a few long documents still leave most chunks as distractors.
+        if len(gold) > (corpus.num_chunks if quoted else corpus.num_documents) / 2:
             log.warning(
                 "%d of the corpus's %d documents are gold, so almost any search finds some. "
                 "Pass the whole corpus with --corpus.",
