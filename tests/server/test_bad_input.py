@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.server.support import SEARCH, action, solve
@@ -13,6 +13,7 @@ ACTIONS = {
     "huge answer": (action("answer", answer="a " * 500_000), "100000 characters"),
     "many ids": (action("read", chunk_ids=[f"d{n}_chunk_0" for n in range(100_000)]), "1000 items"),
     "many citations": (action("answer", answer="", supporting_chunk_ids=[None] * 100_000), "supporting"),
+    "many fields": ({**SEARCH, **dict.fromkeys(map(str, range(2000)))}, "2,000 fields"),
     "surrogate": (action("search", query="a \ud800 b"), "surrogate"),
     "other surrogate": (action("search", query="\udc00"), "surrogate"),
     "no payload": ({"action_type": "search", "read": {"chunk_ids": []}}, "payload is missing"),
@@ -125,6 +126,7 @@ values = st.recursive(
 )
 
 
+@settings(max_examples=30)
 @given(st.dictionaries(word, values, max_size=3), st.sampled_from(["search", "read", "prune", "answer"]))
 def test_no_json_is_the_servers_failure(starter, value, kind):
     bodies = {

@@ -161,7 +161,7 @@ def test_labels_are_shown_only_after_the_end(starter):
     assert task.answers[0] not in starter.http.get("/web/tasks").text
     assert starter.http.get(**review).status_code == 409
     starter.step(action("answer", answer=""), "review")
-    assert [fact["stage"] for fact in starter.http.get(**review).json()["facts"]] == ["unseen", "unseen"]
+    assert [fact["fate"] for fact in starter.http.get(**review).json()["facts"]] == ["NEVER_RETRIEVED"] * 2
 
 
 def test_a_token_guards_every_route_but_health(serve):

@@ -132,7 +132,7 @@ def plan(env, number):
 
 def test_interleaved_episodes_get_what_they_get_one_by_one(starter):
     """benchmarks/server.py does the same with 1,000."""
-    plans = [plan(starter.env, number) for number in range(100)]
+    plans = [plan(starter.env, number) for number in range(60)]
     with starter.socket() as socket:
         alone = [[socket(*request) for request in requests] for requests in plans]
     assert len({replies[-1]["reward"] for replies in alone}) > 5

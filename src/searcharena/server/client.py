@@ -96,7 +96,7 @@ class SearchEnv:
         if self._lost:
             raise Fault(f"The episode was lost with the connection to {self.base_url}. Reset to go on.")
         # Seeds and steps are often NumPy's or torch's numbers.
-        message = json.dumps({"type": kind, "data": data}, default=lambda value: value.item())
+        message = json.dumps({"type": kind, "data": data}, default=lambda value: value.tolist())
         socket = self._socket or self._connect()
         try:
             socket.send(message)

@@ -1,6 +1,7 @@
 """Runs the app on a port."""
 
 import contextlib
+import gc
 import ipaddress
 import logging
 import socket
@@ -35,10 +36,11 @@ def serve(settings: Settings, host: str, port: int) -> None:
             log_level="warning",
             ws_per_message_deflate=False,
             # A trainer's event loop may stand still through a long update, and must not lose its sockets.
-            ws_ping_timeout=settings.idle_seconds,
+            ws_ping_timeout=max(settings.idle_seconds, 20),
             timeout_keep_alive=120,
             timeout_graceful_shutdown=5,
         )
+        gc.freeze()  # or every full collection would walk all the tasks, while all the sockets wait
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

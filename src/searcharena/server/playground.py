@@ -6,18 +6,13 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from searcharena.corpus.corpus import Corpus
-from searcharena.envs.evidence import judge
-from searcharena.envs.rewards import STRICT_EVIDENCE_WEIGHT, cited
+from searcharena.envs.rewards import STRICT_EVIDENCE_WEIGHT
 from searcharena.envs.search_rl import SearchRL
 from searcharena.episode import Episode
 from searcharena.server.sessions import Sessions
 from searcharena.server.wire import Refusal, respond
-from searcharena.steps import held, seen
-from searcharena.task import Place
 
 LISTED_TASKS = 500
-QUOTE_CHARS = 600
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:", "Cache-Control": "no-cache"}
@@ -64,39 +59,23 @@ def router(sessions: Sessions) -> APIRouter:
 
 def _review(env: SearchRL, episode: Episode) -> dict[str, Any]:
     """The score term by term, and how far each fact came."""
-    score, facts, steps = episode.score(), episode.task.facts, episode.steps
-    stages = {
-        "cited": cited(episode),
-        "held": list(held(steps).values()),
-        "pruned": list({p.chunk_id: p for step in steps for p in step.passages if p.held}.values()),
-        "listed": list(seen(steps).values()),
-    }
-    reached = {stage: judge(facts, passages).established for stage, passages in stages.items()}
-    config = env.config
+    score, config = episode.score(), env.config
+    fates = env.diagnose(episode, env.solved(episode, score))
     most = {
         "f_beta": config.f_beta_weight,
         "trajectory_recall": config.trajectory_reward_weight,
+        "evidence": STRICT_EVIDENCE_WEIGHT,
         "answer": 1 - STRICT_EVIDENCE_WEIGHT if config.reward == "strict" else config.answer_reward_weight,
     }
     return {
         "reward": score.reward,
         "terms": score.terms,
-        "most": {**most, "evidence": STRICT_EVIDENCE_WEIGHT},
+        "most": most,
         "metrics": score.metrics,
         "answer": episode.ending and episode.ending.answer,
         "accepted": episode.task.answers,
         "facts": [
-            {"stage": next((s for s in stages if reached[s][n]), "unseen"), **_quote(env.corpus, f.places[0])}
-            for n, f in enumerate(facts)
+            {"fate": fate.name, "quote": quote}
+            for fate, quote in zip(fates, env.quotes(episode.task), strict=True)
         ],
-    }
-
-
-def _quote(corpus: Corpus, place: Place) -> dict[str, str]:
-    document = corpus.document(place.doc_id)
-    assert document is not None
-    text = " … ".join(document.text[start:end] for start, end in place.spans) or document.text
-    return {
-        "title": document.title or document.id,
-        "quote": text[:QUOTE_CHARS] + "…" * (len(text) > QUOTE_CHARS),
     }

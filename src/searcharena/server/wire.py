@@ -75,7 +75,10 @@ def validate(model: type[Model], value: Any) -> Model:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        raise Refusal(422, "VALIDATION_ERROR", explain(error)[:1000]) from None
+        # Spelling out a hundred thousand errors would hold up every other caller.
+        count = error.error_count()
+        message = explain(error)[:1000] if count <= 1000 else f"{count:,} fields are unknown or invalid."
+        raise Refusal(422, "VALIDATION_ERROR", message) from None
 
 
 async def read_json(request: Request) -> Any:

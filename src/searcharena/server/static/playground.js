@@ -5,6 +5,8 @@ const number = (value) => value.toLocaleString("en");
 const percent = (share) => `${Math.round(100 * share)}%`;
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+const FOLDED_CHARS = 320;
+const COMMON = "and are did does for from had has have how into its that the was were what when where which who whose with".split(" ");
 const TERMS = {
   f_beta: ["Final context", (m) => `F-beta at β = ${+m.beta.toFixed(2)}: recall ${percent(m.recall)}, precision ${percent(m.precision)}`],
   trajectory_recall: ["Evidence seen", (m) => `Your searches listed ${percent(m.trajectory_recall)} of the facts`],
@@ -13,12 +15,13 @@ const TERMS = {
   prune_penalty: ["Prune penalty", () => "For more than three prunes in a row"],
   turn_penalty: ["Step penalty", () => "For using more than half of the steps"],
 };
-const STAGES = {
-  cited: ["good", "Found and cited"],
-  held: ["warn", "In your context, but not cited"],
-  pruned: ["bad", "Missed: you read it, then pruned it"],
-  listed: ["bad", "Missed: a search listed it, but you didn't read it"],
-  unseen: ["bad", "Missed: no search listed it"],
+const FATES = {
+  RIGHT: ["good", "Found and cited"],
+  ANSWERED_WRONGLY: ["good", "Found and cited"],
+  NOT_CITED: ["warn", "In your context, but not cited"],
+  PRUNED: ["bad", "Missed: you read it, then pruned it"],
+  NOT_READ: ["bad", "Missed: a search listed its document, but you didn't read it"],
+  NEVER_RETRIEVED: ["bad", "Missed: no search listed it"],
 };
 
 // One id for the tab, so that a new episode takes the place of the last.
@@ -61,7 +64,7 @@ function run(work) {
 async function begin(choice) {
   const reply = await call("reset", choice);
   const id = reply.metadata.task_id;
-  game = { reply, id, searches: [], texts: new Map(), uncited: new Set() };
+  game = { reply, id, searches: [], texts: new Map(), uncited: new Set(), unfolded: new Set() };
   if (!listing.tasks.some((task) => task.id === id)) offer({ id, question: reply.observation.question, difficulty: "" });
   $("task").value = id;
   $("difficulty").textContent = listing.tasks[$("task").selectedIndex].difficulty;
@@ -84,8 +87,9 @@ async function act(kind, payload) {
   if (result.error) report(result.error);
   if (result.budget_exceeded) report("That chunk doesn't fit. Prune to make room.");
   if (result.results) game.searches.unshift(result);
-  for (const chunk of result.chunks ?? []) game.texts.set(chunk.chunk_id, chunk.content);
+  for (const chunk of result.chunks ?? []) game.texts.set(chunk.chunk_id, chunk.content.trim());
   draw();
+  if (result.chunks?.length) $("context").scrollTop = $("context").lastChild.offsetTop;
   if (game.reply.done) drawVerdict(await call(`web/review?episode_id=${episodeId}`));
 }
 
@@ -104,13 +108,14 @@ function draw() {
   $("trail").replaceChildren(...Array.from({ length: ticks }, tick));
 
   $("verdict").hidden = true;
-  $("search").hidden = $("finish").hidden = $("jump").hidden = done;
+  $("search").hidden = $("finish").hidden = done;
+  $("jump").hidden = done || !now.context_chunks.length;
   $("guide").hidden = done || game.searches.length > 0;
   $("results").replaceChildren(...game.searches.flatMap(drawSearch));
 
   const tokens = `${number(now.context_token_count)} of ${count(now.context_token_budget, "token")}`;
   $("tokens").textContent = tokens;
-  $("jump").textContent = `${count(now.context_chunks.length, "chunk")} held · Go to answer ↓`;
+  $("jump").textContent = `${count(now.context_chunks.length, "chunk")} held · Prune or answer ↓`;
   $("meter").ariaValueNow = now.budget_usage_percent;
   $("meter").classList.toggle("tight", Boolean(now.budget_warning));
   $("meter").firstChild.style.width = now.context_token_count ? `max(4px, ${now.budget_usage_percent}%)` : 0;
@@ -137,8 +142,8 @@ function drawSearch({ query, results }) {
     const held = holds(hit.chunk_id);
     const read = chunkButton(held ? "✓ Held" : "Read", hit, () => !holds(hit.chunk_id) && act("read", { chunk_ids: [hit.chunk_id] }));
     read.disabled ||= held;
-    const cut = hit.snippet.length < 4 * hit.token_count - 3 ? "…" : "";
-    const text = make("p", { className: "text" }, ...marked(hit.snippet, query), cut);
+    const snippet = hit.snippet + (hit.snippet.length < 4 * hit.token_count - 3 ? "…" : "");
+    const text = make("p", { className: "text" }, ...marked((held && game.texts.get(hit.chunk_id)) || snippet, query));
     const row = make("li", { className: held ? "held" : "", tabIndex: -1 }, head(hit, `score ${hit.score.toFixed(2)} · `, read), text);
     row.dataset.chunk = hit.chunk_id;
     return row;
@@ -154,8 +159,20 @@ function drawHeld(chunk) {
     drawCiting();
   };
   const prune = chunkButton("Prune", chunk, () => holds(id) && act("prune", { chunk_ids: [id] }));
-  const text = make("p", { className: "text" }, (game.texts.get(id) ?? chunk.snippet).trim());
-  return make("li", {}, head(chunk, "", make("label", {}, box, "Cite"), prune), text);
+  const content = game.texts.get(id) ?? chunk.snippet;
+  const text = make("p", { className: "text" }, content);
+  const row = make("li", {}, head(chunk, "", make("label", {}, box, "Cite"), prune), text);
+  if (content.length > FOLDED_CHARS) {
+    const toggle = make("button", { type: "button", className: "fold" });
+    const fold = (open) => {
+      game.unfolded[open ? "add" : "delete"](id);
+      text.classList.toggle("folded", !open);
+      Object.assign(toggle, { textContent: open ? "Show less" : "Show all", ariaExpanded: open, onclick: () => fold(!open) });
+    };
+    fold(game.unfolded.has(id));
+    row.append(toggle);
+  }
+  return row;
 }
 
 function chunkButton(label, chunk, work) {
@@ -171,7 +188,7 @@ function head(chunk, score, ...controls) {
 
 function marked(text, query) {
   const word = /([\p{L}\p{N}]+)/u;
-  const wanted = new Set(query.toLowerCase().split(word).filter((piece, n) => n % 2 && piece.length > 3));
+  const wanted = new Set(query.toLowerCase().split(word).filter((piece, n) => n % 2 && piece.length > 2 && !COMMON.includes(piece)));
   return text.split(word).map((piece) => (wanted.has(piece.toLowerCase()) ? make("mark", {}, piece) : piece));
 }
 
@@ -191,11 +208,11 @@ function drawVerdict({ reward, terms, most, metrics, answer, accepted, facts }) 
   });
   $("terms").replaceChildren(...rows);
 
-  const kept = facts.filter((fact) => STAGES[fact.stage][0] !== "bad").length;
+  const kept = facts.filter((fact) => FATES[fact.fate][0] !== "bad").length;
   $("evidence-label").textContent = `Evidence: ${kept} of ${count(facts.length, "fact")} held`;
-  const items = facts.map(({ stage, title, quote }) => {
-    const [tone, words] = STAGES[stage];
-    return make("li", { className: tone }, make("p", { className: "stage" }, words), make("h3", {}, title), make("p", { className: "text" }, quote));
+  const items = facts.map(({ fate, quote }) => {
+    const [tone, words] = FATES[fate];
+    return make("li", { className: tone }, make("p", { className: "fate" }, words), make("p", { className: "text" }, quote));
   });
   $("facts").replaceChildren(...items);
   $("verdict").hidden = false;
@@ -217,8 +234,9 @@ $("random").onclick = () => run(() => begin({ seed: Math.floor(Math.random() * 2
 $("next").onclick = () => run(() => begin({ task_id: listing.tasks[($("task").selectedIndex + 1) % listing.tasks.length].id }));
 $("jump").onclick = (event) => {
   event.preventDefault();
-  $("answer").focus();
+  document.querySelector("aside").scrollIntoView();
 };
+new IntersectionObserver(([form]) => $("jump").classList.toggle("away", form.isIntersecting)).observe($("finish"));
 
 run(async () => {
   const { tasks, ...rest } = await call("web/tasks");
