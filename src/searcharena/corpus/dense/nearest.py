@@ -109,7 +109,8 @@ class Graphs:
         return next((path for path in self._files(shard) if path.name == self._name(shard, path)), None)
 
     def _build(self, shards: list[range]) -> dict[range, Path]:
-        workers, paths = min(os.cpu_count() or 1, _MAX_BUILDERS), {}
+        workers = min(os.cpu_count() or 1, _MAX_BUILDERS)
+        paths: dict[range, Path] = {}
         for at in range(0, len(shards), workers):
             graphs = {shard: self._new() for shard in shards[at : at + workers]}
             label = f"Linking {sum(map(len, graphs)):,} vectors for fast search"
