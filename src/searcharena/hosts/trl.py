@@ -9,6 +9,7 @@ import asyncio
 import copy
 import inspect
 import json
+import logging
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -26,6 +27,8 @@ from searcharena.tools import Arguments, Tool
 __all__ = ["Arena", "load"]
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list[str]}
+
+log = logging.getLogger(__name__)
 
 
 def load(name: str = "context-1", /, **arguments: Any) -> "Arena":
@@ -71,16 +74,13 @@ class Arena:
         self._trainer_state = trainer_state
         rewards: list[float | None] = []
         for completion, rollout in zip(completions, environments, strict=True):
-            score = (
-                rollout._score(completion, self._step) if isinstance(rollout, self._rollout_type) else None
-            )
+            if not isinstance(rollout, self._rollout_type):  # another environment's, in a mixed run
+                rewards.append(None)
+                continue
+            score = rollout._score(completion, self._step)
             rewards.append(score.reward if score else None)
-            if isinstance(rollout, self._rollout_type):
-                for name, value in {
-                    "fault": float(score is None),
-                    **(score.metrics if score else {}),
-                }.items():
-                    log_metric(f"{self.env.name}/{name}", value)
+            for name, value in {"fault": float(score is None), **(score.metrics if score else {})}.items():
+                log_metric(f"{self.env.name}/{name}", value)
         return rewards
 
     @property
@@ -126,7 +126,11 @@ class _Rollout:
     def _call(self, tool: str, arguments: Mapping[str, Any]) -> str:
         if self._episode.done:
             return "Error: Not run: the episode has ended."
-        return self._episode.call(tool, arguments).text
+        try:
+            return self._episode.call(tool, arguments).text
+        except Fault as fault:
+            log.warning("A rollout gets no reward: %s", fault)
+            return "Error: the tool is down, and the episode has ended."
 
     def _record(self, tool: Tool, episode: Episode, arguments: Arguments) -> Step:
         results = self._results[_circumstances(tool, episode, arguments)]

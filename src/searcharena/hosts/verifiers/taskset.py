@@ -8,7 +8,7 @@ import types
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import verifiers.v1 as vf
 from pydantic import Field, create_model, field_validator, model_validator
@@ -74,15 +74,24 @@ class Config(vf.TasksetConfig):
     def _as_text(cls, value: Any) -> Any:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
-    @model_validator(mode="after")
-    def _valid(self) -> Self:
-        envs.make(self.env_name, self.arguments())
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _as_the_environment_reads_them(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        names = cls._argument_names()
+        # TOML has no null, so verifiers writes "None".
+        given = {key: None if value == "None" else value for key, value in values.items() if key in names}
+        parsed = envs.make(cls.env_name, given).config.model_dump(exclude_unset=True)
+        return {**{key: value for key, value in values.items() if key not in names}, **parsed}
+
+    @classmethod
+    def _argument_names(cls) -> set[str]:
+        return envs.env_type(cls.env_name).config_type.model_fields.keys() - set(Config.model_fields)
 
     def arguments(self) -> dict[str, Any]:
         """Only those that differ from their defaults, since a saved config states them all."""
-        names = envs.env_type(self.env_name).config_type.model_fields.keys() - Config.model_fields.keys()
-        return dict(self.model_dump(mode="json", include=names, exclude_defaults=True))
+        return dict(self.model_dump(mode="json", include=self._argument_names(), exclude_defaults=True))
 
 
 class _Taskset:

@@ -1,0 +1,61 @@
+"""GRPO on context-1 with TRL: python examples/grpo.py [--model ID] [--steps N]
+
+Real training needs a GPU and the trl extra. The tests run this file for two steps on the CPU, with a tiny
+random model. docs/trl.md has more.
+"""
+
+import argparse
+
+from searcharena.hosts.trl import load
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--model", default="Qwen/Qwen3-1.7B", help="It needs a tool-calling chat template.")
+parser.add_argument("--tasks", default="builtin:email?tasks=3000")
+parser.add_argument("--steps", type=int, default=300)
+parser.add_argument("--rollouts", type=int, default=8, help="For each task.")
+parser.add_argument("--tasks-per-step", type=int, default=4)
+parser.add_argument("--max-tokens", type=int, default=8192, help="For all turns and tool results together.")
+parser.add_argument("--out", default="outputs/grpo")
+options = parser.parse_args()
+
+arena = load(
+    "context-1",
+    tasks=options.tasks,
+    max_examples=-1,
+    max_turns=12,
+    max_search_results=4,
+    # Recall counts most at first and precision more later, while the tasks go from easy to hard.
+    use_beta_schedule=True,
+    beta_schedule_warmup_steps=options.steps // 10,
+    beta_schedule_decay_steps=max(options.steps // 2, 1),
+    use_difficulty_schedule=True,
+    difficulty_schedule_steps=options.steps,
+)
+
+# After load(), which says what to install if these are missing.
+import torch  # noqa: E402
+from trl import GRPOConfig, GRPOTrainer  # noqa: E402
+
+gpu = torch.cuda.is_available()
+trainer = GRPOTrainer(
+    model=options.model,
+    train_dataset=arena.train_dataset,
+    environment_factory=arena.environment_factory,
+    reward_funcs=arena.reward,
+    args=GRPOConfig(
+        output_dir=options.out,
+        max_steps=options.steps,
+        num_generations=options.rollouts,
+        per_device_train_batch_size=1,
+        gradient_accumulation_steps=options.rollouts * options.tasks_per_step,
+        max_completion_length=options.max_tokens,
+        max_tool_calling_iterations=arena.env.max_turns,
+        chat_template_kwargs={"enable_thinking": False},
+        logging_steps=1,
+        report_to="none",
+        use_cpu=not gpu,
+        bf16=gpu,
+    ),
+)
+trainer.train()
+trainer.save_model()

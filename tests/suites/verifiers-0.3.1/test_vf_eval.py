@@ -1,0 +1,146 @@
+import asyncio
+import json
+import math
+import time
+from collections import Counter
+
+import pytest
+import verifiers as vf
+
+from tests.hosts import parity
+from tests.hosts.parity import CASES, WORLD, Model
+from tests.support import Raw, calls, in_order, read_jsonl, says
+
+OF_THE_HOST = ("scored_reward", "num_turns")
+
+
+def vf_eval(name, arguments, server, folder, *flags):
+    endpoint = ["-m", "scripted", "-b", server.url, "-k", "LOCAL_KEY"]
+    done = parity.run(
+        "vf-eval", "-s", name, "-a", json.dumps(arguments), *endpoint, "-n", 6, *flags, cwd=folder
+    )
+    (results,) = folder.rglob("results.jsonl")
+    return read_jsonl(results), done.stdout
+
+
+def evaluate(env, server, n=1, rollouts=1):
+    client = vf.ClientConfig(api_base_url=server.url, api_key_var="LOCAL_KEY", max_retries=0)
+    done = env.evaluate(
+        client, "scripted", num_examples=n, rollouts_per_example=rollouts, state_columns=["advantage"]
+    )
+    return asyncio.run(done)["outputs"]
+
+
+@pytest.fixture(autouse=True)
+def key(monkeypatch, tmp_path):
+    monkeypatch.setenv("LOCAL_KEY", "none")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_same_prompts_and_scores_as_our_own_runner(name, model_server, tmp_path):
+    ours, theirs = model_server(model := Model(name)), model_server(model)
+    expected = parity.reference(name, ours, tmp_path)
+    rows, _ = vf_eval(name, CASES[name], theirs, tmp_path, "-r", 1, "--disable-tui")
+
+    metrics = [{k: v for k, v in row["metrics"].items() if k not in OF_THE_HOST} for row in rows]
+    scores = {r["info"]["task_id"]: {"reward": r["reward"], **m} for r, m in zip(rows, metrics, strict=True)}
+    parity.assert_same(scores, expected)
+    assert parity.seen_by_model(theirs.requests) == parity.seen_by_model(ours.requests)
+    if name in ("context-1", "search-rl"):
+        parity.assert_pruned_text_is_gone(theirs.requests)
+
+
+def test_a_fault_has_no_reward_and_leaves_the_means_alone(model_server, tmp_path):
+    model = Model("context-1")
+    failures = {1: Raw(400, "{}"), 2: Raw(400, '{"error": {"message": "over the context length"}}')}
+    server = model_server(lambda r: failures.get(model.tasks[parity.question_of(r)][0]) or model(r))
+    rows, _ = vf_eval("context-1", CASES["context-1"], server, tmp_path, "-r", 2)
+
+    faults = [row for row in rows if row["error"]]
+    assert sorted(row["example_id"] for row in faults) == [1, 1, 2, 2]
+    assert all(math.isnan(row["reward"]) and not row["metrics"] for row in faults)
+    means = json.loads(next(tmp_path.rglob("metadata.json")).read_text())["avg_metrics"]
+    assert means["scored_reward"] == pytest.approx(sum(row["reward"] for row in rows if not row["error"]) / 8)
+
+
+def test_a_fault_is_left_out_of_its_groups_baseline(model_server):
+    env = vf.load_environment("bfcl-v4-web-search", **CASES["bfcl-v4-web-search"])
+    answer = env.get_eval_dataset()[0]["answer"].split(" | ")[0]
+    replies = [says(f"Final Answer: {answer}"), says("Final Answer: wrong"), Raw(400, "{}")]
+    outputs = evaluate(env, model_server(lambda request: replies.pop()), rollouts=3)
+    assert sorted(output["advantage"] for output in outputs) == pytest.approx([-0.35, 0, 0.35])
+
+
+def test_a_backend_that_is_down_is_an_error(model_server):
+    with parity.searxng(status=403) as arguments:
+        env = vf.load_environment("bfcl-v4-web-search", **arguments)
+        (output,) = evaluate(env, model_server(parity.searches_once))
+    assert output["error"]["error"] == "InfraError"
+    assert math.isnan(output["reward"])
+
+
+def test_running_out_of_time_is_an_error(model_server):
+    env = vf.load_environment("search-rl")
+    env.set_kwargs(timeout_seconds=0.2)
+    (output,) = evaluate(env, model_server(lambda request: time.sleep(2) or says("late")))
+    assert "ran out of time" in output["error"]["message"]
+    assert math.isnan(output["reward"])
+
+
+def test_web_calls_wait_together(model_server):
+    with parity.searxng(together=12) as arguments:
+        env = vf.load_environment("bfcl-v4-web-search", **arguments)
+        outputs = evaluate(env, model_server(parity.searches_once), n=12)
+    assert [output["error"] for output in outputs] == [None] * 12
+
+
+def test_broken_arguments_stay_a_mistake_on_a_strict_server(model_server):
+    server = model_server(parity.strict_about_json(in_order(calls(("search", '{"query": ')), says("Paris"))))
+    (output,) = evaluate(vf.load_environment("search-rl"), server)
+    assert output["error"] is None
+    assert output["metrics"]["mistakes"] == 1
+
+
+def test_the_evaluation_split_is_played_on_its_own_corpus(model_server):
+    env = vf.load_environment("context-1", **CASES["context-1"], eval_split="test")
+    train, held_out = (
+        {row["prompt"][-1]["content"] for row in d} for d in (env.get_dataset(), env.get_eval_dataset())
+    )
+    assert len(train) == len(held_out) == 6
+    assert not train & held_out
+    model = Model("context-1", {**CASES["context-1"], "task_dataset_split": "test"})
+    outputs = evaluate(env, model_server(model), n=6)
+    assert max(output["metrics"]["trajectory_recall"] for output in outputs) == 1
+
+
+def test_the_training_rows_follow_the_curriculum(model_server):
+    schedule = {
+        "beta_schedule_warmup_steps": 0,
+        "beta_schedule_decay_steps": 2,
+        "difficulty_schedule_steps": 2,
+    }
+    env = vf.load_environment(
+        "context-1",
+        tasks="builtin:email?documents=150",
+        **{"use_beta_schedule": True, "use_difficulty_schedule": True, **schedule},
+        **{"tasks_per_step": 40, "num_training_steps": 3},
+    )
+    rows = env.get_dataset()
+    levels = [Counter(info["difficulty"] for info in rows["info"][at : at + 40]) for at in (0, 40, 80)]
+    assert [level.most_common(1)[0][0] for level in levels] == ["easy", "medium", "hard"]
+    client = vf.ClientConfig(api_base_url=model_server(in_order(says("No."))).url, api_key_var="LOCAL_KEY")
+    outputs = asyncio.run(env.generate(rows.select([39, 40, 119]), client, "scripted"))["outputs"]
+    assert [output["metrics"]["beta"] for output in outputs] == [4, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"max_turn": 3}, "Did you mean 'max_turns'"),
+        ({"tasks_per_step": 4}, "num_training_steps go together"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(RuntimeError, match=message):
+        vf.load_environment("context-1", tasks=WORLD, **arguments)

@@ -1,0 +1,188 @@
+import asyncio
+import itertools
+import json
+import time
+import tomllib
+from collections import Counter
+
+import pytest
+import verifiers.v1 as vf
+from verifiers.v1.clients import EvalClientConfig, ModelContext
+from verifiers.v1.serve import EnvClient
+from verifiers.v1.serve.server import EnvServer
+from verifiers.v1.utils.loaders import load_environment, resolve_env_config
+
+import context_1
+from searcharena import UsageError, envs
+from tests.hosts import parity
+from tests.hosts.parity import CASES, WORLD, Model
+from tests.support import ROOT, Raw, calls, in_order, read_jsonl, says
+
+
+def flags(arguments):
+    pairs = ((name.replace("_", "-"), value) for name, value in arguments.items())
+    return [part for name, value in pairs for part in (f"--env.taskset.{name}", value)]
+
+
+def vf_eval(name, server, folder, *more, check=True):
+    endpoint = ["-m", "scripted", "--client.base-url", server.url, "--client.api-key-var", "LOCAL_KEY"]
+    return parity.run("vf-eval", name, *endpoint, "--no-push", *more, cwd=folder, check=check)
+
+
+def config(name, arguments, **agent):
+    return resolve_env_config({"taskset": {"id": name, **arguments}, "agent": agent})
+
+
+def client(server):
+    return EvalClientConfig(base_url=server.url, api_key_var="LOCAL_KEY")
+
+
+def play(server, name, arguments, n=1, **agent):
+    env = load_environment(config(name, arguments, **agent))
+    context = ModelContext(client=client(server), model="scripted", sampling=vf.SamplingConfig())
+
+    async def main():
+        async with env.serving():
+            return await asyncio.gather(*(env.run_episode(task, context) for task in env.taskset.take(n)))
+
+    return [episode.traces[0] for episode in asyncio.run(main())]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_same_prompts_and_scores_as_our_own_runner(name, model_server, tmp_path):
+    ours, theirs = model_server(model := Model(name)), model_server(model)
+    expected = parity.reference(name, ours, tmp_path)
+    vf_eval(name, theirs, tmp_path, *flags(CASES[name]))
+
+    traces = [row["traces"][0] for row in read_jsonl(next(tmp_path.rglob("traces.jsonl")))]
+    assert {(t["ok"], t["agent"]["runtime"]["type"]) for t in traces} == {(True, "subprocess")}
+    scores = {
+        t["task"]["data"]["id"]: {"reward": t["rewards"]["reward"]["score"], **t["metrics"]} for t in traces
+    }
+    parity.assert_same(scores, expected)
+    assert parity.seen_by_model(theirs.requests) == parity.seen_by_model(ours.requests)
+    if name in ("context-1", "search-rl"):
+        parity.assert_pruned_text_is_gone(theirs.requests)
+
+
+def test_the_resolved_config_is_local_and_ours(model_server, tmp_path):
+    server = model_server(None)
+    vf_eval("context-1", server, tmp_path, "--dry-run", *flags({"tasks": WORLD, "difficulty": "easy,hard"}))
+    saved = json.loads(next(tmp_path.rglob("eval.json")).read_text())["env"]
+    resolved = resolve_env_config(saved)
+    assert resolved.agent.runtime.type == "subprocess"
+    assert resolved.agent_harnesses()["agent"].id == "context-1"
+    assert resolved.taskset.arguments() == {"tasks": WORLD, "difficulty": "easy,hard"}
+
+
+def test_a_bad_argument_is_named_without_a_traceback(model_server, tmp_path):
+    done = vf_eval("context-1", model_server(None), tmp_path, *flags({"max_turns": 0}), check=False)
+    assert done.returncode != 0
+    assert "max_turns: Input should be greater than or equal to 1" in done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_argument_is_a_flag(name):
+    assert (
+        envs.env_type(name).config_type.model_fields.keys()
+        <= type(config(name, {}).taskset).model_fields.keys()
+    )
+
+
+def test_load_environment_names_the_command_to_use():
+    with pytest.raises(UsageError, match=r"vf-eval context-1 --env\.taskset\.tasks"):
+        context_1.load_environment()
+
+
+def test_each_prune_forks_the_trace_and_nothing_else_does(model_server):
+    traces = play(model_server(Model("context-1")), "context-1", CASES["context-1"], n=6)
+    assert [trace.num_branches for trace in traces] == [2, 2, 1, 1, 1, 2]
+
+
+def test_a_limit_of_verifiers_scores_the_episode_as_it_stands(model_server):
+    (trace,) = play(model_server(Model("context-1")), "context-1", CASES["context-1"], max_turns=2)
+    assert (trace.ok, trace.stop_condition, trace.metrics["turns"]) == (True, "max_turns", 2)
+    assert trace.metrics["trajectory_recall"] > 0
+
+
+@pytest.mark.parametrize(
+    ("script", "agent"),
+    [
+        (lambda request: Raw(400, '{"error": {"message": "over the context length"}}'), {}),
+        (lambda request: time.sleep(2) or says("late"), {"timeout": {"rollout": 0.2}}),
+    ],
+    ids=["refused", "late"],
+)
+def test_a_failing_model_server_is_an_error_with_no_reward(script, agent, model_server):
+    (trace,) = play(model_server(script), "search-rl", {}, **agent)
+    assert (trace.ok, trace.rewards, trace.metrics) == (False, {}, {})
+
+
+def test_a_backend_that_is_down_is_an_error_with_no_reward(model_server):
+    with parity.searxng(status=403) as arguments:
+        (trace,) = play(model_server(parity.searches_once), "bfcl-v4-web-search", arguments)
+    assert (trace.ok, trace.rewards) == (False, {})
+    assert "Fault" in trace.last_error.message
+
+
+def test_web_calls_wait_together(model_server):
+    with parity.searxng(together=12) as arguments:
+        traces = play(model_server(parity.searches_once), "bfcl-v4-web-search", arguments, n=12)
+    assert [trace.ok for trace in traces] == [True] * 12
+
+
+def test_a_passing_failure_and_broken_arguments_are_no_faults(model_server):
+    script = parity.strict_about_json(in_order(calls(("search", '{"query": ')), says("Paris")))
+    failures = [Raw(503, "{}")]
+    (trace,) = play(model_server(lambda r: failures.pop() if failures else script(r)), "search-rl", {})
+    assert (trace.ok, trace.metrics["mistakes"]) == (True, 1)
+
+
+def test_the_system_prompt_is_a_text_or_a_file(model_server, tmp_path):
+    server = model_server(in_order(says("Paris")))
+    (tmp_path / "prompt.txt").write_text("From a file.")
+    for given in ("Be brief.", tmp_path / "prompt.txt"):
+        play(server, "search-rl", {"system_prompt": given})
+    assert [request["messages"][0]["content"] for request in server.requests] == ["Be brief.", "From a file."]
+    with pytest.raises(UsageError, match="system prompt's file"):
+        play(server, "search-rl", {"system_prompt": "promt.txt"})
+
+
+def test_the_curriculum_reaches_an_env_server_as_prime_rl_drives_it(model_server):
+    schedule = {
+        "beta_schedule_warmup_steps": 0,
+        "beta_schedule_decay_steps": 2,
+        "difficulty_schedule_steps": 2,
+    }
+    switches = {"use_beta_schedule": True, "use_difficulty_schedule": True, "tasks_per_step": 40}
+    resolved = config("context-1", {"tasks": "builtin:email?documents=150", **schedule, **switches})
+    taskset = vf.load_taskset(resolved.taskset)
+    assert not taskset.bounded
+    tasks = list(itertools.islice(taskset, 120))
+    assert len({task.key for task in tasks}) == 120
+    levels = [Counter(task.data.difficulty for task in tasks[at : at + 40]) for at in (0, 40, 80)]
+    assert [level.most_common(1)[0][0] for level in levels] == ["easy", "medium", "hard"]
+    options = {"client": client(model_server(in_order(says("No.")))), "sampling": vf.SamplingConfig()}
+
+    async def main():
+        server = EnvServer(resolve_env_config(resolved.model_dump(mode="json")), "tcp://127.0.0.1:0")
+        serving, remote = asyncio.create_task(server.run()), EnvClient(server.address)
+        try:
+            sent = (tasks[at].data.model_dump(mode="json") for at in (39, 40, 119))
+            return [await remote.run(task_data=data, model="scripted", **options) for data in sent]
+        finally:
+            await remote.close()
+            serving.cancel()
+
+    assert [episode.traces[0].metrics["beta"] for episode in asyncio.run(main())] == [4, 3, 2]
+
+
+def test_the_sources_of_the_prime_rl_example_resolve():
+    orchestrator = tomllib.loads((ROOT / "examples" / "prime-rl.toml").read_text())["orchestrator"]
+    train, held_out = (
+        resolve_env_config(orchestrator[part]["source"][0]["env"]) for part in ("train", "eval")
+    )
+    assert train.taskset.tasks_per_step == orchestrator["batch_size"] // orchestrator["group_size"]
+    assert held_out.taskset.task_dataset_split == "validation"
+    assert train.agent.runtime.type == held_out.agent.runtime.type == "subprocess"
