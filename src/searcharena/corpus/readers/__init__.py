@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from searcharena.corpus.document import Document, Source
-from searcharena.corpus.readers import tables
+from searcharena.corpus.readers import folders, tables
+from searcharena.corpus.readers.folders import File
 from searcharena.corpus.readers.tables import Fields
-from searcharena.corpus.rows import ROW_SUFFIXES, hub_rows, is_hub, load_hub, read_rows, suffix_of
+from searcharena.corpus.rows import ROW_SUFFIXES, hub_rows, is_hub, load_hub, suffix_of
 from searcharena.errors import UsageError
+
+VERSION = 1
+"""Raised when a reader would give other text for the same file, so that cached indexes are rebuilt."""
 
 
 def source_of(name: str, fields: Fields, split: str = "train", config: str | None = None) -> Source:
@@ -19,20 +23,19 @@ def source_of(name: str, fields: Fields, split: str = "train", config: str | Non
             lambda: tables.documents(hub_rows(dataset, name), fields, "row"),
         )
     root = Path(name).expanduser()
-    files = _files(root)
+    if single := corpus_file(root) if root.is_dir() else root:
+        files = [folders.inspect(single, single.name)]
+    else:
+        files = folders.walk(root)
     stamps = _stamps(files)
-    digest = hashlib.sha256(repr(fields).encode())
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(repr((path.name, hashlib.file_digest(file, "sha256").digest())).encode())
+    contents = [(file.name, file.digest) for file in files if file.kind]
 
     def read() -> Iterator[Document]:
-        for path in files:
-            yield from tables.documents(read_rows(path, fields.columns), fields, path.stem)
+        yield from folders.read(files, fields, skip_broken=not single)
         if _stamps(files) != stamps:
             raise UsageError(f"{name} changed while it was being indexed. Run the command again.")
 
-    return Source(digest.hexdigest(), read)
+    return Source(hashlib.sha256(ascii((VERSION, fields, contents)).encode()).hexdigest(), read)
 
 
 def corpus_file(folder: Path) -> Path | None:
@@ -41,13 +44,6 @@ def corpus_file(folder: Path) -> Path | None:
     return next((path for path in named if suffix_of(path) in ROW_SUFFIXES), None)
 
 
-def _files(root: Path) -> list[Path]:
-    if not root.is_dir():
-        return [root]
-    if corpus := corpus_file(root):
-        return [corpus]
-    return sorted(path for path in root.rglob("*") if path.is_file() and suffix_of(path) in ROW_SUFFIXES)
-
-
-def _stamps(files: list[Path]) -> list[tuple[int, int]]:
-    return [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, files)]
+def _stamps(files: list[File]) -> list[tuple[int, int]]:
+    stats = (file.path.stat() for file in files if file.kind and file.path.exists())
+    return [(stat.st_size, stat.st_mtime_ns) for stat in stats]

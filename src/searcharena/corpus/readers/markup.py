@@ -1,0 +1,136 @@
+"""An HTML or XML element as plain text: a line for each block, and a line for each row of a table."""
+
+import bisect
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+Element = Any
+
+REPEAT_HEADER_CHARS = 800
+
+_BLOCKS = frozenset(
+    """address article aside blockquote br caption center dd div dl dt figcaption figure footer h1 h2 h3 h4 h5
+    h6 header hr li main nav ol p pre section table tbl td th tr ul claim claim-text heading""".split()
+)
+_ROWS, _CELLS = ("tr", "row"), ("td", "th", "entry", "tc")
+_UNSEEN = frozenset("head script style template title ix:header instrText delText Fallback".split())
+_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_SPACE = re.compile(r"\s+")
+_CURRENCIES, _CLOSERS = ("$", "€", "£", "¥", "($"), (")", "%", ")%", "%)")
+
+
+class _Cell(NamedTuple):
+    first: int
+    last: int
+    text: str
+
+
+def parse_html(text: str) -> Element:
+    from lxml import html
+
+    parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
+    return html.document_fromstring(text.encode(errors="replace") + b"<p>", parser)
+
+
+def text_of(element: Element) -> str:
+    """All the text that a reader would see."""
+    lines = (" ".join(line.split()) for line in "".join(_pieces(element)).split("\n"))
+    return "\n".join(filter(None, lines))
+
+
+def line_of(element: Element | None) -> str:
+    return "" if element is None else text_of(element).replace("\n", " ")
+
+
+def mark_exponents(root: Element) -> None:
+    """Keeps 10 to the 6th from reading as 106."""
+    for raised in root.iter("sup"):
+        previous = raised.getprevious()
+        before = (
+            raised.getparent().text if previous is None else previous.tail or "".join(previous.itertext())
+        )
+        if (before or "")[-1:].isdigit() and re.match(r"[-−]?\d", "".join(raised.itertext())):
+            raised.text = "^" + (raised.text or "")
+
+
+def _name(element: Element) -> str:
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def _pieces(element: Element, verbatim: bool = False) -> Iterator[str]:
+    name = _name(element)
+    if not name or name in _UNSEEN or _HIDDEN.search(element.get("style", "")):
+        return
+    edge = "\n" if name in _BLOCKS else " " if name == "tab" else ""
+    yield edge
+    if name in ("table", "tbl") and not any(_name(inner) == name for inner in element.iterdescendants()):
+        yield _table(element)
+    else:
+        verbatim = verbatim or name == "pre"
+        parts = [_spaced(element.text, verbatim)]
+        for child in element:
+            parts += [*_pieces(child, verbatim), _spaced(child.tail, verbatim)]
+        if name == "blockquote" and (element.get("type") == "cite" or "quote" in element.get("class", "")):
+            parts = [f"> {line}\n" for line in "".join(parts).split("\n") if line.strip()]
+        yield from parts
+    yield edge
+
+
+def _spaced(text: str | None, verbatim: bool) -> str:
+    return (text or "") if verbatim else _SPACE.sub(" ", text or "")
+
+
+def _table(table: Element) -> str:
+    """Rows with | between the cells. The header is repeated, so that every chunk of a long table has it."""
+    rows = [row for row in _rows(table) if row]
+    # Filings space their figures with dozens of empty columns. Keep the fewest that give every cell one.
+    columns: list[int] = []
+    for cell in sorted((cell for row in rows for cell in row), key=lambda cell: cell.last):
+        if not columns or cell.first > columns[-1]:
+            columns.append(cell.last)
+    if not rows:
+        return "\n".join(map(text_of, table))
+    lines = []
+    for row in rows:
+        texts = {bisect.bisect_left(columns, cell.first): cell.text for cell in row}
+        line = " | ".join(texts.get(column, "") for column in range(max(texts) + 1))
+        lines.append(line.replace("\n", " ") if len(columns) > 1 else line)
+
+    height = next((n for n, row in enumerate(rows) if row[0].first <= columns[0]), 0)
+    header = lines[: height or any(_name(cell) == "th" for cell in table.iter())]
+    out, since = [line_of(child) for child in table if _name(child) == "caption"], 0
+    for line in lines:
+        if since > REPEAT_HEADER_CHARS and sum(map(len, header)) < REPEAT_HEADER_CHARS / 2:
+            out, since = out + header, 0
+        out.append(line)
+        since += len(line)
+    return "\n".join(out)
+
+
+def _rows(table: Element) -> Iterator[list[_Cell]]:
+    """Each row's cells that have text, with "$" and ")" joined to their figures."""
+    taken: dict[int, int] = {}  # the last row that a tall cell takes of a column
+    for number, row in enumerate(row for row in table.iter() if _name(row) in _ROWS):
+        cells: list[_Cell] = []
+        column = 0
+        for element in (cell for cell in row.iter() if _name(cell) in _CELLS):
+            while taken.get(column, -1) >= number:
+                column += 1
+            first, column = column, column + _span(element, "colspan")
+            if (height := _span(element, "rowspan")) > 1:
+                taken.update(dict.fromkeys(range(first, column), number + height - 1))
+            if not (text := text_of(element)):
+                continue
+            if cells and (
+                cells[-1].text in _CURRENCIES or (text in _CLOSERS and cells[-1].text[-1].isdigit())
+            ):
+                cells[-1] = _Cell(cells[-1].first, column - 1, cells[-1].text + text)
+            else:
+                cells.append(_Cell(first, column - 1, text))
+        yield cells
+
+
+def _span(cell: Element, attribute: str) -> int:
+    value = cell.get(attribute, "").strip()
+    return max(int(value), 1) if re.fullmatch(r"[0-9]{1,3}", value) else 1

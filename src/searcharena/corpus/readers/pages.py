@@ -1,0 +1,96 @@
+"""Files that are one document each: text, Markdown, web pages, SEC filings, PDF and Word."""
+
+import importlib
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable
+from contextlib import closing
+from functools import cache
+from types import ModuleType
+from typing import NamedTuple
+
+from searcharena.corpus.readers import filings
+from searcharena.corpus.readers.markup import line_of, mark_exponents, parse_html, text_of
+
+_HEADING = re.compile(
+    r"""\A\s*---\n(?:(?!---).*\n)*?title: *["']?(.+?)["']? *$|\A\s*(?:---\n(?:.*\n)*?---\n\s*)?#+ +(.+)""",
+    re.MULTILINE,
+)
+_NOT_TEXT = re.compile("[\x01-\x08\x0e-\x1a\ufffd]")
+_WIKI_FURNITURE = "//*[@class='mw-editsection' or @id='toc'] | //sup[contains(@class, 'reference')]"
+
+
+class Page(NamedTuple):
+    text: str
+    title: str = ""
+    url: str = ""
+
+
+@cache
+def _trafilatura() -> ModuleType:
+    with warnings.catch_warnings(action="ignore"):  # its downloader, which we don't use, warns on import
+        return importlib.import_module("trafilatura")
+
+
+def decode(data: bytes) -> str:
+    text: str = _trafilatura().utils.decode_file(data)
+    text = text.removeprefix("\ufeff").replace("\0", "")
+    if len(_NOT_TEXT.findall(text, 0, 1000)) > 50:
+        raise ValueError("it is not text")
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def read_text(data: bytes) -> Page:
+    text = decode(data)
+    if filings.is_submission(text):
+        return Page(*filings.read_submission(text))
+    heading = _HEADING.match(text[:5000])
+    return Page(text, (heading[1] or heading[2]).strip() if heading else "")
+
+
+def read_html(data: bytes) -> Page:
+    root = parse_html(decode(data))
+    mark_exponents(root)
+    whole = text_of(root)
+    if filings.is_filing(root, whole):
+        return Page(filings.without_page_breaks(whole), filings.title_of(root, whole))
+    title = " ".join((root.findtext(".//title") or "").split()) or line_of(root.find(".//h1"))
+    urls = root.xpath("//link[@rel='canonical']/@href | //meta[@property='og:url']/@content")
+    for element in root.xpath(_WIKI_FURNITURE):
+        element.drop_tree()
+    for formula in root.xpath("//*[contains(@class, 'mwe-math-element')][.//math/@alttext]"):
+        tex = formula.find(".//math").get("alttext")
+        formula.clear(keep_tail=True)
+        formula.text = re.sub(r"(?s)\A\{\\\w+style\s*(.*)\}\Z", r"\1", tex)
+    main = _trafilatura().extract(root, include_comments=False, favor_recall=True) or ""
+    main = re.sub(r"(?m)^\|(---\|)+\n", "", main).replace("\xa0", " ")
+    return Page(main or whole, title, str(urls[0]) if urls else "")
+
+
+def read_pdf(data: bytes) -> Page:
+    import pypdfium2
+
+    with closing(pypdfium2.PdfDocument(data)) as pdf:
+        text = "\n\n".join(page.get_textpage().get_text_range() for page in pdf)
+        title = pdf.get_metadata_value("Title")
+    if not text.strip():
+        raise ValueError("it has no text. If it is a scan, run OCR on it first")
+    # PDFium puts one of these where a word was hyphenated at the end of a line.
+    return Page(re.sub("[\x02\ufffe]", "", text).replace("\r\n", "\n"), title)
+
+
+def read_word(data: bytes) -> Page:
+    from lxml import etree
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive, archive.open("word/document.xml") as body:
+        return Page(text_of(etree.parse(body, etree.XMLParser(resolve_entities=False)).getroot()))
+
+
+READERS: dict[str, Callable[[bytes], Page]] = {
+    **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".mdx", ".rst"), read_text),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), read_html),
+    ".pdf": read_pdf,
+    ".docx": read_word,
+}
