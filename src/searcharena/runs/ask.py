@@ -1,0 +1,188 @@
+"""`context-1` as a retrieval subagent: a question with no labels in, an answer with ranked sources out."""
+
+import logging
+import os
+import re
+from collections import Counter as Tally
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from searcharena.corpus.corpus import MAX_QUERY_CHARS, Corpus
+from searcharena.corpus.words import terms
+from searcharena.envs.budget import Counter, token_counter
+from searcharena.envs.context_1 import Context1, Context1Config
+from searcharena.envs.corpora import open_corpus
+from searcharena.episode import Episode
+from searcharena.errors import Fault, UsageError
+from searcharena.runs.runner import Player, concurrently
+from searcharena.steps import Step, Stop, held
+from searcharena.task import Task
+from searcharena.tasks.text import has_words, normalise
+from searcharena.tools import Tool, clean
+
+FUSION_K = 60
+QUOTE_CHARS = 400
+
+_SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"”]{2}[.!?])\s+|\n+|(?<=[。！？])")
+_NO_GUESSING = "\nIf the corpus doesn't hold the answer, say so and cite nothing."
+
+Watcher = Callable[[int, Step], None]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Citation:
+    chunk_id: str
+    doc_id: str
+    title: str
+    url: str
+    quote: str
+    """The sentence or table row of `text` that is nearest to the question and the answer."""
+    text: str
+    score: float
+    """The sum, over the rollouts that cite it, of 1 / (60 + its rank)."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    answer: str | None
+    """The answer that most rollouts gave. None if none gave one, as without a model."""
+    sources: list[Citation]
+    rollouts: list[dict[str, Any]]
+    """Each one's `answer`, `stop`, `turns` and `chunk_ids`."""
+    usage: dict[str, int]
+
+
+class OverCorpus(Context1):
+    """`context-1` over a corpus that is already open, with tasks that are in memory or with none."""
+
+    def __init__(self, config: Context1Config, corpus: Corpus, tasks: Sequence[Task] = ()) -> None:
+        super().__init__(config)
+        self._corpus, self._tasks = corpus, tasks
+
+    @property
+    def tasks(self) -> Sequence[Task]:
+        return self._tasks
+
+    @property
+    def corpus(self) -> Corpus:
+        return self._corpus
+
+    @cached_property
+    def count(self) -> Counter:
+        return token_counter(self.config.tokenizer) if self.config.tokenizer else len
+
+
+class _Watched(OverCorpus):
+    watch: Watcher
+
+    @property
+    def system_prompt(self) -> str:
+        return self.config.system_prompt or super().system_prompt + _NO_GUESSING
+
+    def make_tools(self) -> Sequence[Tool]:
+        def watched(tool: Tool) -> Tool:
+            def run(episode: Episode, call: Any) -> Step:
+                step = tool.run(episode, call)
+                arguments = call.model_dump(exclude_none=True)
+                self.watch(int(episode.task.id), replace(step, tool=tool.name, arguments=arguments))
+                return step
+
+            return replace(tool, run=run)
+
+        return list(map(watched, super().make_tools()))
+
+
+def ask(
+    corpus: str | os.PathLike[str] | Corpus,
+    question: str,
+    *,
+    model: str | None = None,
+    base_url: str | None = None,
+    key_var: str | None = None,
+    rollouts: int = 1,
+    max_tokens: int | None = None,
+    temperature: float | None = None,
+    timeout: float = 300,
+    retries: int = 3,
+    watch: Watcher = lambda rollout, step: None,
+    **arguments: Any,
+) -> Answer:
+    """Search `corpus` for the answer to `question`. Without a model, the heuristic finds the sources.
+
+    `watch` gets each step as it happens. `arguments` are those of `context-1`, such as `max_turns`.
+    Raises Fault only if every rollout ends in one.
+    """
+    if not question.strip() or len(question) > MAX_QUERY_CHARS:
+        raise UsageError(f"The question must have from 1 to {MAX_QUERY_CHARS:,} characters.")
+    if rollouts < 1:
+        raise UsageError(f"rollouts must be at least 1, and is {rollouts}.")
+    config = Context1Config.parse(arguments)
+    player = Player(None, model, base_url, key_var, max_tokens, temperature, timeout, retries)
+    player.check(Context1.name)
+    env = _Watched(config, corpus if isinstance(corpus, Corpus) else open_corpus(os.fspath(corpus), config))
+    env.watch = watch
+
+    def play(episode: Episode) -> Fault | None:
+        try:
+            player.play(episode)
+        except Fault as fault:
+            return fault
+        return None
+
+    # The heuristic would do the same each time.
+    episodes = [env.start(Task(str(n), clean(question))) for n in range(rollouts if model else 1)]
+    faults = [fault for fault in concurrently(play, episodes, min(len(episodes), 16)) if fault]
+    if len(faults) == len(episodes):
+        raise faults[0]
+    if faults:
+        log.warning("%d of %d rollouts ended in a fault. The first: %s", len(faults), rollouts, faults[0])
+    return _sum_up(question, episodes, env.corpus)
+
+
+def fuse(rankings: Iterable[Sequence[str]]) -> list[tuple[str, float]]:
+    """Reciprocal rank fusion, best first. Ties go to the earlier ranking."""
+    scores: dict[str, float] = {}
+    for ranking in rankings:
+        for rank, name in enumerate(ranking, 1):
+            scores[name] = scores.get(name, 0.0) + 1 / (FUSION_K + rank)
+    return sorted(scores.items(), key=lambda pair: -pair[1])
+
+
+def _sum_up(question: str, episodes: list[Episode], corpus: Corpus) -> Answer:
+    rollouts: list[dict[str, Any]] = []
+    for episode in episodes:
+        ending, stop = episode.ending or Step(), episode.stop or Stop.FAULT
+        # A model that never got to cite leaves what it held, which is better than nothing.
+        chunk_ids = ending.cited or (() if stop in (Stop.SUBMITTED, Stop.FAULT) else held(episode.steps))
+        said = (ending.answer or "").strip() or None
+        rollouts.append(
+            {"answer": said, "stop": str(stop), "turns": episode.turns, "chunk_ids": list(chunk_ids)}
+        )
+    answers = [rollout["answer"] for rollout in rollouts if rollout["answer"]]
+    votes = Tally(map(normalise, answers))
+    answer = max(answers, key=lambda text: votes[normalise(text)], default=None)
+
+    sources = []
+    for chunk_id, score in fuse(rollout["chunk_ids"] for rollout in rollouts):
+        if hit := corpus.chunk(chunk_id):
+            quote = _quote(hit.text, question, answer or "")
+            sources.append(Citation(chunk_id, hit.doc_id, hit.title, hit.url, quote, hit.text, score))
+    usage = sum((Tally(step.usage) for episode in episodes for step in episode.steps), Tally[str]())
+    return Answer(question, answer, sources, rollouts, dict(usage))
+
+
+def _quote(text: str, question: str, answer: str) -> str:
+    wanted = set(terms(f"{question} {answer}"))
+    # Overlapping windows, for a sentence that is too long to quote whole.
+    pieces = [
+        sentence[at.start() : at.start() + QUOTE_CHARS].strip()
+        for sentence in map(str.strip, _SENTENCE_END.split(text))
+        for at in re.finditer(rf"\S.{{0,{QUOTE_CHARS // 2}}}\S*", sentence)
+        if at.start() == 0 or len(sentence) > QUOTE_CHARS
+    ]
+    return max(pieces, key=lambda p: (has_words(p, answer), len(wanted.intersection(terms(p)))), default="")
