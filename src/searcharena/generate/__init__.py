@@ -1,0 +1,1 @@
+"""Model-written tasks over any corpus. A model proposes each, and checks decide."""
