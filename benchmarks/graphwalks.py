@@ -21,8 +21,8 @@ problems = [Problem(Options(chars=chars), "train", number) for number in range(1
 made = [(problem, *problem.make()) for problem in problems]
 # Ten graphs are enough, once no two rows are equal: Parquet stores equal values only once.
 table = pa.Table.from_pylist([
-    {"prompt": f"{n} {prompt}", "answer_nodes": sorted(nodes), "prompt_chars": p.chars, "problem_type": p.type}
-    for n in range(count) for p, prompt, nodes in [made[n % 10]]
+    {"prompt": f"{n} {text}", "answer_nodes": sorted(nodes), "prompt_chars": p.chars, "problem_type": p.type}
+    for n in range(count) for p, text, nodes in [made[n % 10]]
 ])
 pq.write_table(table, f"{folder}/50.parquet", row_group_size=50)
 pq.write_table(table, f"{folder}/all.parquet")

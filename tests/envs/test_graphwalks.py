@@ -60,8 +60,8 @@ def test_official_f1_on_the_cases_and_the_real_replies(data):
     assert (len(cases), len(replies)) == (14, 31)
     for case in cases:
         assert score(case["response"], case["gold"]).metrics["official_f1"] == case["official_f1"], case
-    scores = [score(row["response"], row["answer_nodes"]).metrics["official_f1"] for row in replies]
-    assert round(sum(scores) / 31, 3) == 0.129
+    scores = [score(row["response"], row["answer_nodes"]).metrics for row in replies]
+    assert [round(sum(s[name] for s in scores) / 31, 3) for name in ("official_f1", "f1")] == [0.129, 0.516]
 
 
 @pytest.mark.parametrize(

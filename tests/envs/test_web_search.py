@@ -77,6 +77,7 @@ def test_every_shape_of_row_gives_the_same_task(tmp_path):
     hops = [{"subquestion": "?", "answer": answer} for answer in ROW["subanswers"]]
     rows = [
         ROW,
+        {**ROW, "answer": "['7' 'seven']", "subanswers": " | ".join(ROW["subanswers"])},
         {**labels, "prompt": chat},
         {**labels, "Messages": json.dumps(chat), "answer": "['7', 'seven']"},
         {"id": "cowboys", "question": [chat], "ground_truth": [7.0, "seven"], "source": hops},

@@ -6,8 +6,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from searcharena.web import client
+from searcharena.web.pages import readable
 from tests.web.standins import begin, fetch, search
 
 ARTICLE = """<html><head><title>Tea</title><script>var tracker = 1</script></head><body>
@@ -63,10 +66,11 @@ def test_wikipedia_pages_give_clean_text(web, site, data):
         )
         text = fetch(begin(env), f"http://site.test/{number}").text
         assert len(text) > 300, page.name
-        furniture = (
-            r"Navigation menu|Create account|Privacy policy|mw\.loader|</(div|span|script|a)>|\[edit\]|\ufffd"
-        )
-        assert not (found := re.search(furniture, text)), (page.name, found)
+        if page.stem == "PBS":
+            assert "| Key people | Paula Kerger (President and CEO); Afsaneh Beschloss" in text
+        furniture = r"Navigation menu|Create account|Privacy policy|mw\.loader"
+        furniture += r"|</(div|span|script|a)>|\[edit\]|<sup>\[|\ufffd"
+        assert not (found := re.search(furniture, text.replace("\\", ""))), (page.name, found)
 
 
 def test_text_in_other_forms(web, site):
@@ -75,6 +79,7 @@ def test_text_in_other_forms(web, site):
         "/stated": lambda r: r.send("<p>Привет</p>".encode("cp1251"), kind="text/html; charset=windows-1251"),
         "/meta": lambda r: r.send(french.encode("latin-1"), kind="text/html"),
         "/wrong": lambda r: r.send("<p>Größe</p>", kind="text/html; charset=no-such"),
+        "/slow": lambda r: r.send("<p>abc-def</p>", kind="text/html; charset=punycode"),
         "/gzip": lambda r: r.send(gzip.compress(b"<p>Packed.</p>"), Content_Encoding="gzip"),
         "/json": lambda r: r.send('{"a": "<b>"}', kind="application/json"),
         "/untyped": lambda r: r.send("<p>Bare.</p>", kind=None),
@@ -86,9 +91,33 @@ def test_text_in_other_forms(web, site):
     texts = {path: fetch(episode, f"http://site.test{path}").text for path in site.routes}
     assert texts.pop("/many").startswith("a a a")
     assert list(texts.values()) == [
-        *("Привет", "Le café est très apprécié à Genève.", "Größe", "Packed.", '{"a": "<b>"}', "Bare."),
+        *(
+            "Привет",
+            "Le café est très apprécié à Genève.",
+            "Größe",
+            "abc-def",
+            "Packed.",
+            '{"a": "<b>"}',
+            "Bare.",
+        ),
         *["The page has no text."] * 2,
     ]
+
+
+SOUP = [
+    "<table><tr><td><ul><li>a",
+    "<li>b",
+    "<sup><a href='#n'>1</a></sup>",
+    "&#1;",
+    "\ufffe",
+    "<p>",
+    "</td>",
+]
+
+
+@given(st.lists(st.sampled_from(SOUP)).map("".join), st.booleans())
+def test_broken_html_still_gives_text(soup, markdown):
+    assert "Kept words" in readable(f"<html><body><p>Kept words, before the soup.</p>{soup}", markdown)
 
 
 def endless(piece, pause=0.0, head=b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n"):

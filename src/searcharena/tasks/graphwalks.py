@@ -40,7 +40,7 @@ def read_entries(source: str, split: str, type_of: Callable[[str], str]) -> list
             raise row.error(f"not a GraphWalks row: it has no answer_nodes, only {list(row.data)[:12]}.")
         stated, name = row.get("prompt_chars"), row.get("id")
         try:
-            chars = len(prompt()) if stated is None else int(float(stated))
+            chars = len(prompt()) if str(stated).lower() in ("none", "nan") else int(float(stated))
         except (TypeError, ValueError, OverflowError):
             raise row.error(f"prompt_chars must be a number, not {str(stated)[:40]!r}.") from None
         kind = str(row.get("problem_type") or type_of(prompt())).strip().lower()

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ ANSWER = ("answer", "answers", "ground_truth", "gold_answer", "golden_answers")
 SUBANSWERS = ("subanswers", "sub_answers")
 
 _ANSWER_FOLDER = "possible_answer"
+_QUOTED = r"""(?:'[^']*'|"[^"]*")"""
 
 
 def read_questions(source: str, split: str) -> list[Task]:
@@ -66,6 +68,8 @@ def _task(row: Row, name: str) -> Task:
     hops = row.get(*SUBANSWERS)
     if hops is None and isinstance(steps := row.get("source"), list):
         hops = [step for step in steps if isinstance(step, dict)]
+    if isinstance(hops := _decoded(hops), str):
+        hops = re.split(r"[|;\n]", hops)
     subanswers, task_id, level = _texts(hops, row), row.get("id", "_id"), row.get("difficulty", "level")
     return Task(
         id=name if task_id is None else as_id(task_id),
@@ -96,7 +100,9 @@ def _texts(value: Any, row: Row) -> list[str]:
 
 
 def _decoded(value: Any) -> Any:
-    """A cell may hold a list or an object as JSON or Python writes it."""
+    """A cell may hold a list or an object as JSON, Python or NumPy writes it."""
+    if isinstance(value, str) and re.fullmatch(rf"\[(\s*{_QUOTED})+\]", value):
+        value = f"[{','.join(re.findall(_QUOTED, value))}]"  # with no commas, Python would join the items
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         for decode in (json.loads, ast.literal_eval):
             try:

@@ -1,8 +1,12 @@
 """Fetches a page, and turns its HTML into the text that a model reads."""
 
+import copy
 import re
 import threading
+import warnings
 from email.message import Message
+from functools import cache
+from typing import Any
 
 from searcharena.tools import clean
 from searcharena.web.client import Client, Failed, status_line, web_url
@@ -13,6 +17,9 @@ MAX_TAGS = 30_000
 
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+](json|xml|javascript)")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
+_NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
+# Footnote marks, and MediaWiki's "citation needed" and "edit".
+_MARKS = "//sup[a[starts-with(@href, '#')] or contains(@class, 'noprint')] | //span[@class='mw-editsection']"
 # trafilatura shares one lxml parser among all its callers.
 _EXTRACTING = threading.Lock()
 
@@ -34,32 +41,48 @@ def download(client: Client, url: str) -> Page:
 
 
 def _decoded(body: bytes, charset: str | None) -> str:
-    from trafilatura.utils import decode_file
-
     try:
-        return body.decode(charset or "", "replace")
+        # Python's punycode is no web charset, and takes quadratic time.
+        return body.decode("" if not charset or "punycode" in charset else charset, "replace")
     except (LookupError, ValueError):  # none is stated, or it is no charset
-        return str(decode_file(body))
+        return str(_trafilatura().utils.decode_file(body))
 
 
 def readable(html: str, markdown: bool) -> str:
-    """A page's main text, without its menus, scripts and footers."""
-    import trafilatura
-
-    with _EXTRACTING:
-        text = None
-        if html.count("<") <= 2 * MAX_TAGS:
-            text = trafilatura.extract(
-                html, output_format="markdown" if markdown else "txt", include_comments=False
-            )
-        return text or _all_text(html)
-
-
-def _all_text(html: str) -> str:
+    """A page's main text, without its menus, scripts, footnote marks and footers."""
     from lxml import etree
+    from lxml.html import HTMLParser
 
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
     if (tree := etree.fromstring(html.encode() or b" ", parser)) is None:
         return ""
-    etree.strip_elements(tree, "script", "style", "template", with_tail=False)
+    etree.strip_elements(tree, "script", "style", with_tail=False)
+    if html.count("<") <= 2 * MAX_TAGS:
+        _tidy(main := copy.deepcopy(tree))
+        extract, form = _trafilatura().extract, "markdown" if markdown else "txt"
+        with _EXTRACTING:
+            if text := extract(main, output_format=form, include_comments=False):
+                return str(text)
     return " ".join(" ".join(tree.itertext()).split())
+
+
+def _tidy(tree: Any) -> None:
+    from lxml import etree
+
+    for mark in tree.xpath(_MARKS):
+        mark.tag = "script"
+    etree.strip_elements(tree, "script", with_tail=False)
+    # trafilatura drops a list in a table's cell, and that is where infoboxes keep their names and dates.
+    for cell in tree.xpath("//td[.//li and not(.//table or .//p)]"):
+        for item in cell.xpath(".//li[following-sibling::li]"):
+            item.tail = "; "
+        text = " ".join(_NOT_XML.sub(" ", cell.text_content()).split())
+        cell[:], cell.text = [], text
+
+
+@cache
+def _trafilatura() -> Any:
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # of its downloader, which we don't use
+    import trafilatura
+
+    return trafilatura
