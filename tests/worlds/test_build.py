@@ -29,7 +29,7 @@ HASHES = {
         "email": "1aa90c623ae63acd",
         "web": "c69e39c43616100a",
         "finance": "03d8398734659965",
-        "legal": "4d8b4159b944d886",
+        "legal": "05942b1aeaf8e15e",
     }
 }
 
@@ -177,6 +177,17 @@ def test_a_lead_has_only_words_from_the_question_and_earlier_facts(name):
             assert fact.lead
             assert words(fact.lead) <= known
             known |= set.intersection(*map(words, evidence(fact, documents)))
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "phrase"),
+    [
+        ("email", 16, "has as its safety officer the person who used to work for Cyrade Hydraulics."),
+        ("legal", 7, "What is the founding year of the current owner of the patent you found?"),
+    ],
+)
+def test_no_words_are_stranded_after_a_clause(name, number, phrase):
+    assert phrase in build(name, {"seed": "7"}, "train").tasks[number].question
 
 
 @each_world

@@ -127,7 +127,7 @@ class Examiner:
             wording = f"{_the_one(hop.claim.subject)} {self._pick(hop.claim.relation.does)}"
         else:
             wording = self._pick(hop.claim.relation.calls)
-        return wording.format(s=known, o=known), wording
+        return _worded(wording, known), wording
 
     def _ask(self, known: str, hops: list[Hop], depth: int = 0) -> tuple[str, list[str]]:
         """A question along the hops. Phrases nest two deep at most, and then a new sentence begins."""
@@ -153,8 +153,10 @@ class Examiner:
                 asks = hop.claim.relation.asks
                 ending = [ask for ask in asks if depth and len(known) > 45 and ask.endswith("{s}?")]
                 wording = self._pick(ending or asks)
+                if "you found" in known and not wording.endswith("{s}?"):  # "the patent you found founded?"
+                    wording = choose(next(ask for ask in asks if ask.endswith("{s}?")), Random(known))
             phrases.append(wording)
-        return preamble + capital(phrases[-1].format(s=known, o=known)), phrases
+        return preamble + capital(_worded(phrases[-1], known)), phrases
 
     def _chain(self, size: int) -> Draft | None:
         start = self.rng.choice(self.entities)
@@ -258,6 +260,13 @@ class Examiner:
             tags={"kind": kind},
             labels={"subanswers": [*found, answer.name]},
         )
+
+
+def _worded(wording: str, known: str) -> str:
+    """A description with a clause of its own goes last: "has as its mayor the person who ..."."""
+    if re.search(r"\w (?:who|that) (?:\w+ ){2}", known):
+        wording = re.sub(r"\{o\} (as [\w ]+)", r"\1 {o}", wording)
+    return wording.format(s=known, o=known)
 
 
 def _lead(hop: Hop, phrase: str) -> str:
