@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,19 +29,22 @@ def command(
     seed: Annotated[int | None, Option(help="Seeds the model's sampling, apart for each episode.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder; a new one in outputs/.")] = None,
     resume: Annotated[bool, Option("--resume", help="Finish a run, and try its faults again.")] = False,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Play on a Ray cluster, or 'local'.")] = None,
 ) -> None:
     """Play episodes with a model or a built-in agent, and sum them up."""
     from searcharena.cli.output import note, progress, say
     from searcharena.cli.results import print_summary
     from searcharena.envs import env_type
+    from searcharena.runs.ray_cluster import Cluster
     from searcharena.runs.runner import Player, evaluate
 
     player = Player(agent, model, base_url, key_var, max_tokens, temperature, timeout, retries, seed)
     player.check(env_type(env).name)
+    cluster = Cluster(ray) if ray else None
     loaded = options.load_env(env, args, tasks, corpus, num_tasks)
     note(f"{loaded.name}: {len(loaded.tasks)} tasks, played by {model or 'the ' + (agent or 'heuristic')}.")
 
-    with progress() as bar:
+    with cluster or nullcontext(), progress() as bar:
         line, folder = bar.add_task("Episodes", total=len(loaded.tasks) * rollouts), out
 
         def watch(path: Path, tally: "Tally") -> None:
@@ -48,10 +52,18 @@ def command(
             folder, faults = path, tally.stops["fault"]
             bar.update(line, completed=tally.episodes, description=f"Episodes ({faults} faults)")
 
-        threads = concurrency or (16 if model else 1)
+        threads = concurrency or (16 if model else cluster.cpus if cluster else 1)
         try:
+            elsewhere = cluster.start(loaded, player, threads) if cluster else None
             run = evaluate(
-                loaded, player, out, rollouts=rollouts, concurrency=threads, resume=resume, watch=watch
+                loaded,
+                player,
+                out,
+                rollouts=rollouts,
+                concurrency=threads,
+                resume=resume,
+                watch=watch,
+                elsewhere=elsewhere,
             )
         except KeyboardInterrupt:
             note(f"Stopped. To go on, add to the same command: --resume --out {folder}")

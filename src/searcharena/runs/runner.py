@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -86,13 +86,16 @@ def evaluate(
     concurrency: int = 1,
     resume: bool = False,
     watch: Callable[[Path, Tally], None] = lambda folder, tally: None,
+    elsewhere: Callable[[Task, int], Record] | None = None,
 ) -> Run:
+    """`elsewhere` takes the place of `attempt`, for episodes that are played outside this process."""
+    play = elsewhere or partial(attempt, env, player)
     header = describe(env, player.describe(), rollouts, player.seed)
     folder = out or (_latest(header) if resume else _new_folder(env.name))
     with writing(folder, header, tasks_of(env), resume) as writer:
         watch(folder, writer.tally)
         jobs = ((t, r) for t in env.tasks for r in range(rollouts) if r not in writer.done.get(t.id, ()))
-        for record in concurrently(lambda job: attempt(env, player, *job), jobs, concurrency):
+        for record in concurrently(lambda job: play(*job), jobs, concurrency):
             writer.add(record)
             watch(folder, writer.tally)
     return Run(folder)

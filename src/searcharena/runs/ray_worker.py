@@ -1,0 +1,101 @@
+"""One process on a Ray node: it finds or receives the index, and plays episodes. It needs no source files."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+import searcharena
+from searcharena import envs
+from searcharena.config import cache_dir
+from searcharena.corpus.manifest import DamagedIndex, read_manifest
+from searcharena.envs.budget import Counter
+from searcharena.envs.corpora import open_corpus
+from searcharena.envs.retrieval import RetrievalEnv
+from searcharena.errors import UsageError
+from searcharena.runs.records import Record
+from searcharena.runs.runner import Player, attempt
+from searcharena.task import Task
+
+
+@dataclass(frozen=True)
+class Index:
+    """The driver's index folder."""
+
+    path: str
+    checksums: Mapping[str, str]
+    sizes: Mapping[str, int]
+    """Of every file, by name. Vectors are among them."""
+    name: str
+    """What a copy is called in a node's cache."""
+
+    def is_in(self, folder: Path) -> bool:
+        try:
+            whole = all((folder / name).stat().st_size == size for name, size in self.sizes.items())
+            return whole and bool(read_manifest(folder)["files"] == self.checksums)
+        except (OSError, DamagedIndex):
+            return False
+
+
+@dataclass(frozen=True)
+class Setup:
+    version: str
+    env: str
+    config: Mapping[str, Any] = field(repr=False)
+    player: Player = field(repr=False)
+    variables: Mapping[str, str] = field(repr=False)
+    """Keys travel here, as Ray writes a runtime environment's variables to its logs."""
+    index: Index | None = None
+    count: Counter | None = None
+
+
+class Worker:
+    def begin(self, setup: Setup) -> bool:
+        """Whether the index must be sent. The node's other workers wait here until it has arrived."""
+        if setup.version != searcharena.__version__:
+            raise UsageError(f"A Ray node has searcharena {searcharena.__version__}, not {setup.version}.")
+        os.environ.update(setup.variables)
+        self._setup, index = setup, setup.index
+        if index is None:
+            return False
+        self._folder = Path(index.path)
+        if index.is_in(self._folder):
+            return False
+        self._folder = cache_dir() / "indexes" / index.name
+        self._scratch = self._folder.with_name(f".{index.name}.arriving")
+        self._folder.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self._folder.with_name(f".{index.name}.lock"), thread_local=False)
+        self._lock.acquire()
+        if index.is_in(self._folder):
+            self._lock.release()
+            return False
+        for folder in (self._folder, self._scratch):
+            shutil.rmtree(folder, ignore_errors=True)
+        return True
+
+    def receive(self, name: str, piece: bytes) -> None:
+        try:
+            (self._scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            with (self._scratch / name).open("ab") as file:
+                file.write(piece)
+        except OSError:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            raise
+
+    def received(self) -> None:
+        self._scratch.replace(self._folder)
+        self._lock.release()
+
+    def load(self) -> None:
+        setup = self._setup
+        self._env = env = envs.make(setup.env, setup.config)
+        if isinstance(env, RetrievalEnv) and setup.count:
+            env._loaded = ([], open_corpus(str(self._folder), env.config), setup.count)
+        setup.player.check(env.name)
+
+    def play(self, task: Task, rollout: int) -> Record:
+        return attempt(self._env, self._setup.player, task, rollout)
