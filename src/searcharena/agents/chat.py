@@ -5,9 +5,11 @@ import os
 import random
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,10 +19,11 @@ from searcharena.config import without_secrets
 from searcharena.episode import Episode
 from searcharena.errors import Fault, UsageError
 from searcharena.steps import Message
-from searcharena.tools import cleaned
+from searcharena.tools import clean, cleaned
 
 DEFAULT_KEY_VAR = "OPENAI_API_KEY"
 MAX_WAIT_SECONDS = 120
+_REQUESTS_PER_CLIENT = 16
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,15 @@ class ChatModel:
         if base_url and not re.match(r"https?://[^/\s]+\S*$", base_url):
             raise UsageError("The address (-b) must look like http://localhost:8000/v1.")
         self._key = read_key(key_var, required=base_url is None)
-        self._client = openai.OpenAI(
+        self._connect = partial(
+            openai.OpenAI,
             api_key=self._key or "none",
             base_url=base_url and base_url.rstrip("/").removesuffix("/chat/completions"),
             timeout=openai.Timeout(timeout, connect=min(timeout, 10)),
             max_retries=0,
         )
-        self.model, self.address = model, without_secrets(str(self._client.base_url))
+        self._idle = [self._connect()] * _REQUESTS_PER_CLIENT
+        self.model, self.address = model, without_secrets(str(self._idle[0].base_url))
         # OpenAI's newer models refuse the older name, and many other servers ignore the newer one.
         official = urlsplit(self.address).hostname == "api.openai.com"
         limit = "max_completion_tokens" if official else "max_tokens"
@@ -94,18 +99,38 @@ class ChatModel:
                 time.sleep(failure.wait or min(0.5 * 2**attempt, 8) * random.uniform(0.75, 1))
                 attempt += 1
 
+    @contextmanager
+    def _client(self) -> Iterator[openai.OpenAI]:
+        """A client with room for a request. One alone walks all its connections each time, and has 1,000."""
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            client = self._connect()
+            self._idle += [client] * (_REQUESTS_PER_CLIENT - 1)
+        try:
+            yield client
+        finally:
+            self._idle.append(client)
+
     def _request(self, body: dict[str, Any]) -> Reply:
         deadline = time.monotonic() + self._timeout
-        completions = self._client.chat.completions.with_streaming_response
         try:
             # extra_body skips the client's slow walk over every message.
-            with completions.create(model=self.model, messages=[], extra_body=body) as response:
+            with (
+                self._client() as client,
+                client.chat.completions.with_streaming_response.create(
+                    model=self.model, messages=[], extra_body=body
+                ) as response,
+            ):
                 content = bytearray()
                 for piece in response.iter_bytes():
                     content += piece
                     if time.monotonic() > deadline:  # some gateways send white space for ever
                         raise TimeoutError
         except openai.APIStatusError as error:
+            if error.status_code == 500 and (text := _unparsed_output(error.body)) is not None:
+                self._has_answered = True
+                return Reply({"role": "assistant", "content": text}, False, dict.fromkeys(_USAGE, 0))
             raise self._refusal(error) from None
         except Exception as error:  # while the body is read, errors are those of the client's transport
             cause = type(error.__cause__ or error).__name__
@@ -149,6 +174,13 @@ class ChatModel:
 
 
 _USAGE = ("prompt_tokens", "completion_tokens")
+
+
+def _unparsed_output(error: object) -> str | None:
+    """llama.cpp fails a request when it can't parse what the model wrote, which is the model's failure."""
+    message = error.get("message") if isinstance(error, dict) else None
+    found = re.match(r"Failed to parse input at pos \d+:? ?", str(message))
+    return clean(found.string[found.end() :]) if found else None
 
 
 def read_key(key_var: str | None, *, required: bool) -> str:
