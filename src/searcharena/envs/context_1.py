@@ -23,7 +23,8 @@ from searcharena.tools import Arguments, Ids, Tool
 
 SYSTEM_PROMPT = """\
 You answer a question from a corpus, and hand in the evidence.
-Search for one fact at a time, and use what you learn in the next search.
+Search for one fact at a time, and use what you learn in the next search. A turn may make several calls.
+Documents may be out of date, or about something else with a like name.
 Results are chunks with ids such as DOC_chunk_0, where DOC is the document's id.
 Every chunk shown stays in your context, which holds {budget}. Prune the chunks that you don't need.
 Finish within {max_turns} turns by calling submit_answer with a short answer and the ids of all the \

@@ -15,6 +15,9 @@ from searcharena.worlds.domain import table
 SPLITS = ("train", "validation", "test")
 BYSTANDERS = len(SPLITS)
 
+# Avoiding one more stem deals all the others anew. Respelling it leaves them be.
+_RESPELLED = {"Koran": "Koryn"}
+
 
 @cache
 def stems(family: str, pile: int, long: bool = False) -> list[str]:
@@ -30,7 +33,7 @@ def stems(family: str, pile: int, long: bool = False) -> list[str]:
             longer = (_join(h + link, t) for h in heads for link in parts["links"] for t in tails)
             words = [word for word in dict.fromkeys(longer) if word not in short]
         avoided, unfit = set(parts["avoided"]), re.compile("|".join(parts["avoided_parts"]), re.IGNORECASE)
-        words = [word for word in words if word not in avoided and not unfit.search(word)]
+        words = [_RESPELLED.get(w, w) for w in words if w not in avoided and not unfit.search(w)]
     Random(family).shuffle(words)
     return words[pile :: BYSTANDERS + 1]
 
