@@ -105,6 +105,12 @@ def test_hidden_folders_and_our_own_are_left_out(tmp_path, cli):
     assert (list(read(root)), fingerprint(root)) == (["a.txt"], before)
 
 
+def test_a_corpus_file_wins_over_the_pages_beside_it_and_says_so(tmp_path, caplog):
+    write(tmp_path, {"documents.csv": "id,text\nr1,A row\n", "README.md": "About", "plan.txt": "A plan"})
+    assert list(read(tmp_path)) == ["r1"]
+    assert "not plan.txt" in caplog.text
+
+
 def test_the_fingerprint_follows_content_names_and_version_but_not_place(tmp_path, monkeypatch):
     cases = [{"x/a.txt": "one"}, {"x/a.txt": "one"}, {"x/a.txt": "two"}, {"y/a.txt": "one"}]
     prints = [fingerprint(write(tmp_path / str(n), files)) for n, files in enumerate(cases)]

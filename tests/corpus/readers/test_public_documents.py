@@ -39,7 +39,7 @@ FACTS = {
         ("Who first published least squares?", "Legendre"),
         ("Who founded PBS?", "Hartford N. Gunn"),
         ("Cornell's first librarian", "Willard Fiske"),
-        ("CFI code for convertible bonds", "D-C-"),
+        ("ISO 10962 code for convertible bonds", "D-C-"),
     ],
 }
 FILES = {"sec-10k": 3, "uspto": 5, "wikipedia": 39}

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from searcharena.corpus.build import MANIFEST
 from searcharena.corpus.document import Document
+from searcharena.corpus.manifest import MANIFEST
 from searcharena.corpus.readers import mail, patents, tables, threads
 from searcharena.corpus.readers.pages import READERS
 from searcharena.corpus.readers.tables import Fields
