@@ -185,4 +185,8 @@ def _quote(text: str, question: str, answer: str) -> str:
         for at in re.finditer(rf"\S.{{0,{QUOTE_CHARS // 2}}}\S*", sentence)
         if at.start() == 0 or len(sentence) > QUOTE_CHARS
     ]
-    return max(pieces, key=lambda p: (has_words(p, answer), len(wanted.intersection(terms(p)))), default="")
+
+    def nearness(piece: str) -> tuple[bool, int, int]:
+        return has_words(piece, answer), len(wanted.intersection(terms(piece))), len(piece)
+
+    return max(pieces, key=nearness, default="")
