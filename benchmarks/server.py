@@ -1,10 +1,11 @@
 """The server under load, beside a bare FastAPI WebSocket echo on the same index. Linux only.
 
-python benchmarks/server.py [--chunks 100000] [--seconds 4] [--rounds 3]
+python benchmarks/server.py [--chunks 100000] [--seconds 3] [--rounds 3]
 """
 
 import argparse
 import asyncio
+import http.client
 import itertools
 import json
 import os
@@ -13,9 +14,10 @@ import socket
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -166,31 +168,29 @@ async def interleave(server: tuple[str, int], queries: list[str], searches: int)
     """Half the episodes on sockets and half over HTTP, all open at once; then the same, one by one."""
     address, pid = server
     plans = [[queries[(n + 7 * k) % len(queries)] for k in range(searches)] for n in range(EPISODES)]
-    paused, used, lanes = asyncio.Barrier(EPISODES), [], asyncio.Semaphore(8)
+    paused, used, local = asyncio.Barrier(EPISODES), [], threading.local()
 
     async def pause() -> None:
         if await paused.wait() == 0:
             used.append(private_kilobytes(pid))
 
-    async with httpx.AsyncClient(base_url=f"http://{address}", trust_env=False, timeout=120) as http:
+    def post(path: str, body: Json) -> Json:
+        if not hasattr(local, "connection"):
+            local.connection = http.client.HTTPConnection(address, timeout=120)
+        local.connection.request("POST", path, json.dumps(body).encode())
+        return dict(json.load(local.connection.getresponse()))
 
-        async def at_once(n: int) -> list[Json]:
-            async def post(kind: str, data: Json) -> Json:
-                body = data if kind == "reset" else {"action": data, "episode_id": str(n)}
-                async with lanes:
-                    return dict((await http.post(kind, json=body)).raise_for_status().json())
+    async def at_once(n: int) -> list[Json]:
+        async def over_http(kind: str, data: Json) -> Json:
+            body = data if kind == "reset" else {"action": data, "episode_id": str(n)}
+            return await asyncio.to_thread(post, f"/{kind}", body)
 
-            async def episode(send: Send) -> list[Json]:
-                await send("reset", {"seed": n, "episode_id": str(n)})
-                return await play(send, plans[n], pause)
+        async with nullcontext(over_http) if n % 2 else over_socket(address) as send:
+            await send("reset", {"seed": n, "episode_id": str(n)})
+            return await play(send, plans[n], pause)
 
-            if n % 2:
-                return await episode(post)
-            async with over_socket(address) as send:
-                return await episode(send)
-
-        before = private_kilobytes(pid)
-        together = await asyncio.gather(*map(at_once, range(EPISODES)))
+    before = private_kilobytes(pid)
+    together = await asyncio.gather(*map(at_once, range(EPISODES)))
 
     same = 0
     async with over_socket(address) as send:
@@ -202,7 +202,7 @@ async def interleave(server: tuple[str, int], queries: list[str], searches: int)
 
 
 async def beside_a_slow_request(address: str, queries: list[str]) -> None:
-    async with over_socket(address) as send, httpx.AsyncClient(trust_env=False, timeout=120) as http:
+    async with over_socket(address) as send, httpx.AsyncClient(trust_env=False, timeout=120) as client:
 
         async def episode_ms(query: str) -> float:
             began = time.perf_counter()
@@ -213,7 +213,7 @@ async def beside_a_slow_request(address: str, queries: list[str]) -> None:
         supply, beside = uncached(queries), []
         alone = [await episode_ms(next(supply)) for _ in range(100)]
         batch, began = {"queries": list(itertools.islice(supply, 3000))}, time.perf_counter()
-        slow = asyncio.create_task(http.post(f"http://{address}/retrieve", json=batch))
+        slow = asyncio.create_task(client.post(f"http://{address}/retrieve", json=batch))
         while not slow.done():
             beside.append(await episode_ms(next(supply)))
         slow.result().raise_for_status()
@@ -228,7 +228,7 @@ def main(chunks: int, seconds: float, rounds: int) -> None:
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     sample = searcharena.load("search-rl", tasks="builtin:email?documents=1500&tasks=1").corpus
-    documents = round(1.02 * chunks * sample.num_documents / sample.num_chunks)
+    documents = max(round(1.02 * chunks * sample.num_documents / sample.num_chunks), 3000)
     source = f"builtin:email?documents={documents}&tasks=300"
     env: Any = searcharena.load("search-rl", tasks=source)
     mixes = {
@@ -257,13 +257,13 @@ def main(chunks: int, seconds: float, rounds: int) -> None:
             print(f"| {name} | {words:.0f} | {rate:,.0f} | {bare_rate:,.0f} | {ratios} |", flush=True)
         asyncio.run(beside_a_slow_request(ours[0], mixes["Whole question"]))
     with running(*serve) as fresh:
-        asyncio.run(interleave(fresh, mixes["One fact"], searches=3))
+        asyncio.run(interleave(fresh, mixes["One fact"], searches=6))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--chunks", type=int, default=100_000)
-    parser.add_argument("--seconds", type=float, default=4)
+    parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--echo", help=argparse.SUPPRESS)
     parser.add_argument("--port", type=int, help=argparse.SUPPRESS)

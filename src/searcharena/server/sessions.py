@@ -9,7 +9,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from searcharena.envs.search_rl import SearchRL
@@ -108,6 +108,7 @@ class Sessions:
                 raise Refusal(409, "EXECUTION_ERROR", "This episode has ended. Reset to begin another.")
             tool, episode = action.action_type, session.episode
             arguments = getattr(action, tool).model_dump_json(exclude_none=True)
+            _lighten(episode)
             try:
                 # The other actions take less time than handing them to a thread would.
                 if tool == "search" or (tool == "read" and self.env.config.tokenizer):
@@ -162,3 +163,12 @@ class Sessions:
         except UsageError as error:
             raise Refusal(422, "VALIDATION_ERROR", str(error)) from None
         return tasks[position % len(tasks)]
+
+
+def _lighten(episode: Episode) -> None:
+    """Let go of the last step's text, which was sent. No later observation or score reads it."""
+    if episode.steps:
+        step = episode.steps[-1]
+        episode.steps[-1] = replace(
+            step, text="", message=None, data=step.data if step.tool == "search" else {}
+        )
