@@ -51,7 +51,7 @@ def cut(path):
 def test_the_layout_of_segments_changes_no_ranking(tmp_path, monkeypatch):
     whole = Corpus.open(DOCUMENTS, out=tmp_path / "whole")
     monkeypatch.setattr(bm25, "_LANES", 3)
-    monkeypatch.setattr(bm25, "_LANE_ROWS", 70)
+    monkeypatch.setattr(bm25, "_LANE_ROWS", 20)
     dealt = Corpus.open(DOCUMENTS, out=tmp_path / "dealt")
     assert (whole._bm25._searcher.num_segments, dealt._bm25._searcher.num_segments) == (1, 3)
     for n in range(150):

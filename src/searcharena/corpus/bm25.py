@@ -16,6 +16,7 @@ from searcharena.corpus.cache import remembered
 
 _LANES = 2
 _LANE_ROWS = 8192  # fewer than a writer queues, so that one lane works while the other is fed
+_SOLO_TURNS = 16  # a corpus that builds in seconds gets one segment, which is faster to search
 _LANE_BYTES = 350_000_000
 # Scores are sums of 32-bit floats, whose last digits depend on the order of adding.
 _TIED = 1 - 2e-6
@@ -62,7 +63,7 @@ class Bm25Writer:
     def add(self, first_row: int, texts: Sequence[str]) -> None:
         with _disk_errors():
             for row, text in enumerate(texts, first_row):
-                lane = row // _LANE_ROWS % _LANES
+                lane = max(row // _LANE_ROWS - _SOLO_TURNS, 0) % _LANES
                 if lane == len(self._lanes):
                     (self._folder / str(lane)).mkdir(parents=True)
                     self._lanes.append(_open(self._folder / str(lane)).writer(_LANE_BYTES, num_threads=1))

@@ -78,13 +78,17 @@ class Store:
 
     def hit(self, row: int, score: float = 0.0) -> Hit:
         batch, at = divmod(row, BATCH_ROWS)
-        views = self._views[batch] or self._view(batch)
-        doc_id, title, url, text = [
-            str(views[n + 1][views[n][at] : views[n][at + 1]], "utf-8") for n in (0, 2, 4, 6)
-        ]
-        start, part, parts = views[8][at], views[9][at], views[10][at]
-        end = start + len(text)
-        return Hit(chunk_id(doc_id, part), doc_id, text, score, title, url, start, end, part, parts)
+        (id_at, ids, title_at, titles, url_at, urls, text_at, texts, starts, part, parts) = self._views[
+            batch
+        ] or self._view(batch)
+        doc_id = str(ids[id_at[at] : id_at[at + 1]], "utf-8")
+        title = str(titles[title_at[at] : title_at[at + 1]], "utf-8")
+        url = str(urls[url_at[at] : url_at[at + 1]], "utf-8")
+        text = str(texts[text_at[at] : text_at[at + 1]], "utf-8")
+        start, end = starts[at], starts[at] + len(text)
+        return Hit(
+            chunk_id(doc_id, part[at]), doc_id, text, score, title, url, start, end, part[at], parts[at]
+        )
 
     def _view(self, batch: int) -> list[memoryview]:
         """Offsets and bytes of each text column, then the numbers. Arrow's own scalars cost far more."""
