@@ -1,6 +1,5 @@
 import asyncio
 import json
-import math
 import time
 from collections import Counter
 
@@ -51,7 +50,7 @@ def test_the_same_prompts_and_scores_as_our_own_runner(name, model_server, tmp_p
         parity.assert_pruned_text_is_gone(theirs.requests)
 
 
-def test_a_fault_has_no_reward_and_leaves_the_means_alone(model_server, tmp_path):
+def test_a_fault_has_no_metrics_and_is_left_out_of_scored_reward(model_server, tmp_path):
     model = Model("context-1")
     failures = {1: Raw(400, "{}"), 2: Raw(400, '{"error": {"message": "over the context length"}}')}
     server = model_server(lambda r: failures.get(model.tasks[parity.question_of(r)][0]) or model(r))
@@ -59,7 +58,7 @@ def test_a_fault_has_no_reward_and_leaves_the_means_alone(model_server, tmp_path
 
     faults = [row for row in rows if row["error"]]
     assert sorted(row["example_id"] for row in faults) == [1, 1, 2, 2]
-    assert all(math.isnan(row["reward"]) and not row["metrics"] for row in faults)
+    assert all(not row["metrics"] for row in faults)
     means = json.loads(next(tmp_path.rglob("metadata.json")).read_text())["avg_metrics"]
     assert means["scored_reward"] == pytest.approx(sum(row["reward"] for row in rows if not row["error"]) / 8)
 
@@ -70,6 +69,7 @@ def test_a_fault_is_left_out_of_its_groups_baseline(model_server):
     replies = [says(f"Final Answer: {answer}"), says("Final Answer: wrong"), Raw(400, "{}")]
     outputs = evaluate(env, model_server(lambda request: replies.pop()), rollouts=3)
     assert sorted(output["advantage"] for output in outputs) == pytest.approx([-0.35, 0, 0.35])
+    assert [output["reward"] for output in outputs if output["error"]] == [pytest.approx(0.35)]
 
 
 def test_a_backend_that_is_down_is_an_error(model_server):
@@ -77,7 +77,7 @@ def test_a_backend_that_is_down_is_an_error(model_server):
         env = vf.load_environment("bfcl-v4-web-search", **arguments)
         (output,) = evaluate(env, model_server(parity.searches_once))
     assert output["error"]["error"] == "InfraError"
-    assert math.isnan(output["reward"])
+    assert not output["metrics"]
 
 
 def test_running_out_of_time_is_an_error(model_server):
@@ -85,7 +85,7 @@ def test_running_out_of_time_is_an_error(model_server):
     env.set_kwargs(timeout_seconds=0.2)
     (output,) = evaluate(env, model_server(lambda request: time.sleep(2) or says("late")))
     assert "ran out of time" in output["error"]["message"]
-    assert math.isnan(output["reward"])
+    assert not output["metrics"]
 
 
 def test_web_calls_wait_together(model_server):

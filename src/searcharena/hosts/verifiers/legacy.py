@@ -1,7 +1,6 @@
 """verifiers 0.3: a MultiTurnEnv whose prompts and rewards are the Episode's."""
 
 import itertools
-import math
 import time
 from collections.abc import Iterable, Mapping
 from statistics import fmean
@@ -141,11 +140,15 @@ class Environment(vf.MultiTurnEnv):
 
 
 class Rubric(vf.Rubric):
-    """A rollout with an error gets no metrics and no advantage. Its reward must be a float, so it is NaN."""
+    """A rollout with an error gets no metrics and no advantage, so `scored_reward` leaves it out.
+
+    It has to have a reward, since None and NaN both crash vf-eval's summary. It gets the mean of its group,
+    which moves no baseline, in whatever way a trainer computes one.
+    """
 
     async def score_rollout(self, state: State) -> None:
         if state["error"] is not None:
-            state["reward"], state["metrics"] = math.nan, {}
+            state["reward"], state["metrics"] = 0.0, {}
             return
         # Scored here, because the parent turns an exception in a reward function into 0.
         state["score"] = score = state["episode"].score()
@@ -157,7 +160,9 @@ class Rubric(vf.Rubric):
             await self.score_rollout(state)
         baseline = fmean([state["reward"] for state in states if state["error"] is None] or [0.0])
         for state in states:
-            state["advantage"] = state["reward"] - baseline if state["error"] is None else 0.0
+            if state["error"] is not None:
+                state["reward"] = baseline
+            state["advantage"] = state["reward"] - baseline
             for step in state["trajectory"]:
                 step["reward"], step["advantage"] = state["reward"], state["advantage"]
 
