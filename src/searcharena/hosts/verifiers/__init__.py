@@ -26,7 +26,7 @@ def plugin(name: str, kind: str) -> type:
     try:
         from searcharena.hosts.verifiers import harness, taskset
 
-        return taskset.taskset_type(name) if kind == "Taskset" else getattr(harness, kind)  # type: ignore[no-any-return]
+        return taskset.taskset_type(name) if kind == "Taskset" else getattr(harness, kind)
     except (ModuleNotFoundError, AttributeError, TypeError) as error:
         # verifiers takes these for "no such plugin", and would go on with a shell in a remote sandbox.
         raise RuntimeError(f"Can't load the {kind} of {name}: {error}") from error
