@@ -4,12 +4,13 @@ import logging
 import os
 import re
 from collections import Counter as Tally
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from searcharena.corpus.corpus import MAX_QUERY_CHARS, Corpus
+from searcharena.corpus.fusion import fuse
 from searcharena.corpus.words import terms
 from searcharena.envs.budget import Counter, token_counter
 from searcharena.envs.context_1 import Context1, Context1Config
@@ -22,7 +23,6 @@ from searcharena.task import Task
 from searcharena.tasks.text import has_words, normalise
 from searcharena.tools import Tool, clean
 
-FUSION_K = 60
 QUOTE_CHARS = 400
 
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"”]{2}[.!?])\s+|\n+|(?<=[。！？])")
@@ -142,15 +142,6 @@ def ask(
     if faults:
         log.warning("%d of %d rollouts ended in a fault. The first: %s", len(faults), rollouts, faults[0])
     return _sum_up(question, episodes, env.corpus)
-
-
-def fuse(rankings: Iterable[Sequence[str]]) -> list[tuple[str, float]]:
-    """Reciprocal rank fusion, best first. Ties go to the earlier ranking."""
-    scores: dict[str, float] = {}
-    for ranking in rankings:
-        for rank, name in enumerate(ranking, 1):
-            scores[name] = scores.get(name, 0.0) + 1 / (FUSION_K + rank)
-    return sorted(scores.items(), key=lambda pair: -pair[1])
 
 
 def _sum_up(question: str, episodes: list[Episode], corpus: Corpus) -> Answer:
