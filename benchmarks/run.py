@@ -77,8 +77,7 @@ def main():
 
 
 def measure_corpus(args, name, size, measure):
-    corpus, queries = corpora.prepare(name, size, args.data, args.cache)
-    queries = queries[: args.queries]
+    corpus, queries = corpora.prepare(name, size, args.queries, args.data, args.cache)
     peers = [peer for peer in args.peers if peer != "Chroma" or size <= args.chroma_up_to]
     folders = {e: args.cache / f"{name}-{size}-{e}" for e in ("searcharena", "tantivy", *peers)}
     for engine, folder in folders.items():

@@ -17,7 +17,7 @@ def read(path):
 
 
 def text_rows(data):
-    """Real sentences in new company: a run from one passage, then runs from others, to 600-1,200 bytes."""
+    """Real sentences in new company: pairs of them from random passages, to 600-1,200 characters."""
     passages = {}
     for name in ("hotpotqa-pooled", "musique-pooled", "scifact"):
         passages.update((row["text"], row["title"]) for row in read(data / name / "corpus.jsonl"))
@@ -41,10 +41,11 @@ def text_rows(data):
         yield title, text
 
 
-def text_queries(data):
+def text_queries(data, count):
     names = ("hotpotqa-pooled", "musique-pooled")
     questions = [row["question"] for name in names for row in read(data / name / "questions.jsonl")]
-    return questions + [row["text"] for row in read(data / "scifact" / "queries.jsonl")]
+    questions += [row["text"] for row in read(data / "scifact" / "queries.jsonl")]
+    return random.Random(0).sample(questions, len(questions))
 
 
 def world_rows(data):
@@ -53,31 +54,25 @@ def world_rows(data):
             yield document.title, document.text[start:end]
 
 
-def world_queries(data):
+def world_queries(data, count):
     """Whole questions, and the short queries that look for one fact each."""
-    tasks = open_world(WORLD, "train").tasks[:1200]
+    tasks = open_world(WORLD, "train").tasks[: count * 3 // 5]
     return [query for task in tasks for query in (task.question, task.facts[-1].lead)]
 
 
 CORPORA = {"text": (text_rows, text_queries), "world": (world_rows, world_queries)}
 
 
-def prepare(name, size, data, cache):
-    """The corpus file and its distinct queries, made once."""
+def prepare(name, size, count, data, cache):
+    """The corpus file, which is made once, and up to `count` distinct queries."""
     rows, queries = CORPORA[name]
-    corpus, questions = cache / f"{name}-{size}.jsonl", cache / f"{name}-queries.jsonl"
+    corpus = cache / f"{name}-{size}.jsonl"
     if not corpus.exists():
-        chunks = enumerate(islice(rows(data), size))
-        _save(corpus, ({"id": f"d{n}", "title": title, "text": text} for n, (title, text) in chunks))
-    if not questions.exists():
-        distinct = list(dict.fromkeys(queries(data)))
-        _save(questions, random.Random(0).sample(distinct, len(distinct)))
-    return corpus, list(read(questions))
-
-
-def _save(path, rows):
-    scratch = path.with_suffix(".part")
-    scratch.parent.mkdir(parents=True, exist_ok=True)
-    with scratch.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-    scratch.replace(path)
+        cache.mkdir(parents=True, exist_ok=True)
+        with corpus.with_suffix(".part").open("w", encoding="utf-8") as file:
+            for n, (title, text) in enumerate(islice(rows(data), size)):
+                print(
+                    json.dumps({"id": f"d{n}", "title": title, "text": text}, ensure_ascii=False), file=file
+                )
+        corpus.with_suffix(".part").replace(corpus)
+    return corpus, list(dict.fromkeys(queries(data, count)))[:count]

@@ -29,7 +29,7 @@ from searcharena.task import Task
 
 TRIES = 3
 PIECE_BYTES = 32 << 20
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300
 
 log = logging.getLogger(__name__)
 

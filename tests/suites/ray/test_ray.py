@@ -1,0 +1,142 @@
+import json
+import os
+import subprocess
+import threading
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.support import COMMAND, Raw, calls, read_jsonl, turn_of, write_jsonl
+
+KEY = "sk-kept-out-of-every-log-4417"
+
+
+def evaluate(cluster, *arguments, status=0):
+    done = subprocess.run(
+        [*COMMAND, "eval", *map(str, arguments)],
+        cwd=cluster.driver,
+        env={**os.environ, "MODEL_KEY": KEY},
+        capture_output=True,
+        text=True,
+        timeout=400,
+    )
+    assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
+    return done.stdout + done.stderr
+
+
+def contents(cluster, name):
+    folder = cluster.driver / name
+    episodes = sorted(read_jsonl(folder / "episodes.jsonl"), key=lambda e: (e["task_id"], e["rollout"]))
+    summary = json.loads((folder / "summary.json").read_text())
+    means = {name: round(figure["mean"], 9) for name, figure in summary.pop("metrics").items()}
+    del summary["by"]
+    return episodes, means, summary, read_jsonl(folder / "tasks.jsonl")
+
+
+def workers(node):
+    found = []
+    for process in node.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found += [process] * " ".join(process.cmdline()).startswith("ray::Worker")
+    return found
+
+
+@pytest.fixture(scope="module")
+def files(cluster):
+    """Tasks and a corpus that only the head can read."""
+    documents = ({"id": f"d{n}", "text": f"The harbour of town{n} opened in {1800 + n}."} for n in range(200))
+    tasks = (
+        {"question": f"When did town{n}'s harbour open?", "answer": str(1800 + n), "gold_doc_ids": [f"d{n}"]}
+        for n in range(12)
+    )
+    corpus = write_jsonl(cluster.driver / "corpus.jsonl", documents)
+    return "--tasks", write_jsonl(cluster.driver / "tasks.jsonl", tasks), "--corpus", corpus
+
+
+def searcher(request):
+    question = request["messages"][1]["content"]
+    if turn_of(request) == 0:
+        return calls(("search_corpus", {"query": question}), ("grep_corpus", {"pattern": "opened in 19"}))
+    first = request["messages"][3]["content"]
+    found = {"answer": first.split("opened in ")[1][:4], "supporting_doc_ids": [first[1 : first.index("]")]]}
+    return calls(("submit_answer", found))
+
+
+def test_episodes_equal_a_local_run_when_a_worker_is_killed_midway(cluster, files, model_server):
+    def arguments(server):
+        return *files, "-m", "scripted", "-b", server.url, "-k", "MODEL_KEY", "-r", 3, "-c", 6, "--seed", 1
+
+    local = model_server(searcher)
+    evaluate(cluster, *arguments(local), "--out", "local")
+
+    # Second turns wait until all six seats are in mid-episode. Then a worker on the far node dies.
+    everyone = threading.Barrier(6, action=lambda: (workers(cluster.far)[0].kill(), killed.set()))
+    killed = threading.Event()
+
+    def script(request):
+        if turn_of(request) == 1 and not killed.is_set():
+            everyone.wait(240)
+        return searcher(request)
+
+    server = model_server(script)
+    output = evaluate(cluster, *arguments(server), "--ray", cluster.address, "--out", "spread")
+
+    episodes, means, *_ = spread = contents(cluster, "spread")
+    assert spread == contents(cluster, "local")
+    assert len(episodes) == 36 and means["exact_match"] == 1
+    assert len(server.requests) == len(local.requests) + 4  # the two episodes that began again
+    assert output.count("worker was lost") == 1
+
+    assert output.count("Sending the index") == 1
+    assert len(list(cluster.far_cache.glob("indexes/*/chunks.arrow"))) == 1
+
+    assert set(server.keys) == {f"Bearer {KEY}"} and KEY not in output
+    written = [path for path in cluster.root.rglob("*") if path.is_file()]
+    assert any(path.name.startswith("worker-") for path in written)
+    assert not [path for path in written if KEY.encode() in path.read_bytes()]
+
+
+def test_a_node_keeps_its_copy_until_that_is_damaged(cluster, files, model_server):
+    def run():
+        everyone = threading.Barrier(3)  # so every worker has started, and has played
+        server = model_server(lambda request: (everyone.wait(240), searcher(request))[1])
+        model = "-m", "scripted", "-b", server.url
+        return evaluate(cluster, *files, *model, "-n", 3, "-c", 3, "--ray", cluster.address)
+
+    if not list(cluster.far_cache.glob("indexes/*/chunks.arrow")):
+        run()
+    assert "Sending the index" not in run()
+    [copy] = cluster.far_cache.glob("indexes/*/chunks.arrow")
+    copy.write_bytes(copy.read_bytes().replace(b"1800", b"1999"))
+    assert run().count("Sending the index") == 1
+    assert b"opened in 1800" in copy.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("search-rl", "--tasks", "builtin:starter"),
+        ("graphwalks", "--tasks", "builtin:graphwalks", "-n", 2, "--agent", "oracle"),
+        ("bfcl-v4-web-search", "--tasks", "builtin:web?documents=150", "-n", 3, "--agent", "oracle"),
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_every_environment_plays_as_it_does_locally(cluster, arguments):
+    here, there = f"{arguments[0]}-here", f"{arguments[0]}-there"
+    evaluate(cluster, *arguments, "--out", here)
+    evaluate(cluster, *arguments, "--out", there, "--ray", cluster.address)
+    assert contents(cluster, there) == contents(cluster, here)
+
+
+def test_a_refused_key_stops_the_run_with_one_message(cluster, files, model_server):
+    server = model_server(lambda request: Raw(401, f"{KEY} is wrong"))
+    model = "-m", "scripted", "-b", server.url, "-k", "MODEL_KEY"
+    output = evaluate(cluster, *files, *model, "--ray", cluster.address, status=2)
+    assert "The key was refused" in output and KEY not in output
+
+
+@pytest.mark.parametrize(("address", "cause"), [("127.0.0.1:9", "refused"), ("head", "HOST:PORT")])
+def test_a_wrong_address_is_refused(cli, address, cause):
+    done = cli("eval", "--ray", address)
+    assert done.returncode == 2 and cause in done.stderr
