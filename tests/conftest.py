@@ -61,6 +61,7 @@ def cli(capsys, monkeypatch, tmp_path):
                 main()
         finally:
             log.handlers, log.propagate = [], True
+            log.setLevel(logging.NOTSET)
         return result(stopped.value.code or 0, *capsys.readouterr())
 
     return run
