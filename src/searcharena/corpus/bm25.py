@@ -36,7 +36,8 @@ def _open_to_read(folder: Path) -> tantivy.Index:
     """tantivy takes a lock file even to read, so a read-only folder is opened through links."""
     if all(os.access(path, os.W_OK) for path in [folder, *folder.glob(".*.lock")]):
         return _open(folder)
-    with tempfile.TemporaryDirectory() as links:
+    # A thread of tantivy's may make the lock file again while a folder is being removed.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as links:
         for file in folder.resolve().glob("[!.]*"):
             Path(links, file.name).symlink_to(file)
         return _open(Path(links))
@@ -83,7 +84,7 @@ class Bm25Writer:
             segments[:0] = meta["segments"]
             for file in lane.glob("[0-9a-f]*"):
                 file.replace(self._folder / file.name)
-            shutil.rmtree(lane)
+            shutil.rmtree(lane, ignore_errors=True)
             (self._folder / "meta.json").write_text(json.dumps({**meta, "segments": segments}))
 
     def close(self) -> None:

@@ -18,7 +18,6 @@ from searcharena.corpus.chunking import chunk_spans
 from searcharena.corpus.document import Document, Source
 from searcharena.corpus.grep import write_signatures
 from searcharena.corpus.manifest import FORMAT, DamagedIndex, is_index, read_manifest, write_manifest
-from searcharena.corpus.manifest import MANIFEST as MANIFEST
 from searcharena.corpus.store import BATCH_ROWS, Chunk, StoreWriter
 from searcharena.errors import UsageError
 from searcharena.tools import clean
