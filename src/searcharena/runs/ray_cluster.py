@@ -43,6 +43,7 @@ class Cluster:
             _knock(address)
         self._ray, self._address = require("ray", "ray"), address
         self._seats: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._started: list[Any] = []
         self._placed: set[Any] = set()
         self._lock, self._left = threading.Lock(), False
 
@@ -57,6 +58,8 @@ class Cluster:
     def __exit__(self, *error: object) -> None:
         with self._connected():
             self._left = True
+            for worker in self._started:
+                self._ray.kill(worker)
         self._ray.shutdown()
 
     def start(self, env: Env, player: Player, concurrency: int) -> Callable[[Task, int], Record]:
@@ -121,6 +124,7 @@ class Cluster:
         for _ in range(TRIES):
             with self._connected():
                 worker = self._actor.remote()
+                self._started.append(worker)
             try:
                 self._call(worker.__ray_ready__)
                 self._placed.add(worker)

@@ -7,7 +7,6 @@ import secrets
 import shutil
 import socket
 import struct
-import subprocess
 import tempfile
 import time
 from contextlib import suppress
@@ -19,7 +18,8 @@ import pytest
 
 ADDRESS = "127.0.0.1:6379"
 CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
-START = "ray start --block --disable-usage-stats --node-ip-address 127.0.0.1 --object-store-memory 200000000"
+START = """ray start --block --disable-usage-stats --node-ip-address 127.0.0.1 --include-log-monitor false \
+--object-store-memory 200000000"""
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -41,16 +41,17 @@ def cluster(loopback_only):
     os.environ |= {"SEARCHARENA_CACHE": str(driver / "cache"), "RAY_TMPDIR": str(root)}
 
     def start(command, **variables):
-        log = root / f"node-{len(nodes)}.log"
-        with log.open("w") as file:
-            variables = {**os.environ, "PYTHONUNBUFFERED": "1", **variables}
-            nodes.append(
-                psutil.Popen(command, env=variables, stdout=file, stderr=subprocess.STDOUT, cwd=root)
-            )
-        deadline = time.monotonic() + 180
-        while "Ray runtime started" not in log.read_text():
-            assert nodes[-1].poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.2)
+        """Ray gives a node 30 s to start, which a busy machine may miss."""
+        log, variables = root / "node.log", {**os.environ, "PYTHONUNBUFFERED": "1", **variables}
+        for _ in range(3):
+            with log.open("w") as file:
+                nodes.append(psutil.Popen(command, env=variables, stdout=file, stderr=file, cwd=root))
+            deadline = time.monotonic() + 180
+            while nodes[-1].poll() is None and time.monotonic() < deadline:
+                if "Ray runtime started" in log.read_text():
+                    return log.rename(root / f"node-{len(nodes)}.log")
+                time.sleep(0.2)
+        pytest.fail(log.read_text()[-1000:])
 
     try:
         start(f"{START} --head --include-dashboard false --num-cpus 1 --max-worker-port 10999".split())
@@ -58,7 +59,7 @@ def cluster(loopback_only):
         far = f"{START} --address {ADDRESS} --num-cpus 2 {ports}"
         hidden = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none "$0" && exec {far}', driver]
         start(hidden, SEARCHARENA_CACHE=str(far_cache))
-        yield SimpleNamespace(address=ADDRESS, root=root, driver=driver, far_cache=far_cache, far=nodes[1])
+        yield SimpleNamespace(address=ADDRESS, root=root, driver=driver, far_cache=far_cache, far=nodes[-1])
     finally:
         for node in nodes:
             with suppress(psutil.NoSuchProcess):

@@ -136,6 +136,17 @@ def test_a_refused_key_stops_the_run_with_one_message(cluster, files, model_serv
     assert "The key was refused" in output and KEY not in output
 
 
+def test_a_run_that_ends_before_all_its_workers_have_started_frees_every_cpu(cluster, files):
+    evaluate(cluster, *files, "-n", 1, "--ray", cluster.address)
+    for _ in range(10):
+        status = subprocess.run(
+            ["ray", "status", "--address", cluster.address], capture_output=True, text=True
+        )
+        if " 0.0/3.0 CPU" in status.stdout:
+            return
+    pytest.fail(status.stdout + status.stderr)
+
+
 @pytest.mark.parametrize(("address", "cause"), [("127.0.0.1:9", "refused"), ("head", "HOST:PORT")])
 def test_a_wrong_address_is_refused(cli, address, cause):
     done = cli("eval", "--ray", address)
