@@ -112,7 +112,7 @@ def throughput(episodes=1000, rounds=3):
 
 
 def memory(episodes):
-    """The process's own megabytes, as the median around a tenth of the run and near its end."""
+    """The process's own megabytes, as the median around a tenth of the run, half of it and its end."""
     import searcharena
 
     env, samples = searcharena.load("context-1", tasks="builtin:email", max_examples=100), []
@@ -123,4 +123,5 @@ def memory(episodes):
 
     with _model("brief") as player:
         _evaluate(env, player, episodes, watch=watch)
-    return {"episodes": episodes, "early": median(samples[8:13]), "late": median(samples[94:99])}
+    points = {"early": 10, "middle": 50, "late": 96}
+    return {"episodes": episodes, **{name: median(samples[at - 2 : at + 3]) for name, at in points.items()}}

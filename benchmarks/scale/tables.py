@@ -36,6 +36,7 @@ OTHERS = [
     ("runner ÷ tuned client loop", "runner", "tuned loop"),
     ("Episodes in the memory run", "episodes"),
     ("Own memory after a tenth of them, MB", "early"),
+    ("Own memory after half, MB", "middle"),
     ("Own memory at the end, MB", "late"),
 ]
 
