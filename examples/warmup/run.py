@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("--hotpotqa", metavar="SRC", help="HotpotQA rows to evaluate on as well")
     parser.add_argument("--out", type=Path, default=Path("outputs/warmup"))
     parser.add_argument("--steps", type=int, default=128, help="optimizer steps, of two samples each")
-    parser.add_argument("-n", type=int, default=50, help="tasks in each evaluation")
+    parser.add_argument("-n", type=int, default=60, help="tasks in each evaluation")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     if not shutil.which("llama-server"):
