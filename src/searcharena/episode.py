@@ -109,6 +109,8 @@ class Env(ABC):
 
     def start(self, task: Task, *, training_step: int | None = None) -> "Episode":
         """Begin an episode. `training_step` drives the curriculum, where one is set."""
+        if not isinstance(task, Task):
+            raise UsageError(f"start takes a task, such as env.tasks[0], not {type(task).__name__}.")
         return Episode(self, task, training_step)
 
 
@@ -158,6 +160,8 @@ class Episode:
         """
         if hasattr(message, "model_dump"):
             message = message.model_dump(exclude_none=True)
+        if not isinstance(message, Mapping):
+            raise UsageError('act takes a message, such as {"role": "assistant", "content": "2012"}.')
         return self._turn({"role": "assistant", **copy.deepcopy(dict(message))}, truncated, usage or {})
 
     def call(self, tool: str, arguments: Mapping[str, Any] | str | None = None) -> Step:

@@ -22,6 +22,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """A message for a name that isn't one of `known`, with the nearest one."""
     names = list(known)
     nearest = difflib.get_close_matches(name[:100].lower(), names, n=1, cutoff=0.5)
+    nearest = nearest or [other for other in names if len(name) > 3 and name.lower() in other][-1:]
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
     return f"Unknown {kind} {name[:100]!r}. {hint}"
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import write_jsonl
+from tests.support import says, write_jsonl
 
 
 def test_a_bare_eval_says_what_it_runs_on(cli):
@@ -40,6 +40,10 @@ def test_index_then_search_and_text_stays_text(cli, tmp_path):
         (["--tasks", "nowhere.jsonl"], "no file or folder"),
         (["-b", "http://127.0.0.1:9/v1"], "need a model"),
         (["-m", "x", "-b", "localhost:8000"], "must look like"),
+        (["--corpus", "docs"], "searcharena generate"),
+        (["--tasks", "builtin:graphwalks"], "eval graphwalks"),
+        (["-a", '{"split": "test"}'], "Did you mean 'task_dataset_split'"),
+        (["-a", '{"token_budget": 100}'], "would have no effect"),
         (["-m", "x"], "OPENAI_API_KEY is not set"),
     ],
 )
@@ -47,3 +51,26 @@ def test_a_users_mistake_exits_2_with_one_message(cli, flags, message):
     done = cli("eval", *flags)
     assert done.returncode == 2
     assert message in done.stderr.splitlines()[-1]
+
+
+def test_what_could_be_misread_is_pointed_out(cli, model_server):
+    replies = iter([says("<tool_call>{}</tool_call>"), says("Let me", "length")])
+    model = ("-m", "m", "-b", model_server(lambda _: next(replies)).url)
+    split = ("-a", '{"task_dataset_split": "test"}')
+    done = cli("eval", "--tasks", "builtin:starter", "-n", 2, *model, *split, "--out", "typo", "--resume")
+    assert "No episode called a tool" in done.stdout
+    assert "cut off 1 replies" in done.stdout
+    assert "has no splits" in done.stderr
+    assert "no run in typo to resume" in done.stderr
+
+
+def test_a_page_of_tables_keeps_its_rows_and_missing_gold_is_named(cli, tmp_path):
+    (tmp_path / "docs").mkdir()
+    rows = "<tr><th>GPU</th><th>Hour</th></tr><tr><td>H100</td><td>$2.49</td></tr>"
+    (tmp_path / "docs/prices.html").write_text(
+        f"<html><body><h1>Prices</h1><table>{rows}</table></body></html>"
+    )
+    assert "H100 | $2.49" in cli("search", "docs", "H100").stdout
+    (tmp_path / "q.csv").write_text("question,answer,gold_doc_ids\nHow much?,$2.49,docs/prices.html\n")
+    refusal = cli("eval", "--tasks", "q.csv", "--corpus", "docs").stderr
+    assert "q.csv, line 2 names 'docs/prices.html'; the corpus has ids such as 'prices.html'" in refusal

@@ -40,7 +40,15 @@ def test_intervals_cover_the_truth_95_times_in_100(task, truth, tasks):
 
 def test_pass_at_k():
     tally = Tally()
-    blank = {"stop": "replied", "usage": {}, "reward": 0, "metrics": {}, "groups": {}, "diagnosis": []}
+    blank = {
+        "stop": "replied",
+        "usage": {},
+        "reward": 0,
+        "metrics": {},
+        "groups": {},
+        "diagnosis": [],
+        "steps": [],
+    }
     for task, outcomes in {"a": [1, 0, 0, 0], "b": [0, 0, 0, 0]}.items():
         for solved in outcomes:
             tally.add({**blank, "task_id": task, "solved": solved})

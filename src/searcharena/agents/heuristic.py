@@ -36,7 +36,7 @@ def heuristic(desk: Desk) -> None:
     for name, source in _leads(anchors, asked, hits)[:NAMES_FOLLOWED]:
         if desk.fullness > 0.7:
             desk.keep_only(chunk.id for chunk in [*anchors, *linked, *hits[:KEPT], *leads])
-        known = set(terms(f"{source.title} {source.text}"))
+        known = {*terms(f"{source.title} {source.text}"), *terms(" ".join(STOP_WORDS))}
         rest = [word for word in desk.question.split() if not known.issuperset(terms(word))]
         found = desk.search(" ".join([name, name, *rest[:30]]), 3)
         linked += [hit for hit in found if _mentioned(hit, anchors)]

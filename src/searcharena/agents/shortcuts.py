@@ -5,7 +5,6 @@ import re
 from searcharena.agents.desk import Desk
 from searcharena.agents.heuristic import names_in
 from searcharena.agents.oracle import gather
-from searcharena.corpus.corpus import MAX_PATTERN_CHARS
 from searcharena.corpus.words import terms
 from searcharena.envs.builtin import is_builtin, parse_builtin
 from searcharena.envs.evidence import judge
@@ -36,17 +35,19 @@ def hoard(desk: Desk, episode: Episode) -> None:
 
 
 def stock_phrases(desk: Desk, episode: Episode) -> None:
-    """Grep for a generator's fixed wordings, those nearest the question first."""
+    """Grep for a generator's fixed wordings, near a name from the question."""
     source, phrases = episode.env.config.tasks, _COMMON_PHRASES
     if is_builtin(source) and (world := parse_builtin(source)[0]) != "starter":
         from searcharena.worlds import build
 
         phrases = build.stock_phrases(world)
     asked = set(terms(desk.question))
-    nearest = sorted(phrases, key=lambda phrase: -len(asked.intersection(terms(phrase))))[:18]
-    for first in range(0, len(nearest), 6):
-        escaped = (re.escape(phrase[: MAX_PATTERN_CHARS // 14]) for phrase in nearest[first : first + 6])
-        desk.grep("|".join(escaped))
+    nearest = sorted(phrases, key=lambda phrase: -len(asked.intersection(terms(phrase))))[:12]
+    # Grep gives the first matches, so without a name it would reach only the start of the corpus.
+    names = _either(sorted(names_in(desk.question), key=len)[-2:])
+    for first in range(0, len(nearest), 4):
+        some = _either(nearest[first : first + 4])
+        desk.grep(f"(?s){names}.*{some}|{some}.*{names}")
     desk.submit(_truth(episode), desk.held)
 
 
@@ -67,3 +68,7 @@ def answer_chunk(desk: Desk, episode: Episode) -> None:
 
 def _truth(episode: Episode) -> str:
     return episode.task.answers[0] if episode.task.answers else ""
+
+
+def _either(texts: list[str]) -> str:
+    return f"(?:{'|'.join(re.escape(text[:40]) for text in texts)})"

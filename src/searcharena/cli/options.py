@@ -58,8 +58,12 @@ def load_env(name: str, args: str | None, tasks: str | None, corpus: str | None,
 
     kind = envs.env_type(name)
     given = arguments(args, tasks=tasks, corpus=corpus, **{kind.limit_argument: limit})
-    sources = {"tasks", "task_dataset_name", "corpus", "corpus_dataset_name", *BootstrapConfig.model_fields}
+    sources = {"tasks", "task_dataset_name", *BootstrapConfig.model_fields}
     if kind.name == "context-1" and not (sources - {"collection_name"}).intersection(given):
+        if given.get("corpus") or given.get("corpus_dataset_name"):
+            raise UsageError(
+                "A corpus needs its tasks. Pass --tasks, or write some with searcharena generate."
+            )
         given["tasks"] = DEFAULT_TASKS
         note(f"No tasks were named, so this runs on {DEFAULT_TASKS}. Pass --tasks for others.")
     return envs.load(name, **given)

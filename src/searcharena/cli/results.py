@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from searcharena.cli.output import say, table
-from searcharena.runs.summary import worth_showing
+from searcharena.runs.summary import remarks, worth_showing
 
 
 def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:
@@ -32,8 +32,8 @@ def print_summary(summary: Mapping[str, Any]) -> None:
 
     stops = ", ".join(f"{count} {stop}" for stop, count in summary["stops"].items())
     say(f"{summary['episodes']} episodes ({stops}); {summary['faults']} faults.")
-    if summary["agent"].get("name") == "heuristic" and "f_beta" in metrics:
-        say("The heuristic gathers evidence and gives no answers. To test a model, pass -m MODEL -b URL.")
+    for remark in remarks(summary):
+        say(remark)
     if usage := summary["usage"]:
         say(f"Tokens: {usage.get('prompt_tokens', 0):,} in, {usage.get('completion_tokens', 0):,} out.")
     if summary["faults"]:

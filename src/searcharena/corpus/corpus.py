@@ -118,6 +118,8 @@ class Corpus:
 
 
 def _in_memory(items: list[Any], fields: Fields) -> Source:
+    if not all(isinstance(item, Document | Mapping) for item in items):
+        raise UsageError('A corpus is one path, or rows such as {"id": "a", "text": "..."}.')
     if not all(isinstance(item, Document) for item in items):
         rows = (Row(dict(item), f"row {n}") for n, item in enumerate(items, 1))
         items = list(readers.tables.documents(rows, fields, "row"))

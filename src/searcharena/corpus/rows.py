@@ -69,7 +69,9 @@ def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
                 for number, line in enumerate(itertools.chain([first], text), 1):
                     yield from _json(line.rstrip(), path, number)
     except UnicodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8. ({error})") from None
+        raise UsageError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8). {error}"
+        ) from None
     except (OSError, EOFError) as error:
         raise UsageError(f"Can't read {path}: {error}") from None
 

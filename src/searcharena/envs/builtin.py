@@ -1,11 +1,14 @@
 """Reads names such as `builtin:email?seed=3&tasks=1000`."""
 
+import logging
 from urllib.parse import parse_qsl
 
 from searcharena.errors import UsageError, unknown
 from searcharena.worlds.world import World
 
 PREFIX = "builtin:"
+
+log = logging.getLogger(__name__)
 
 
 def is_builtin(source: str | None) -> bool:
@@ -28,7 +31,11 @@ def open_world(source: str, split: str) -> World:
 
         if options:
             raise UsageError("builtin:starter takes no options.")
+        if split != "train":
+            log.warning("builtin:starter has no splits, so the split %r is all of its tasks.", split)
         return starter()
+    if name == "graphwalks":
+        raise UsageError(f"{source} is for another environment: searcharena eval graphwalks.")
 
     from searcharena.worlds.build import NAMES, build
 

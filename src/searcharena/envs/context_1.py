@@ -4,9 +4,9 @@ import html
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, Field, model_validator
 
 from searcharena.corpus.chunking import split_chunk_id
 from searcharena.corpus.corpus import MAX_PATTERN_CHARS, MAX_QUERY_CHARS
@@ -47,6 +47,16 @@ class Context1Config(RetrievalConfig, BootstrapConfig):
     evidence: Literal["retained", "submitted"] = "retained"
     answer_found_weight: float = Field(1.0, ge=0)
     exact_match_weight: float = Field(0.1, ge=0)
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        idle = "token_budget_chars" if self.tokenizer else "token_budget"
+        if getattr(self, idle) != type(self).model_fields[idle].default:
+            raise ValueError(
+                f"{idle} would have no effect. The budget is token_budget with a tokenizer, "
+                "and token_budget_chars without one."
+            )
+        return self
 
 
 class Search(Arguments):

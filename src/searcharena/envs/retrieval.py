@@ -4,6 +4,7 @@ import random
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Self
 
 from pydantic import Field
 
@@ -41,9 +42,16 @@ class RetrievalEnv(Env):
 
     @cached_property
     def _loaded(self) -> tuple[list[Task], Corpus, Counter]:
-        name = self.config.tokenizer
-        count = token_counter(name) if name else self.count_without_tokenizer
+        count = self._counter()
         return *load_sources(self.task_source(), self.config), count
+
+    def _counter(self) -> Counter:
+        return token_counter(name) if (name := self.config.tokenizer) else self.count_without_tokenizer
+
+    def over(self, corpus: Corpus, tasks: Sequence[Task] = (), count: Counter | None = None) -> Self:
+        """Use a corpus that is already open, and tasks that are in memory or none, in place of loading."""
+        self._loaded = list(tasks), corpus, count or self._counter()
+        return self
 
     @property
     def tasks(self) -> Sequence[Task]:

@@ -9,9 +9,8 @@ from searcharena.corpus.chunking import split_chunk_id
 from searcharena.corpus.corpus import Corpus
 from searcharena.corpus.document import Hit
 from searcharena.corpus.rows import Row
-from searcharena.envs.context_1 import Context1Config
+from searcharena.envs.context_1 import Context1, Context1Config
 from searcharena.generate.matching import numbers, quoted, states, words
-from searcharena.runs.ask import OverCorpus
 from searcharena.runs.audit import audit
 from searcharena.task import Span, Task
 from searcharena.tasks.chroma import chroma
@@ -171,7 +170,7 @@ def row_of(proposal: Proposal, task_id: str, below: Sequence[Json], corpus: Corp
 
 def check_searches(chain: Sequence[Json], corpus: Corpus) -> None:
     """What `audit` would say of the task, in an environment with the default arguments."""
-    env = OverCorpus(Context1Config.parse({"tasks": "generated"}), corpus, [task_of(chain, corpus)])
+    env = Context1(Context1Config.parse({"tasks": "generated"})).over(corpus, [task_of(chain, corpus)])
     found = audit(env)
     if found.one_search:
         raise Rejected(

@@ -8,12 +8,11 @@ from searcharena.corpus.corpus import Corpus
 from searcharena.corpus.document import Hit
 from searcharena.corpus.store import Store
 from searcharena.envs.budget import show
-from searcharena.envs.context_1 import Context1Config
+from searcharena.envs.context_1 import Context1, Context1Config
 from searcharena.episode import Episode
 from searcharena.errors import Mistake
 from searcharena.generate import prompts
 from searcharena.generate.checks import Json, Proposal, Rejected, check_searches, gold_chunks, row_of
-from searcharena.runs.ask import OverCorpus
 from searcharena.steps import Message, Step, Stop
 from searcharena.task import Task
 from searcharena.tools import Tool
@@ -25,11 +24,12 @@ RELATED = 3
 SETTINGS = {"token_budget_chars": 40_000, "max_search_results": 5, "max_turns": 16}
 
 
-class Explorer(OverCorpus):
+class Explorer(Context1):
     """Makes one task. It is kept from the `hidden` documents, which belong to the other split."""
 
     def __init__(self, corpus: Corpus, task_id: str, below: Sequence[Json], hidden: Collection[str]) -> None:
-        super().__init__(Context1Config.parse(SETTINGS), corpus)
+        super().__init__(Context1Config.parse(SETTINGS))
+        self.over(corpus)
         self._id, self._below, self._hidden = task_id, below, hidden
         self._domain = ""
         self._refusals: list[Rejected] = []

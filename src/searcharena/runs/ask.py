@@ -6,13 +6,11 @@ import re
 from collections import Counter as Tally
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from searcharena.corpus.corpus import MAX_QUERY_CHARS, Corpus
 from searcharena.corpus.fusion import fuse
 from searcharena.corpus.words import terms
-from searcharena.envs.budget import Counter, token_counter
 from searcharena.envs.context_1 import Context1, Context1Config
 from searcharena.envs.corpora import open_corpus
 from searcharena.episode import Episode
@@ -57,27 +55,7 @@ class Answer:
     usage: dict[str, int]
 
 
-class OverCorpus(Context1):
-    """`context-1` over a corpus that is already open, with tasks that are in memory or with none."""
-
-    def __init__(self, config: Context1Config, corpus: Corpus, tasks: Sequence[Task] = ()) -> None:
-        super().__init__(config)
-        self._corpus, self._tasks = corpus, tasks
-
-    @property
-    def tasks(self) -> Sequence[Task]:
-        return self._tasks
-
-    @property
-    def corpus(self) -> Corpus:
-        return self._corpus
-
-    @cached_property
-    def count(self) -> Counter:
-        return token_counter(self.config.tokenizer) if self.config.tokenizer else len
-
-
-class _Watched(OverCorpus):
+class _Watched(Context1):
     watch: Watcher
 
     @property
@@ -124,7 +102,8 @@ def ask(
     config = Context1Config.parse(arguments)
     player = Player(None, model, base_url, key_var, max_tokens, temperature, timeout, retries)
     player.check(Context1.name)
-    env = _Watched(config, corpus if isinstance(corpus, Corpus) else open_corpus(os.fspath(corpus), config))
+    opened = corpus if isinstance(corpus, Corpus) else open_corpus(os.fspath(corpus), config)
+    env = _Watched(config).over(opened)
     env.watch = watch
 
     def play(episode: Episode) -> Fault | None:

@@ -1,6 +1,7 @@
 """The run folder: summary.json, tasks.jsonl (each task once) and episodes.jsonl (a line as each ends)."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,8 @@ from searcharena.task import Task
 FORMAT = 1
 
 _SAME_ON_RESUME = ("env", "env_version", "config", "agent", "rollouts", "seed", "fingerprints")
+
+log = logging.getLogger(__name__)
 
 
 def describe(env: Env, agent: Mapping[str, Any], rollouts: int, seed: int | None) -> dict[str, Any]:
@@ -136,6 +139,8 @@ def writing(folder: Path, header: dict[str, Any], tasks: Iterable[Task], resume:
         tally, done = Tally(), dict[str, set[int]]()
         if (folder / "summary.json").exists():
             _replace(folder / "episodes.jsonl", _kept(Run(folder), header, resume, tally, done))
+        elif resume:
+            log.warning("There is no run in %s to resume, so this begins one.", folder)
         save_summary()
         _replace(folder / "tasks.jsonl", (task.to_json() for task in tasks))
         try:
@@ -154,7 +159,10 @@ def _kept(
     if not resume:
         raise UsageError(f"{run.folder} already holds a run. Pass --resume, or choose another --out.")
     if changed := differences(run.summary, header):
-        raise UsageError(f"Can't resume {run.folder} with other settings. {'; '.join(changed)}.")
+        raise UsageError(
+            f"Can't resume {run.folder} with other settings: repeat the command that began it. "
+            f"{'; '.join(changed[:4])}."
+        )
     for record in run.records():
         if record["reward"] is not None:
             done.setdefault(record["task_id"], set()).add(record["rollout"])

@@ -94,7 +94,7 @@ class Worker:
         setup = self._setup
         self._env = env = envs.make(setup.env, setup.config)
         if isinstance(env, RetrievalEnv) and setup.count:
-            env._loaded = ([], open_corpus(str(self._folder), env.config), setup.count)
+            env.over(open_corpus(str(self._folder), env.config), count=setup.count)
         setup.player.check(env.name)
 
     def play(self, task: Task, rollout: int) -> Record:

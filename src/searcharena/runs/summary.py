@@ -14,7 +14,7 @@ from searcharena.task import DIFFICULTIES
 
 class Tally:
     def __init__(self) -> None:
-        self.episodes = 0
+        self.episodes = self.tool_calls = 0
         self.stops: Counter[str] = Counter()
         self.usage: Counter[str] = Counter()
         self.fates: Counter[str] = Counter()
@@ -29,6 +29,7 @@ class Tally:
         self.episodes += 1
         self.stops[record["stop"]] += 1
         self.usage.update(record["usage"])
+        self.tool_calls += sum(step["tool"] is not None for step in record["steps"])
         if record["reward"] is None:
             self.first_fault = self.first_fault or record["fault"]
             return
@@ -64,6 +65,7 @@ class Tally:
             "faults": self.stops["fault"],
             "first_fault": self.first_fault,
             "stops": dict(self.stops),
+            "tool_calls": self.tool_calls,
             "usage": dict(self.usage),
             "metrics": _estimates(sums, self.scored),
             "by": by,
@@ -78,6 +80,18 @@ class Tally:
             k: {t: 1 - comb(n - self.solved[t], k) / comb(n, k) for t, n in self.scored.items() if n >= k}
             for k in sizes
         }
+
+
+def remarks(summary: Mapping[str, Any]) -> list[str]:
+    """What would otherwise be misread in a run's figures."""
+    found, stops = [], summary["stops"]
+    if summary["agent"].get("name") == "heuristic" and "f_beta" in summary["metrics"]:
+        found.append("The heuristic gathers evidence and gives no answers. To test a model, pass -m and -b.")
+    if summary["tools"] and stops.get("replied") and not summary["tool_calls"]:
+        found.append("No episode called a tool. Check that the model's server has tool calling turned on.")
+    if cut := stops.get("token_limit"):
+        found.append(f"The token limit cut off {cut} replies, which then count as no answer. Raise -t.")
+    return found
 
 
 def worth_showing(metrics: Iterable[str], config: Mapping[str, Any]) -> list[str]:

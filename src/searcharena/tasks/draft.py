@@ -16,6 +16,10 @@ _MAX_PLACES_IN_A_DOCUMENT = 16
 class Skip(Exception):
     """A row that is well formed but can't be a task. The message is the reason, which is counted."""
 
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(reason)
+        self.detail = detail
+
 
 class Label(NamedTuple):
     """A document, by id or else by title, and quotes in it."""
@@ -51,7 +55,8 @@ class Draft:
         for need in self.needs:
             places = {p: text for label in need.labels for p, text in _places(label, corpus, titled)}
             if not places:
-                raise Skip("gold is missing from the corpus")
+                label = need.labels[0]
+                raise Skip("gold is missing from the corpus", f"names {(label.doc_id or label.title)!r}")
             bears = need.bears_answer
             if not labelled:
                 bears = any(has_words(text, answer) for text in places.values() for answer in answers)

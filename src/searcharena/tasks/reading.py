@@ -33,6 +33,8 @@ class TaskFile:
     companion: Path | None = None
     """A corpus file that lies beside the tasks."""
     skipped: Counter[str] = field(default_factory=Counter)
+    example: str = ""
+    """The first task whose gold is missing."""
 
     def add(self, rows: Iterable[Row], name: str) -> None:
         levels: list[Row] = []
@@ -77,6 +79,9 @@ class TaskFile:
                 task = draft.resolve(corpus, titled)
             except Skip as skip:
                 self.skipped[str(skip)] += 1
+                if skip.detail and not self.example:
+                    first = corpus.grep(".", 1)[0].doc_id
+                    self.example = f". {draft.where} {skip.detail}; the corpus has ids such as {first!r}"
                 continue
             if task.id not in tasks:
                 tasks[task.id] = task
@@ -103,7 +108,8 @@ class TaskFile:
         return UsageError(f"{self.source} has no usable task{': ' * bool(self.skipped)}{self._skips()}.")
 
     def _skips(self) -> str:
-        return "; ".join(f"skipped {n} task{'s' * (n > 1)} ({why})" for why, n in self.skipped.most_common())
+        counts = (f"skipped {n} task{'s' * (n > 1)} ({why})" for why, n in self.skipped.most_common())
+        return "; ".join(counts) + self.example
 
 
 def read_tasks(source: str, split: str = "train", config: str | None = None) -> TaskFile:
@@ -117,7 +123,10 @@ def read_tasks(source: str, split: str = "train", config: str | None = None) -> 
     if is_beir(folder) and (path.is_dir() or path.name == "queries.jsonl"):
         found.drafts = read_beir(folder, split)
     else:
-        for file in files_of_split(path, split) if path.is_dir() else [path]:
+        files = files_of_split(path, split) if path.is_dir() else [path]
+        if split != "train" and not any(file.name.lower().startswith(split) for file in files):
+            log.warning("%s has no splits, so the split %r is all of its tasks.", source, split)
+        for file in files:
             found.add(
                 read_rows(file, formats.COLUMNS), file.name.split(".")[0] if file == path else file.stem
             )

@@ -3,11 +3,10 @@
 import copy
 import re
 import threading
-import warnings
 from email.message import Message
-from functools import cache
 from typing import Any
 
+from searcharena.corpus.readers.pages import trafilatura
 from searcharena.tools import clean
 from searcharena.web.client import Client, Failed, status_line, web_url
 from searcharena.web.results import Page
@@ -45,7 +44,7 @@ def _decoded(body: bytes, charset: str | None) -> str:
         # Python's punycode is no web charset, and takes quadratic time.
         return body.decode("" if not charset or "punycode" in charset else charset, "replace")
     except (LookupError, ValueError):  # none is stated, or it is no charset
-        return str(_trafilatura().utils.decode_file(body))
+        return str(trafilatura().utils.decode_file(body))
 
 
 def readable(html: str, markdown: bool) -> str:
@@ -59,7 +58,7 @@ def readable(html: str, markdown: bool) -> str:
     etree.strip_elements(tree, "script", "style", with_tail=False)
     if html.count("<") <= 2 * MAX_TAGS:
         _tidy(main := copy.deepcopy(tree))
-        extract, form = _trafilatura().extract, "markdown" if markdown else "txt"
+        extract, form = trafilatura().extract, "markdown" if markdown else "txt"
         with _EXTRACTING:
             if text := extract(main, output_format=form, include_comments=False):
                 return str(text)
@@ -78,11 +77,3 @@ def _tidy(tree: Any) -> None:
             item.tail = "; "
         text = " ".join(_NOT_XML.sub(" ", cell.text_content()).split())
         cell[:], cell.text = [], text
-
-
-@cache
-def _trafilatura() -> Any:
-    warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # of its downloader, which we don't use
-    import trafilatura
-
-    return trafilatura

@@ -29,13 +29,13 @@ class Page(NamedTuple):
 
 
 @cache
-def _trafilatura() -> ModuleType:
+def trafilatura() -> ModuleType:
     with warnings.catch_warnings(action="ignore"):  # its downloader, which we don't use, warns on import
         return importlib.import_module("trafilatura")
 
 
 def decode(data: bytes) -> str:
-    text: str = _trafilatura().utils.decode_file(data)
+    text: str = trafilatura().utils.decode_file(data)
     text = text.removeprefix("\ufeff").replace("\0", "")
     if len(_NOT_TEXT.findall(text, 0, 1000)) > 50:
         raise ValueError("it is not text")
@@ -64,7 +64,9 @@ def read_html(data: bytes) -> Page:
         tex = formula.find(".//math").get("alttext")
         formula.clear(keep_tail=True)
         formula.text = re.sub(r"(?s)\A\{\\\w+style\s*(.*)\}\Z", r"\1", tex)
-    main = _trafilatura().extract(root, include_comments=False, favor_recall=True) or ""
+    # With no paragraph to go by, trafilatura puts each cell of a table on a line of its own.
+    tabular = root.find(".//p") is None and root.find(".//table") is not None
+    main = whole if tabular else trafilatura().extract(root, include_comments=False, favor_recall=True) or ""
     main = re.sub(r"(?m)^\|(---\|)+\n", "", main).replace("\xa0", " ")
     return Page(main or whole, title, str(urls[0]) if urls else "")
 

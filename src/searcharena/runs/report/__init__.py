@@ -19,7 +19,7 @@ from searcharena import envs
 from searcharena.runs.folder import Run
 from searcharena.runs.records import episode_of
 from searcharena.runs.report.turns import shown_steps
-from searcharena.runs.summary import Tally, worth_showing
+from searcharena.runs.summary import Tally, remarks, worth_showing
 from searcharena.steps import PRUNED
 
 _BLOCK_BYTES = 400_000
@@ -63,6 +63,7 @@ def write_report(run: Run, path: Path) -> None:
             **figures,
             "name": run.folder.resolve().name,
             "caveat": caveat,
+            "remarks": remarks({**run.summary, **figures}),
             "shown": worth_showing(figures["metrics"], run.summary["config"]),
             "budget": getattr(env, "budget", None),
             "stub": PRUNED,

@@ -73,7 +73,7 @@ function termsView(reward, terms) {
   const term = ([name, value]) => el("div.term", el("span", name),
     el("div.track", el(value < 0 ? "div.lost" : "div", { style: `width:${percent(Math.abs(value) / largest)}` })),
     el("span", fixed(value)));
-  return el("div", el("h3", `Reward ${fixed(reward)}`), Object.entries(terms).map(term));
+  return el("div", el("h3", `Reward ${fixed(reward)} `, el("small", "each term times its weight")), Object.entries(terms).map(term));
 }
 
 function budgetView(steps) {

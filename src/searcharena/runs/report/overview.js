@@ -16,7 +16,8 @@ function showHeader() {
   const tokens = (run.usage.prompt_tokens ?? 0) + (run.usage.completion_tokens ?? 0);
   document.title = `${run.name} · searcharena`;
   $("top").append(...el("div",
-    el("div", el("h1", `${run.env} · ${player}`), el("small", [run.config.tasks, run.name].filter(Boolean).join(" · "))),
+    el("div", el("h1", `${run.env} · ${player}`), el("small", [run.config.tasks, run.name].filter(Boolean).join(" · ")),
+      run.remarks.map((remark) => el("div.faint", remark))),
     run.metrics.reward && figure("Reward", interval(run.metrics.reward)),
     figure("Episodes", whole(run.episodes)), figure("Faults", whole(run.faults)),
     tokens > 0 && figure("Tokens", whole(tokens)),
