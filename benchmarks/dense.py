@@ -125,7 +125,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (scifact, hotpotqa, graph, chroma, reranked)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help="all of them, if none is named")
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data")
+    parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared/data")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
         parser.error(f"no part is called {unknown.pop()}")
