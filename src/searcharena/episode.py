@@ -10,7 +10,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -22,6 +22,7 @@ from searcharena.tools import Tool, clean
 
 MAX_CALLS_PER_TURN = 8
 
+_ENCODE = json.JSONEncoder(ensure_ascii=False).encode
 _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL | re.IGNORECASE)
 _END_OF_THINKING = re.compile("</think>", re.IGNORECASE)
 
@@ -135,7 +136,10 @@ class Episode:
     @property
     def ending(self) -> Step | None:
         """The step that ended the episode, with its answer and citations. None at the turn limit."""
-        return next((step for step in self.steps if step.stop), None)
+        for step in self.steps:
+            if step.stop:
+                return step
+        return None
 
     @property
     def stop(self) -> Stop | None:
@@ -166,7 +170,7 @@ class Episode:
 
     def call(self, tool: str, arguments: Mapping[str, Any] | str | None = None) -> Step:
         """Take a turn of one tool call."""
-        encoded = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+        encoded = arguments if isinstance(arguments, str) else _ENCODE(arguments)
         function = {"name": tool, "arguments": encoded}
         call = {"id": f"call_{self.turns + 1}", "type": "function", "function": function}
         return self._turn({"role": "assistant", "content": "", "tool_calls": [call]}, False, {})[0]
@@ -182,20 +186,19 @@ class Episode:
         if self.done:
             raise UsageError(f"This episode has ended ({self.stop}). Start another.")
         first, turn = len(self.steps), self.steps[-1].turn + 1 if self.steps else 1
-        opening: dict[str, Any] = {"message": message, "usage": usage}
         calls = message.get("tool_calls") or ()
         if not calls:
             step = Step(stop=Stop.TOKEN_LIMIT) if truncated else self.env.reply(self, text_of(message))
-            self.steps.append(replace(step, turn=turn, **opening))
+            self.steps.append(step.logged("", turn, None, {}, message, usage))
         for position, call in enumerate(calls):
             function = call.get("function") or {}
             name = clean(str(function.get("name") or ""))
             step, arguments = self._run(position, name, function.get("arguments"))
-            text = step.text if step.stop or self.ending else step.text + self.env.footer(self, step)
-            self.steps.append(replace(step, text=text, turn=turn, tool=name, arguments=arguments, **opening))
-            opening = {}
-        if self.stop is Stop.FAULT:
-            self.score()
+            footer = "" if step.stop or self.ending else self.env.footer(self, step)
+            opening = (None, {}) if position else (message, usage)
+            self.steps.append(step.logged(footer, turn, name, arguments, *opening))
+        if (ending := self.ending) and ending.stop is Stop.FAULT:
+            raise Fault(ending.text)
         return self.steps[first:]
 
     def _run(self, position: int, name: str, raw: Any) -> tuple[Step, dict[str, Any]]:

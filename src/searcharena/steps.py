@@ -46,7 +46,7 @@ class Passage(NamedTuple):
     """False for a free snippet, which is seen but not held."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step:
     """One tool call and its result, or a plain reply (which has no `tool`)."""
 
@@ -70,6 +70,19 @@ class Step:
     @property
     def chunk_ids(self) -> list[str]:
         return [passage.chunk_id for passage in self.passages]
+
+    def logged(
+        self,
+        footer: str,
+        turn: int,
+        tool: str | None,
+        arguments: Mapping[str, Any],
+        message: Message | None,
+        usage: Mapping[str, int],
+    ) -> "Step":
+        """A tool's result with the call that it answers. `dataclasses.replace` takes ten times as long."""
+        result = self.error, self.passages, self.pruned, self.stop, self.answer, self.cited, self.data
+        return Step(self.text + footer, *result, turn, tool, arguments, message, usage)
 
     def to_json(self) -> dict[str, Any]:
         row = {f.name: value for f in fields(self) if (value := getattr(self, f.name))}

@@ -75,6 +75,8 @@ class Corpus:
         """The best chunks for plain words, leaving out the chunk ids in `exclude`."""
         k = self._checked("query", query, MAX_QUERY_CHARS, k)
         hits = itertools.starmap(self._store.hit, self._bm25.top(query, k + len(exclude)) if k else ())
+        if not exclude:
+            return list(hits)
         return list(itertools.islice((hit for hit in hits if hit.chunk_id not in exclude), k))
 
     def grep(self, pattern: str, k: int = 10) -> list[Hit]:

@@ -27,7 +27,7 @@ def token_counter(name: str) -> Counter:
 
 
 def used(context: Mapping[str, Passage]) -> int:
-    return sum(passage.cost for passage in context.values())
+    return sum([passage.cost for passage in context.values()])
 
 
 def fit(

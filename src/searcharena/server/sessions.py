@@ -9,7 +9,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from searcharena.envs.search_rl import SearchRL
@@ -169,6 +169,4 @@ def _lighten(episode: Episode) -> None:
     """Let go of the last step's text, which was sent. No later observation or score reads it."""
     if episode.steps:
         step = episode.steps[-1]
-        episode.steps[-1] = replace(
-            step, text="", message=None, data=step.data if step.tool == "search" else {}
-        )
+        step.text, step.message, step.data = "", None, step.data if step.tool == "search" else {}
