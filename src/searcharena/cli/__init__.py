@@ -1,7 +1,6 @@
 """The `searcharena` command. Each command's file reads flags and prints; heavy imports wait until it runs."""
 
 import importlib
-import importlib.util
 import io
 import logging
 import sys
@@ -43,8 +42,7 @@ def make_app() -> typer.Typer:
             raise typer.Exit
 
     for name in COMMANDS:
-        if importlib.util.find_spec(f"{__name__}.{name}"):
-            app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
+        app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
     return app
 
 
