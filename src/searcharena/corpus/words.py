@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
+from searcharena.tools import clean
+
 STOP_WORDS = frozenset(
     """a an and are as at be but by did do does for from had has have how if in into is it its no not of on
     or s such that the their then there these they this to was were what when where which who whom whose
@@ -15,7 +17,6 @@ STOP_WORDS = frozenset(
 _NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")  # `re` finds this faster than it finds [...]+
 # Marks that writers may leave out: Latin, Greek and Cyrillic accents, and Hebrew and Arabic vowel points.
 _ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670]")
-_SURROGATES = re.compile("[\ud800-\udfff]")
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"
@@ -34,7 +35,7 @@ def _fold_run(run: re.Match[str]) -> str:
 
 
 def _fold_signs(signs: str) -> str:
-    text = unicodedata.normalize("NFKD", _SURROGATES.sub(" ", signs).replace("™", " ")).casefold()
+    text = unicodedata.normalize("NFKD", clean(signs).replace("™", " ")).casefold()
     return _UNSPACED.sub(_singles_and_pairs, unicodedata.normalize("NFC", _ACCENTS.sub("", text)))
 
 

@@ -151,15 +151,11 @@ class Context1(RetrievalEnv):
         judged = citations if config.evidence == "submitted" else held(episode.steps).values()
         beta = config.beta_at(episode.training_step)
         metrics = measure(episode, beta, judged=judged, support=citations, prune_tool="prune_chunks")
-        terms = {
-            "f_beta": config.f_beta_weight * metrics["f_beta"],
-            "trajectory_recall": config.trajectory_reward_weight * metrics["trajectory_recall"],
+        answer_terms = {
             "answer_found": config.answer_found_weight * metrics["answer_found"],
             "exact_match": config.exact_match_weight * metrics["exact_match"] * metrics["answer_found"],
-            "prune_penalty": 0.0 - metrics["prune_penalty"],
-            "turn_penalty": 0.0 - metrics["turn_penalty"],
         }
-        return self.settle(episode, metrics, terms)
+        return self.settle(episode, metrics, answer_terms)
 
     def _search(self, episode: Episode, call: Search) -> Step:
         if not call.query.strip():

@@ -123,8 +123,15 @@ class RetrievalEnv(Env):
             quotes.append(text if len(text) <= 400 else text[:399] + "…")
         return quotes
 
-    def settle(self, episode: Episode, metrics: dict[str, float], terms: dict[str, float]) -> Score:
-        """The score under the chosen reward. `terms` are the default's. Both rewards are metrics."""
+    def settle(self, episode: Episode, metrics: dict[str, float], answer_terms: dict[str, float]) -> Score:
+        """The score under the chosen reward. Both are metrics. Environments differ in `answer_terms`."""
+        terms = {
+            "f_beta": self.config.f_beta_weight * metrics["f_beta"],
+            "trajectory_recall": self.config.trajectory_reward_weight * metrics["trajectory_recall"],
+            **answer_terms,
+            "prune_penalty": 0.0 - metrics["prune_penalty"],
+            "turn_penalty": 0.0 - metrics["turn_penalty"],
+        }
         strict = strict_terms(episode.task, cited(episode), bool(metrics["exact_match"]))
         metrics["default_reward"] = max(sum(terms.values()), 0.0)
         metrics["strict_reward"] = sum(strict.values())

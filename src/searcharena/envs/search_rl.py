@@ -121,14 +121,10 @@ class SearchRL(RetrievalEnv):
         support = cited(episode) if ending and ending.arguments.get("supporting_chunk_ids") else context
         beta = config.beta_at(episode.training_step)
         metrics = measure(episode, beta, judged=context, support=support, prune_tool="prune")
-        terms = {
-            "f_beta": config.f_beta_weight * metrics["f_beta"],
-            "trajectory_recall": config.trajectory_reward_weight * metrics["trajectory_recall"],
+        answer_terms = {
             "answer": config.answer_reward_weight * metrics["exact_match"] * metrics["answer_found"],
-            "prune_penalty": 0.0 - metrics["prune_penalty"],
-            "turn_penalty": 0.0 - metrics["turn_penalty"],
         }
-        return self.settle(episode, metrics, terms)
+        return self.settle(episode, metrics, answer_terms)
 
     def _search(self, episode: Episode, call: Search) -> Step:
         context = held(episode.steps)

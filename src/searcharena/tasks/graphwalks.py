@@ -131,7 +131,7 @@ def _parquet(path: Path, spool: "_Spool") -> Iterator[_Lazy]:
             others = [name for name in file.schema_arrow.names if name != column]
             for index in range(file.num_row_groups):
                 rows = file.read_row_group(index, others).to_pylist()
-                group = _RowGroup(path, column, index, first, len(rows), spool)
+                group = _RowGroup(path, column, index, first, spool)
                 for at, data in enumerate(rows):
                     row, want = Row(data, f"{path}, row {first + at}"), partial(group.wanted.add, at)
                     if None in (row.get("prompt_chars"), row.get("problem_type")):
@@ -145,7 +145,7 @@ def _parquet(path: Path, spool: "_Spool") -> Iterator[_Lazy]:
 class _RowGroup:
     """Parquet can't seek to a row, so one pass copies every wanted prompt of a row group to the spool."""
 
-    def __init__(self, path: Path, column: str, index: int, first: int, rows: int, spool: "_Spool") -> None:
+    def __init__(self, path: Path, column: str, index: int, first: int, spool: "_Spool") -> None:
         self._path, self._column, self._index, self._first, self._spool = path, column, index, first, spool
         self._copied: dict[int, Callable[[], str]] = {}
         self.wanted: set[int] = set()
