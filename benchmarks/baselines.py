@@ -8,7 +8,7 @@ import time
 from statistics import fmean
 
 import searcharena
-from searcharena.agents import built_in
+from searcharena.envs import make
 
 
 def one_search(k: int):
@@ -27,7 +27,7 @@ def measure(env: searcharena.Env, agent, metric: str) -> tuple[float, float]:
 def main() -> None:
     print("| Tasks | Count | Oracle recall | One search `f_beta` | Heuristic `f_beta` | Episodes/s |")
     print("|---|--:|--:|--:|--:|--:|")
-    agents = built_in("context-1")
+    agents = make("context-1", {}).agents()
     for source in sys.argv[1:]:
         env = searcharena.load("context-1", tasks=source, task_dataset_split="test", max_examples=-1)
         f_beta, speed = measure(env, agents["heuristic"], "f_beta")

@@ -24,7 +24,7 @@ from unittest.mock import patch
 import httpx
 
 from searcharena import Corpus
-from searcharena.corpus.dense.progress import tracked
+from searcharena.retrieval.dense.progress import tracked
 
 RETRIEVERS = ("bm25", "dense", "hybrid")
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -96,7 +96,7 @@ def agreement(data: Path, name: str, other: Corpus) -> None:
 
 
 def graph(data: Path) -> None:
-    with patch("searcharena.corpus.dense.nearest.EXACT_UP_TO", 0):
+    with patch("searcharena.retrieval.dense.nearest.EXACT_UP_TO", 0):
         corpus = open_scifact(data, retriever="dense")
     agreement(data, "usearch", corpus)
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import searcharena
+from searcharena.runs.players import Player
 from searcharena.runs.report import write_report
-from searcharena.runs.runner import Player, evaluate
+from searcharena.runs.runner import play_run
 
 QUIET = ["--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
@@ -23,7 +24,7 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         for tasks, rollouts in [(10, 1), (250, 20)]:
             env = searcharena.load("context-1", tasks="builtin:email", max_examples=tasks)
-            run = evaluate(env, Player(), Path(scratch, str(tasks)), rollouts=rollouts)
+            run = play_run(env, Player(), Path(scratch, str(tasks)), rollouts=rollouts)
             write_report(run, page_file := run.folder / "report.html")
             seconds = []
             for _ in range(5):

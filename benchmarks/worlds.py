@@ -14,7 +14,6 @@ from collections.abc import Sequence
 from statistics import mean
 
 import searcharena
-from searcharena.agents import choose
 from searcharena.episode import Episode
 from searcharena.worlds.build import NAMES
 
@@ -22,7 +21,7 @@ from searcharena.worlds.build import NAMES
 def play(env: searcharena.Env, agent: str) -> list[Episode]:
     episodes = [env.start(task) for task in env.tasks]
     for episode in episodes:
-        choose(env.name, agent)(episode)
+        env.agents()[agent](episode)
     return episodes
 
 

@@ -6,7 +6,7 @@ import re
 from itertools import islice
 
 from searcharena.corpus.chunking import chunk_spans
-from searcharena.envs.builtin import open_world
+from searcharena.worlds.builtin import open_world
 
 WORLD = "builtin:email?documents=1000000&tasks=3000"
 

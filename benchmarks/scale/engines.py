@@ -134,7 +134,7 @@ BUILD = {
 }
 OPEN = {"searcharena": open_searcharena, "tantivy": open_tantivy, "bm25s": open_bm25s, "Chroma": open_chroma}
 MODULES = {
-    "searcharena": "searcharena.corpus.corpus",
+    "searcharena": "searcharena.retrieval.corpus",
     "tantivy": "tantivy",
     "bm25s": "bm25s",
     "Chroma": "chromadb",

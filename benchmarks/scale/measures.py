@@ -128,7 +128,7 @@ def grep(folder, count=11):
     }
 
     def scan(pattern):
-        columns = corpus._store.column("text")
+        columns = corpus._file.column("text")
         found = ((first, pc.match_substring_regex(texts, pattern)) for first, texts in columns)
         return [first + at for first, mask in found for at in pc.indices_nonzero(mask).to_pylist()]
 
@@ -156,10 +156,12 @@ def _rare(corpus, count):
 
     rng, found = random.Random(0), {}
     for _ in range(100_000):
-        text = corpus._store.hit(rng.randrange(corpus.num_chunks)).text
+        text = corpus.hit(rng.randrange(corpus.num_chunks)).text
         if phrases := re.findall(r"(?a)\b(([A-Za-z]{5,}) \w+ \w+)", text):
             phrase, word = rng.choice(phrases)
-            if corpus._bm25._searcher.doc_freq("text", terms(word)[0]) <= max(corpus.num_chunks / 2000, 2):
+            if corpus.retriever._searcher.doc_freq("text", terms(word)[0]) <= max(
+                corpus.num_chunks / 2000, 2
+            ):
                 found[word] = phrase
             if len(found) == count:
                 break

@@ -56,7 +56,7 @@ def _serve(listener):
 
 @contextmanager
 def _model(name):
-    from searcharena.runs.runner import Player
+    from searcharena.runs.players import Player
 
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
         server = multiprocessing.get_context("spawn").Process(target=_serve, args=(listener,), daemon=True)
@@ -68,11 +68,11 @@ def _model(name):
 
 
 def _evaluate(env, player, episodes, **more):
-    from searcharena.runs.runner import evaluate
+    from searcharena.runs.runner import play_run
 
     rollouts = episodes // len(env.tasks)
     with tempfile.TemporaryDirectory() as out:
-        run = evaluate(env, player, Path(out), rollouts=rollouts, concurrency=IN_FLIGHT, **more)
+        run = play_run(env, player, Path(out), rollouts=rollouts, concurrency=IN_FLIGHT, **more)
     assert run.summary["stops"] == {"submitted": rollouts * len(env.tasks)}, run.summary["first_fault"]
 
 

@@ -8,8 +8,13 @@ __version__ = "0.1.0"
 # Names load on first use, which keeps `searcharena --help` quick.
 _HOMES = {
     "load": "envs",
-    "Corpus": "corpus.corpus",
-    "Env": "episode",
+    "Corpus": "retrieval.corpus",
+    "Env": "env",
+    "evaluate": "runs.runner",
+    "Arguments": "tools",
+    "Tool": "tools",
+    "Config": "config",
+    "Mistake": "errors",
     "Episode": "episode",
     "Score": "episode",
     "Step": "steps",
@@ -22,32 +27,41 @@ _HOMES = {
     "ask": "runs.ask",
 }
 __all__ = [
+    "Arguments",
+    "Config",
     "Corpus",
     "Env",
     "Episode",
     "Fault",
+    "Mistake",
     "Score",
     "SearchAction",
     "SearchEnv",
     "SearchEnvConfig",
     "Step",
     "Task",
+    "Tool",
     "UsageError",
     "ask",
+    "evaluate",
     "load",
 ]
 
 if TYPE_CHECKING:
-    from searcharena.corpus.corpus import Corpus
+    from searcharena.config import Config
+    from searcharena.env import Env
     from searcharena.envs import load
     from searcharena.envs.search_rl import SearchEnvConfig
-    from searcharena.episode import Env, Episode, Score
-    from searcharena.errors import Fault, UsageError
+    from searcharena.episode import Episode, Score
+    from searcharena.errors import Fault, Mistake, UsageError
+    from searcharena.retrieval.corpus import Corpus
     from searcharena.runs.ask import ask
+    from searcharena.runs.runner import evaluate
     from searcharena.server.actions import SearchAction
     from searcharena.server.client import SearchEnv
     from searcharena.steps import Step
     from searcharena.task import Task
+    from searcharena.tools import Arguments, Tool
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,6 @@
 """Validated settings: unknown names are refused, and every refusal is one readable message."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +23,10 @@ class Config(BaseModel):
                 raise ValueError(unknown("argument", str(name), cls.model_fields))
         return {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in values.items()}
 
+    def given(self) -> dict[str, Any]:
+        """The arguments that were set, as they are. A dump would keep only the names of objects in memory."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         try:
@@ -40,15 +43,20 @@ def explain(error: ValidationError) -> str:
     )
 
 
+def with_synonyms(values: Any, synonyms: Mapping[str, str]) -> Any:
+    """Arguments under their main names. `synonyms` maps each other name to its main one."""
+    if not isinstance(values, Mapping):
+        return values
+    merged = dict(values)
+    for other, main in synonyms.items():
+        if (value := merged.pop(other, None)) is not None:
+            if merged.get(main) not in (None, value):
+                raise ValueError(f"{other} and {main} are the same argument. Give one of them.")
+            merged[main] = value
+    return merged
+
+
 def cache_dir() -> Path:
     """Where indexes and other things that can be rebuilt are kept."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.environ.get("SEARCHARENA_CACHE") or home / "searcharena")
-
-
-def without_secrets(text: str) -> str:
-    """An address without the password or key that it may carry. Other text is unchanged."""
-    if not re.match(r"[a-z+]+://", text):
-        return text
-    text = re.sub(r"(?<=://)[^/]*@", "", text, count=1)
-    return re.sub(r"(?i)([?&][^=&]*(?:key|token|secret|password)[^=&]*=)[^&]*", r"\1***", text)

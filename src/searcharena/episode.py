@@ -1,30 +1,25 @@
-"""An Env holds tasks, read-only resources and the rules. An Episode is one attempt at one task.
+"""An Episode is one attempt at one task.
 
-The log of steps is the episode's only state. The prompt and the score are functions of the task
-and the log, so every host that makes the same calls gets the same score, and a stored log can be
-scored again with no corpus.
+The log of steps is its only state. The prompt and the score are functions of the task and the log, so
+every host that makes the same calls gets the same score, and a stored log can be scored again with no corpus.
 """
 
 import copy
-import json
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, ClassVar
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from searcharena.config import Config
-from searcharena.errors import Fault, Mistake, UsageError, unknown
-from searcharena.steps import Fate, Message, Step, Stop, prompt
+from searcharena.dialects import Call, prompt
+from searcharena.errors import EpisodeEnded, Fault, Mistake, UsageError, unknown
+from searcharena.steps import Message, Step, Stop, Verdict, text_of
 from searcharena.task import Task
-from searcharena.tools import Tool, clean
+from searcharena.text import encodable
+
+if TYPE_CHECKING:
+    from searcharena.env import Env
 
 MAX_CALLS_PER_TURN = 8
-
-_ENCODE = json.JSONEncoder(ensure_ascii=False).encode
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL | re.IGNORECASE)
-_END_OF_THINKING = re.compile("</think>", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,92 +30,31 @@ class Score:
     """What each part of the reward added or took away, before any floor."""
 
 
-class Env(ABC):
-    """Making one is cheap: tasks and resources load when first used. Threads may share it."""
+class Segment(NamedTuple):
+    """A stretch of turns in which the prompt only grows. A turn that prunes is the last of its segment."""
 
-    name: ClassVar[str]
-    version: ClassVar[int]
-    """Raised when the same calls would get other results or another score."""
-    config_type: ClassVar[type[Config]]
-    reward_arguments: ClassVar[frozenset[str]]
-    """The arguments that change only the score, so that stored steps can be rescored under them."""
-    limit_argument: ClassVar[str]
-    """The argument that limits the number of tasks."""
-    split_argument: ClassVar[str]
-    success_metric: ClassVar[str] = "exact_match"
-    """The metric that is 1 for a right answer."""
-    counts_calls: ClassVar[bool] = False
-    """Whether each call, rather than each message, counts toward `max_turns`."""
-
-    def __init__(self, config: Any) -> None:
-        self.config = config
-
-    @property
-    @abstractmethod
-    def tasks(self) -> Sequence[Task]: ...
-
-    @property
-    @abstractmethod
-    def fingerprints(self) -> dict[str, str]:
-        """Digests of the tasks, and of the corpus where there is one."""
-
-    @property
-    @abstractmethod
-    def system_prompt(self) -> str | None: ...
-
-    @property
-    @abstractmethod
-    def max_turns(self) -> int: ...
-
-    @abstractmethod
-    def make_tools(self) -> Sequence[Tool]: ...
-
-    @abstractmethod
-    def score(self, episode: "Episode") -> Score:
-        """Reads the config, the task and the steps, and nothing else."""
-
-    def solved(self, episode: "Episode", score: Score) -> bool:
-        """What pass@k counts."""
-        return score.metrics.get(self.success_metric) == 1
-
-    def diagnose(self, episode: "Episode", solved: bool) -> list[Fate]:
-        """What became of each needed fact. Like `score`, it reads no resources."""
-        return []
-
-    def quotes(self, task: Task) -> list[str]:
-        """Each needed fact in words, for people to read."""
-        return []
-
-    def reply(self, episode: "Episode", text: str) -> Step:
-        """The step for a plain reply, which ends the episode."""
-        return Step(stop=Stop.REPLIED, answer=text)
-
-    def footer(self, episode: "Episode", step: Step) -> str:
-        """What ends each tool result. `step` is not in the log yet."""
-        return ""
-
-    @cached_property
-    def toolbox(self) -> dict[str, Tool]:
-        return {tool.name: tool for tool in self.make_tools()}
-
-    @cached_property
-    def tools(self) -> list[dict[str, Any]]:
-        """OpenAI tool schemas."""
-        return [tool.schema() for tool in self.toolbox.values()]
-
-    def start(self, task: Task, *, training_step: int | None = None) -> "Episode":
-        """Begin an episode. `training_step` drives the curriculum, where one is set."""
-        if not isinstance(task, Task):
-            raise UsageError(f"start takes a task, such as env.tasks[0], not {type(task).__name__}.")
-        return Episode(self, task, training_step)
+    messages: list[Message]
+    """The prompt of its last turn, and then that turn's assistant message."""
+    turns: list[int]
+    """Where the assistant message of each of its turns is. All that lies before one is that turn's prompt."""
 
 
 @dataclass(eq=False, repr=False)
 class Episode:
-    env: Env
+    env: "Env"
     task: Task
     training_step: int | None = None
     steps: list[Step] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._one_turn_at_a_time = threading.Lock()  # agent frameworks run a turn's calls on threads
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.env, self.task, self.training_step, list(self.steps))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Episode":
+        """A branch that goes on by itself. It shares the environment and the task, which never change."""
+        return type(self)(self.env, self.task, self.training_step, copy.deepcopy(self.steps, memo))
 
     @property
     def tools(self) -> list[dict[str, Any]]:
@@ -129,9 +63,13 @@ class Episode:
     @property
     def turns(self) -> int:
         """How much of the environment's `max_turns` is spent."""
-        if self.env.counts_calls:
-            return min(len(self.steps), self.env.max_turns)
-        return self.steps[-1].turn if self.steps else 0
+        if not self.steps:
+            return 0
+        last = self.steps[-1]
+        if not self.env.counts_calls:
+            return last.turn
+        ended_from_outside = last.tool is None and last.message is None
+        return min(len(self.steps) - ended_from_outside, self.env.max_turns)
 
     @property
     def ending(self) -> Step | None:
@@ -153,53 +91,108 @@ class Episode:
 
     def messages(self) -> list[Message]:
         """The next prompt, with pruned text gone."""
-        return prompt(self.env.system_prompt, self.task.question, self.steps)
+        return self._prompt_after(len(self.steps))
+
+    def segments(self) -> list[Segment]:
+        """The episode cut after each turn that prunes, since a prune rewrites the messages before it."""
+        stretches: list[list[int]] = []
+        pruned = True
+        for number, step in enumerate(self.steps):
+            if step.message is not None:
+                if pruned:
+                    stretches.append([])
+                stretches[-1].append(number)
+                pruned = False
+            pruned = pruned or bool(step.pruned)
+
+        segments = []
+        for openings in stretches:
+            last = openings[-1]
+            messages = [*self._prompt_after(last), self.steps[last].message or {}]
+            turns = [at for at, message in enumerate(messages) if message.get("role") == "assistant"]
+            segments.append(Segment(messages, turns[-len(openings) :]))
+        return segments
 
     def act(
         self, message: Mapping[str, Any], *, truncated: bool = False, usage: Mapping[str, int] | None = None
     ) -> list[Step]:
         """Take one assistant message in OpenAI's chat shape: any number of tool calls, or a plain reply.
 
-        `truncated` says that the token limit cut it off. Raises Fault if a backend fails.
+        `truncated` says that the token limit cut it off. Raises Fault if a backend or the grader fails.
         """
         if hasattr(message, "model_dump"):
             message = message.model_dump(exclude_none=True)
         if not isinstance(message, Mapping):
             raise UsageError('act takes a message, such as {"role": "assistant", "content": "2012"}.')
-        return self._turn({"role": "assistant", **copy.deepcopy(dict(message))}, truncated, usage or {})
+        own = {"role": "assistant", **copy.deepcopy(dict(message))}
+        with self._one_turn_at_a_time:
+            return self._turn({**own, "role": "assistant"}, truncated, usage or {})
 
     def call(self, tool: str, arguments: Mapping[str, Any] | str | None = None) -> Step:
         """Take a turn of one tool call."""
-        encoded = arguments if isinstance(arguments, str) else _ENCODE(arguments)
-        function = {"name": tool, "arguments": encoded}
-        call = {"id": f"call_{self.turns + 1}", "type": "function", "function": function}
-        return self._turn({"role": "assistant", "content": "", "tool_calls": [call]}, False, {})[0]
+        with self._one_turn_at_a_time:
+            return self._turn(self.env.dialect.write(Call(tool, arguments), self.turns + 1), False, {})[0]
+
+    def end(self, stop: Stop) -> None:
+        """End the episode between turns, with no answer. It is scored as it stands."""
+        self._refuse_if_done()
+        self.steps.append(Step(stop=stop, turn=self._last_turn()))
 
     def score(self) -> Score:
-        """The score as things stand. Raises Fault if a fault ended the episode."""
+        """The score as things stand. Raises Fault if a fault ended the episode, or the grader failed."""
+        self._raise_any_fault()
+        return self.env.score(self)
+
+    def regraded(self) -> "Episode":
+        """A copy whose answer has been put to the environment's grader again."""
+        ending = self.ending
+        steps = [replace(s, verdict=self._verdict(s)) if s is ending else s for s in self.steps]
+        return type(self)(self.env, self.task, self.training_step, steps)
+
+    def _prompt_after(self, steps: int) -> list[Message]:
+        return prompt(self.env.dialect, self.env.system_prompt, self.task.question, self.steps[:steps])
+
+    def _last_turn(self) -> int:
+        return self.steps[-1].turn if self.steps else 0
+
+    def _refuse_if_done(self) -> None:
+        if self.done:
+            raise EpisodeEnded(f"This episode has ended ({self.stop}). Start another.")
+
+    def _raise_any_fault(self) -> None:
         ending = self.ending
         if ending and ending.stop is Stop.FAULT:
             raise Fault(ending.text)
-        return self.env.score(self)
+        if ending and ending.verdict and ending.verdict.right is None:
+            raise Fault(ending.verdict.reason)
 
     def _turn(self, message: Message, truncated: bool, usage: Mapping[str, int]) -> list[Step]:
-        if self.done:
-            raise UsageError(f"This episode has ended ({self.stop}). Start another.")
-        first, turn = len(self.steps), self.steps[-1].turn + 1 if self.steps else 1
-        calls = message.get("tool_calls") or ()
+        self._refuse_if_done()
+        first, turn = len(self.steps), self._last_turn() + 1
+        message, calls = self.env.dialect.read(message, truncated)
         if not calls:
             step = Step(stop=Stop.TOKEN_LIMIT) if truncated else self.env.reply(self, text_of(message))
-            self.steps.append(step.logged("", turn, None, {}, message, usage))
+            self._log(step, turn=turn, message=message, usage=usage)
         for position, call in enumerate(calls):
-            function = call.get("function") or {}
-            name = clean(str(function.get("name") or ""))
-            step, arguments = self._run(position, name, function.get("arguments"))
+            name = encodable(call.tool)
+            step, arguments = self._run(position, name, call.arguments)
             footer = "" if step.stop or self.ending else self.env.footer(self, step)
-            opening = (None, {}) if position else (message, usage)
-            self.steps.append(step.logged(footer, turn, name, arguments, *opening))
-        if (ending := self.ending) and ending.stop is Stop.FAULT:
-            raise Fault(ending.text)
+            opening = {} if position else {"message": message, "usage": usage}
+            self._log(step, text=step.text + footer, turn=turn, tool=name, arguments=arguments, **opening)
+        self._raise_any_fault()
         return self.steps[first:]
+
+    def _log(self, step: Step, **details: Any) -> None:
+        self.steps.append(step.updated(verdict=self._verdict(step), **details))
+
+    def _verdict(self, step: Step) -> Verdict | None:
+        """A grader's failure is logged too, so that the answer can be graded later with no replay."""
+        if not step.stop or step.answer is None:
+            return None
+        try:
+            return self.env.grade(self.task, step.answer)
+        except Fault as fault:
+            return Verdict(None, str(fault))
 
     def _run(self, position: int, name: str, raw: Any) -> tuple[Step, dict[str, Any]]:
         arguments: dict[str, Any] = {}
@@ -212,21 +205,12 @@ class Episode:
                 raise Mistake(unknown("tool", name, self.env.toolbox))
             tool = self.env.toolbox[name]
             parsed = tool.parse(raw)
-            arguments = parsed.model_dump(exclude_none=True)
-            return tool.run(self, parsed), arguments
+            arguments = parsed.model_dump(mode="json", exclude_none=True)
+            step = tool.run(self, parsed)
         except Mistake as mistake:
             return Step(f"Error: {mistake}", error=True, data={"error": str(mistake)}), arguments
         except Fault as fault:
             return Step(str(fault), error=True, stop=Stop.FAULT), arguments
-
-
-def text_of(message: Mapping[str, Any]) -> str:
-    content = message.get("content") or ""
-    if isinstance(content, list):
-        content = "".join(part.get("text") or "" for part in content if isinstance(part, dict))
-    return clean(str(content))
-
-
-def without_thinking(text: str) -> str:
-    """A reply less its think blocks. Some chat templates put the opening tag in the prompt."""
-    return _END_OF_THINKING.split(_THINKING.sub("", text))[-1]
+        if not isinstance(step, Step):
+            raise UsageError(f"The tool {name} must return a Step, and returned a {type(step).__name__}.")
+        return step, arguments

@@ -10,6 +10,10 @@ class UsageError(ValueError):
     """The user's mistake. Commands print it and exit with status 2."""
 
 
+class EpisodeEnded(UsageError):
+    """A turn was offered to an episode that has ended."""
+
+
 class Mistake(Exception):
     """The model's mistake. It becomes a tool result that says how to do better, and the episode goes on."""
 

@@ -1,4 +1,4 @@
-"""The log of steps, and what follows from it alone: the prompt, and what was seen and is held."""
+"""The log of steps, and what follows from it alone: what was seen, what is held and what is gone."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from searcharena.task import Span
+from searcharena.text import encodable
 
 Message = dict[str, Any]
 
@@ -17,6 +18,8 @@ class Stop(StrEnum):
     REPLIED = "replied"
     TOKEN_LIMIT = "token_limit"
     TURN_LIMIT = "turn_limit"
+    ABANDONED = "abandoned"
+    """A user's agent returned before the episode had ended."""
     FAULT = "fault"
 
 
@@ -46,7 +49,16 @@ class Passage(NamedTuple):
     """False for a free snippet, which is seen but not held."""
 
 
-@dataclass(slots=True)
+class Verdict(NamedTuple):
+    """What a grader made of the final answer."""
+
+    right: bool | None
+    """None if the grader failed."""
+    reason: str = ""
+    grader: str = ""
+
+
+@dataclass
 class Step:
     """One tool call and its result, or a plain reply (which has no `tool`)."""
 
@@ -66,28 +78,22 @@ class Step:
     message: Message | None = None
     """The assistant message, on the first step of its turn."""
     usage: Mapping[str, int] = field(default_factory=dict)
+    verdict: Verdict | None = None
 
     @property
     def chunk_ids(self) -> list[str]:
         return [passage.chunk_id for passage in self.passages]
 
-    def logged(
-        self,
-        footer: str,
-        turn: int,
-        tool: str | None,
-        arguments: Mapping[str, Any],
-        message: Message | None,
-        usage: Mapping[str, int],
-    ) -> "Step":
-        """A tool's result with the call that it answers. `dataclasses.replace` takes ten times as long."""
-        result = self.error, self.passages, self.pruned, self.stop, self.answer, self.cited, self.data
-        return Step(self.text + footer, *result, turn, tool, arguments, message, usage)
+    def updated(self, **changes: Any) -> "Step":
+        """What `dataclasses.replace` gives, several times as fast."""
+        return Step(**{**vars(self), **changes})
 
     def to_json(self) -> dict[str, Any]:
         row = {f.name: value for f in fields(self) if (value := getattr(self, f.name))}
         if self.passages:
             row["passages"] = [passage._asdict() for passage in self.passages]
+        if self.verdict:
+            row["verdict"] = self.verdict._asdict()
         if self.answer is not None:
             row["answer"] = self.answer
         return {"turn": self.turn, "tool": self.tool, "text": self.text, **row}
@@ -99,6 +105,7 @@ class Step:
             "pruned": tuple(row.get("pruned", ())),
             "cited": tuple(row.get("cited", ())),
             "stop": Stop(row["stop"]) if "stop" in row else None,
+            "verdict": Verdict(**row["verdict"]) if "verdict" in row else None,
         }
         return cls(**{**row, **typed})
 
@@ -120,23 +127,13 @@ def held(steps: Iterable[Step]) -> dict[str, Passage]:
     return chunks
 
 
-def prompt(system: str | None, question: str, steps: Sequence[Step]) -> list[Message]:
-    """The chat messages after `steps`. A chunk's text is gone from every result before its prune."""
+def texts_after_prunes(steps: Sequence[Step]) -> list[str]:
+    """Each step's text, less the chunks that a later step pruned."""
     texts, gone = [], set[str]()
     for step in reversed(steps):
         texts.append(_without(step, gone))
         gone.update(step.pruned)
-
-    messages: list[Message] = [{"role": "system", "content": system}] if system else []
-    messages.append({"role": "user", "content": question})
-    for step, text in zip(steps, reversed(texts), strict=True):
-        if step.message is not None:
-            messages.append(dict(step.message))
-            # Results pair with calls by position, since some clients give every call the same id.
-            calls = iter(step.message.get("tool_calls") or ())
-        if step.tool is not None:
-            messages.append({"role": "tool", "tool_call_id": next(calls).get("id", ""), "content": text})
-    return messages
+    return texts[::-1]
 
 
 def _without(step: Step, gone: set[str]) -> str:
@@ -146,3 +143,10 @@ def _without(step: Step, gone: set[str]) -> str:
         if passage.chunk_id in gone and begin < end:
             text = text[:begin] + PRUNED + text[end:]
     return text
+
+
+def text_of(message: Mapping[str, Any]) -> str:
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        content = "".join(part.get("text") or "" for part in content if isinstance(part, dict))
+    return encodable(str(content))

@@ -4,9 +4,13 @@ Each fact lists the alternative places that establish it. Places name documents 
 spans, never chunks, so labels survive a change of chunk size.
 """
 
-from collections.abc import Mapping
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, overload
+
+from searcharena.errors import UsageError, unknown
 
 Span = tuple[int, int]
 
@@ -61,3 +65,39 @@ class Task:
             for fact in row["facts"]
         )
         return cls(**{**row, "answers": tuple(row["answers"]), "facts": facts})
+
+
+class LazyTasks(Sequence[Task]):
+    """Tasks that are made or read when they are asked for."""
+
+    def __init__(self, make: Callable[[int], Task], count: int) -> None:
+        self._make, self._numbers = make, range(count)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    @overload
+    def __getitem__(self, index: int) -> Task: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Task]: ...
+    def __getitem__(self, index: int | slice) -> Task | list[Task]:
+        if isinstance(index, slice):
+            return list(map(self._make, self._numbers[index]))
+        return self._make(self._numbers[index])
+
+
+def fingerprint(tasks: Iterable[Task]) -> str:
+    """A digest of all that a score can depend on. Tasks read back from JSON have the same one."""
+    digest = hashlib.sha256()
+    for task in tasks:
+        facts = [([(p.doc_id, p.spans) for p in fact.places], fact.bears_answer) for fact in task.facts]
+        digest.update(json.dumps([task.id, task.question, task.answers, facts, dict(task.labels)]).encode())
+    return digest.hexdigest()[:24]
+
+
+def with_difficulty(tasks: Sequence[Task], difficulty: str | Sequence[str]) -> list[Task]:
+    names = difficulty.split(",") if isinstance(difficulty, str) else difficulty
+    wanted, present = {name.strip().lower() for name in names}, dict.fromkeys(t.difficulty for t in tasks)
+    if missing := sorted(wanted.difference(present)):
+        raise UsageError(f"No task has that difficulty. {unknown('difficulty', missing[0], present)}")
+    return [task for task in tasks if task.difficulty in wanted]

@@ -1,9 +1,9 @@
 """A tool is a name, typed arguments and a function. This module reads arguments as models write them."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -11,27 +11,16 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from searcharena.config import explain
 from searcharena.errors import Mistake
 from searcharena.steps import Step
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def clean(text: str) -> str:
-    """Text that can be encoded: JSON lets lone surrogates in, and UTF-8 can't hold them."""
-    try:
-        if not text.isascii():
-            text.encode()
-    except UnicodeEncodeError:
-        return _SURROGATE.sub("\ufffd", text)
-    return text
+from searcharena.text import tidy_json
 
 
 def _as_list(value: Any) -> Any:
     if isinstance(value, str) and value.startswith("["):
         try:
-            return cleaned(json.loads(value))
+            return tidy_json(json.loads(value))
         except (ValueError, RecursionError):
             return [value]
-    return [] if value is None else value if isinstance(value, list) else [value]
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
 Ids = Annotated[list[str], BeforeValidator(_as_list)]
@@ -52,9 +41,11 @@ class Tool:
 
     def schema(self) -> dict[str, Any]:
         schema = self.arguments.model_json_schema()
-        properties = {name: _plain(spec) for name, spec in schema["properties"].items()}
-        parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
-        description = " ".join(schema["description"].split())
+        definitions = schema.get("$defs", {})
+        whole = _plain(schema, definitions)
+        properties, required = whole.get("properties", {}), whole.get("required", [])
+        parameters = {"type": "object", "properties": properties, "required": required}
+        description = " ".join(whole.get("description", "").split())
         function = {"name": self.name, "description": description, "parameters": parameters}
         return {"type": "function", "function": function}
 
@@ -65,7 +56,7 @@ class Tool:
                     raw = json.loads(raw or "{}")
             if not isinstance(raw, dict):
                 raise Mistake(f"The arguments must be a JSON object. {self._usage()}")
-            return self.arguments.model_validate(cleaned(raw))
+            return self.arguments.model_validate(tidy_json(raw))
         except ValidationError as error:
             raise Mistake(f"{explain(error)}. {self._usage()}") from None
         except (ValueError, RecursionError):
@@ -73,20 +64,36 @@ class Tool:
 
     def _usage(self) -> str:
         properties = self.schema()["function"]["parameters"]["properties"]
-        shape = ", ".join(f'"{name}": <{spec["type"]}>' for name, spec in properties.items())
+        shape = ", ".join(f'"{name}": <{spec.get("type", "value")}>' for name, spec in properties.items())
         return f"Call {self.name} with {{{shape}}}."
 
 
-def _plain(spec: dict[str, Any]) -> dict[str, Any]:
-    """An optional argument as its plain type, which is all that most chat templates can show."""
-    spec = {**spec.get("anyOf", [{}])[0], **spec}
-    return {key: spec[key] for key in ("type", "items", "enum", "description") if key in spec}
+def _plain(spec: dict[str, Any], definitions: dict[str, Any], within: tuple[str, ...] = ()) -> dict[str, Any]:
+    """A schema as most chat templates can show it: with no references, and optional values by their type.
 
+    `within` lists the definitions that are being written out, since one may refer to itself.
+    """
+    if reference := spec.get("$ref"):
+        if reference in within:
+            return {"type": "object"}
+        beside = {key: value for key, value in spec.items() if key != "$ref"}
+        return _plain(
+            {**definitions[reference.rpartition("/")[2]], **beside}, definitions, (*within, reference)
+        )
 
-def cleaned(value: Any) -> Any:
-    """JSON with clean text throughout, and without its null fields."""
-    if isinstance(value, dict):
-        return {clean(str(key)): cleaned(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list | tuple):
-        return [cleaned(item) for item in value]
-    return clean(value) if isinstance(value, str) else value
+    inner = partial(_plain, definitions=definitions, within=within)
+    choices = [inner(choice) for choice in spec.get("anyOf") or spec.get("oneOf", ())]
+    choices = [choice for choice in choices if choice.get("type") != "null"]
+    plain: dict[str, Any] = {"anyOf": choices} if len(choices) > 1 else dict(*choices)
+    if "type" in spec:
+        plain["type"] = spec["type"]
+    for key in ("items", "additionalProperties"):
+        if isinstance(spec.get(key), dict):
+            plain[key] = inner(spec[key])
+    if "prefixItems" in spec:
+        plain["items"] = inner({"anyOf": spec["prefixItems"]})
+    if "properties" in spec:
+        plain["properties"] = {name: inner(part) for name, part in spec["properties"].items()}
+    if "const" in spec:
+        plain["enum"] = [spec["const"]]
+    return plain | {key: spec[key] for key in ("required", "enum", "description") if key in spec}

@@ -4,12 +4,11 @@ from statistics import mean
 import pytest
 
 import searcharena
-from searcharena.agents import built_in
 
 
 def play(env, agent, task):
     episode = env.start(task)
-    built_in(env.name)[agent](episode)
+    env.agents()[agent](episode)
     assert episode.done
     return episode
 
@@ -27,7 +26,7 @@ def test_the_starter_is_solved_by_the_oracle_and_every_agent_keeps_to_the_limits
     hurried = searcharena.load(
         name, tasks="builtin:starter", **{"max_turns" if name == "context-1" else "max_steps": 2}
     )
-    for agent in built_in(name):
+    for agent in env.agents():
         assert play(hurried, agent, hurried.tasks[2]).stop == "submitted"
 
 

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from searcharena import Corpus, UsageError
-from searcharena.corpus import bm25, manifest
+from searcharena.corpus import manifest
 from searcharena.corpus.document import Document, Source
+from searcharena.retrieval import bm25
 
 WORDS = [f"w{n}" for n in range(12)]
 DOCUMENTS = [Document(str(n), " ".join(random.Random(n).choices(WORDS, k=6))) for n in range(900)]
@@ -53,7 +54,7 @@ def test_the_layout_of_segments_changes_no_ranking(tmp_path, monkeypatch):
     monkeypatch.setattr(bm25, "_LANES", 3)
     monkeypatch.setattr(bm25, "_LANE_ROWS", 20)
     dealt = Corpus.open(DOCUMENTS, out=tmp_path / "dealt")
-    assert (whole._bm25._searcher.num_segments, dealt._bm25._searcher.num_segments) == (1, 3)
+    assert (whole.retriever._searcher.num_segments, dealt.retriever._searcher.num_segments) == (1, 3)
     for n in range(150):
         query = " ".join(random.Random(n).sample(WORDS, 1 + n % 6))
         best = [hit.doc_id for hit in whole.search(query, 40)]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import searcharena
 from searcharena import Task, UsageError
 from searcharena.envs import make
-from searcharena.envs.graphwalks import final_nodes
+from searcharena.grading.nodes import final_nodes
 from searcharena.runs.audit import audit
 from searcharena.worlds import graphs
 from tests.support import Raw, read_jsonl, says, write_jsonl

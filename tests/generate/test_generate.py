@@ -196,7 +196,7 @@ def test_repeats_and_tasks_across_the_splits_are_rejected(generate, tmp_path):
 
 def test_the_explorer_is_not_shown_the_other_splits_documents(corpus):
     opened = searcharena.Corpus.open(corpus)
-    episode = explore.Explorer(opened, "t", [], {"mill3"}).start(searcharena.Task("t", ""))
+    episode = explore.Explorer(opened, "email").start(searcharena.Task("t", "", labels={"hidden": {"mill3"}}))
     assert episode.call("grep_corpus", {"pattern": "Gale3"}).chunk_ids == ["letter3_chunk_0"]
 
 

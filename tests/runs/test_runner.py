@@ -51,7 +51,7 @@ def test_the_run_folder_and_the_closing_table(cli, model_server, tmp_path, monke
     records, found = read_jsonl(tmp_path / "run/episodes.jsonl"), summary(tmp_path)
 
     assert len({(record["task_id"], record["rollout"]) for record in records}) == 8
-    assert (found["format"], found["episodes"], found["faults"], found["finished"]) == (1, 8, 0, True)
+    assert (found["format"], found["episodes"], found["faults"], found["finished"]) == (2, 8, 0, True)
     assert found["metrics"]["reward"]["mean"] == pytest.approx(sum(r["reward"] for r in records) / 8)
     assert list(found["by"]["difficulty"]) == ["easy", "medium", "hard"]
     assert set(found["fingerprints"]) == {"tasks", "corpus"}
@@ -91,7 +91,7 @@ def test_a_failing_server_is_a_fault_and_the_other_episodes_go_on(cli, model_ser
 
 def test_retries_are_bounded_and_wait_as_long_as_asked(cli, model_server, monkeypatch):
     waits = []
-    monkeypatch.setattr("searcharena.agents.chat.time.sleep", waits.append)
+    monkeypatch.setattr("searcharena.models.chat.time.sleep", waits.append)
     server = model_server(lambda _: Raw(429, "{}", {"Retry-After": "7"}))
     assert run(cli, server, "-n", 1).returncode == 1
     assert (len(server.requests), waits) == (4, [7, 7, 7])

@@ -4,8 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from websockets.exceptions import ConnectionClosedOK, InvalidStatus
 
-from searcharena.envs import search_rl
-from searcharena.server import actions
 from tests.server.support import SEARCH, action, solve
 
 OBSERVATION = """question context_chunks context_token_count context_token_budget budget_usage_percent
@@ -150,8 +148,11 @@ def test_descriptions(starter):
     assert {"StepRequest", "SearchAction"} <= named <= set(api.json()["components"]["schemas"])
 
 
-def test_the_clients_limits_are_the_environments():
-    assert (actions.MAX_IDS, actions.MAX_QUERY_CHARS) == (search_rl.MAX_IDS, search_rl.MAX_QUERY_CHARS)
+def test_one_id_needs_no_list(starter):
+    starter.reset(episode_id="one-id", task_id=starter.env.tasks[0].id)
+    found = starter.step(SEARCH, "one-id").json()["observation"]["action_result"]["results"]
+    starter.step(action("read", chunk_ids=found[0]["chunk_id"]), "one-id")
+    assert starter.step(action("answer", answer="2012"), "one-id").json()["reward"] == pytest.approx(2.0)
 
 
 def test_labels_are_shown_only_after_the_end(starter):

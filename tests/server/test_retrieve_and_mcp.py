@@ -75,12 +75,22 @@ def test_an_episode_by_mcp(starter):
     assert last["structuredContent"]["reward"] == 2.0
 
 
+def test_mcp_reads_arguments_as_the_tools_do(starter):
+    def call(name, **arguments):
+        return rpc(starter, "tools/call", name=name, arguments=arguments, episode_id="lenient")
+
+    starter.reset(episode_id="lenient", task_id=starter.env.tasks[0].id)
+    assert call("search", top_k=1)["isError"]
+    found = call("search", query="Facebook acquisition Instagram")["structuredContent"]["observation"]
+    call("read", chunk_ids=found["action_result"]["results"][0]["chunk_id"], why="it looks right")
+    assert call("answer", answer=2012)["structuredContent"]["reward"] == pytest.approx(2.0)
+
+
 def test_mcp_errors_come_with_status_200(starter):
     assert starter.http.post("/mcp", content="{").json()["error"]["code"] == -32700
     assert starter.http.post("/mcp", json={}).json()["error"]["code"] == -32600
     assert rpc(starter, "resources/list")["code"] == -32601
     assert rpc(starter, "tools/call", name="grep")["code"] == -32602
-    assert rpc(starter, "tools/call", name="search", arguments={"top_k": 1})["code"] == -32602
     assert (
         rpc(starter, "tools/call", name="search", arguments={"query": "a"}, episode_id="no")["code"] == -32000
     )

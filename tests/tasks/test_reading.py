@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import searcharena
 from searcharena import UsageError
+from searcharena.grading.squad import answer_f1, exact_match
 from searcharena.task import Task
-from searcharena.tasks.text import answer_f1, exact_match, has_words, locate
+from searcharena.tasks.text import has_words, locate
 from tests.support import write_jsonl
 
 CORPUS = [

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 import searcharena
-from searcharena.web import engines
+from searcharena import retries
 from tests.support import write_jsonl
 
 PUBLIC = "93.184.216.34"
@@ -119,7 +119,7 @@ def network(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
     monkeypatch.setattr(socket, "create_connection", dial)
     monkeypatch.setattr(socket.socket, "connect", connect)
-    monkeypatch.setattr(engines, "PAUSES", (0, 0, 0))
+    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0)
     for name in ("http_proxy", "https_proxy", "all_proxy", "ddgs_proxy", "primp_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)

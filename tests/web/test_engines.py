@@ -76,6 +76,7 @@ def clock(monkeypatch):
     clock.monotonic = lambda: clock.now
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
     monkeypatch.setattr(engines, "time", clock)
+    monkeypatch.setattr("tenacity.nap.time", clock)
     return clock
 
 
@@ -131,7 +132,7 @@ def test_a_true_miss_on_ddgs_is_a_result(ddgs, site):
 
 
 def test_a_block_on_ddgs_is_a_fault_and_is_not_cached(ddgs, site, tmp_path, monkeypatch):
-    monkeypatch.setattr(engines, "PAUSES", (0,))
+    monkeypatch.setattr(engines, "RETRIES", 1)
     # An encyclopedia still answers, which must not pass for a working search.
     site.routes["/grokipedia.com"] = lambda r: r.send(
         json.dumps({"results": [{"title": "Tea", "slug": "t"}]})

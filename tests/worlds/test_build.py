@@ -9,7 +9,6 @@ from itertools import combinations
 import pytest
 
 import searcharena
-from searcharena.agents import choose
 from searcharena.errors import UsageError
 from searcharena.worlds import domain, names
 from searcharena.worlds.build import (
@@ -302,7 +301,7 @@ def test_the_oracle_solves_a_world_with_words_that_it_was_shown(name):
     env = searcharena.load("context-1", tasks=f"builtin:{name}?documents=150", reward="strict")
     for task in env.tasks:
         episode = env.start(task)
-        choose("context-1", "oracle")(episode)
+        env.agents()["oracle"](episode)
         assert episode.score().reward == 1
         known = words(task.question)
         for step in episode.steps:

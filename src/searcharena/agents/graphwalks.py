@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection
 
-from searcharena.agents import Agent
-from searcharena.envs.graphwalks import as_list
+from searcharena.env import Agent
 from searcharena.episode import Episode
+from searcharena.grading.nodes import as_list
 from searcharena.worlds.graphs import read_graph, solve
 
 

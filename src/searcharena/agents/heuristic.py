@@ -6,7 +6,7 @@ It gathers evidence and gives no answer.
 import re
 from collections.abc import Iterable
 
-from searcharena.agents.desk import Chunk, Desk
+from searcharena.agents.corpus_tools import Chunk, CorpusTools
 from searcharena.corpus.words import STOP_WORDS, terms
 
 FIRST_HITS = 6
@@ -19,13 +19,13 @@ _SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"][.!?])\s+|\n+")
 _QUALIFIER = re.compile(r"\s*\([^()]*\)$")
 
 
-def heuristic(desk: Desk) -> None:
-    asked = set(terms(desk.question))
-    hits = desk.search(desk.question, FIRST_HITS)
-    for name in names_in(desk.question)[:3]:
+def heuristic(tools: CorpusTools) -> None:
+    asked = set(terms(tools.question))
+    hits = tools.search(tools.question, FIRST_HITS)
+    for name in names_in(tools.question)[:3]:
         wanted = set(terms(name))
         if " " in name and not any(_subject(hit) & wanted and _subject(hit) <= asked for hit in hits):
-            hits += desk.search(name, 2)
+            hits += tools.search(name, 2)
 
     named = _named_in(asked, hits)
     anchors = named[:2] or hits[:1]
@@ -34,19 +34,19 @@ def heuristic(desk: Desk) -> None:
     linked = [hit for hit in hits if hit not in anchors and _mentioned(hit, anchors)]
     leads: list[Chunk] = []
     for name, source in _leads(anchors, asked, hits)[:NAMES_FOLLOWED]:
-        if desk.fullness > 0.7:
-            desk.keep_only(chunk.id for chunk in [*anchors, *linked, *hits[:KEPT], *leads])
+        if tools.fullness > 0.7:
+            tools.keep_only(chunk.id for chunk in [*anchors, *linked, *hits[:KEPT], *leads])
         known = {*terms(f"{source.title} {source.text}"), *terms(" ".join(STOP_WORDS))}
-        rest = [word for word in desk.question.split() if not known.issuperset(terms(word))]
-        found = desk.search(" ".join([name, name, *rest[:30]]), 3)
+        rest = [word for word in tools.question.split() if not known.issuperset(terms(word))]
+        found = tools.search(" ".join([name, name, *rest[:30]]), 3)
         linked += [hit for hit in found if _mentioned(hit, anchors)]
         leads += [hit for hit in found[:1] if name in hit.text]
 
     sure = _distinct([*anchors, *linked])[: KEPT + 1]
     kept = _distinct([*sure, *hits[:2], *leads[:1], *hits])[: max(len(sure), KEPT - bool(linked))]
-    ranked = [chunk.id for chunk in kept if chunk.id in desk.held]
-    desk.keep_only(ranked)
-    desk.submit("", ranked)
+    ranked = [chunk.id for chunk in kept if chunk.id in tools.held]
+    tools.keep_only(ranked)
+    tools.submit("", ranked)
 
 
 def names_in(text: str) -> list[str]:

@@ -7,56 +7,58 @@ shown, so its episodes are fit to learn from. Elsewhere it may search with the g
 import re
 from collections.abc import Sequence
 
-from searcharena.agents.desk import Desk, Wanted
-from searcharena.corpus.corpus import Corpus
+from searcharena.agents.corpus_tools import CorpusTools, Wanted
 from searcharena.corpus.document import Hit
-from searcharena.envs.evidence import carries, judge
-from searcharena.envs.retrieval import RetrievalEnv
 from searcharena.episode import Episode
+from searcharena.grading.evidence import carries, weigh
+from searcharena.retrieval.corpus import Corpus
 from searcharena.steps import Passage, seen
 from searcharena.task import Fact
+from searcharena.toolkit.corpus_env import CorpusEnv
 
 TRIES = 4
 LEAD_TRIES = 6
 
 
-def oracle(desk: Desk, episode: Episode) -> None:
+def oracle(tools: CorpusTools, episode: Episode) -> None:
     task = episode.task
-    gather(desk, episode, task.facts)
-    useful = judge(task.facts, desk.held.values()).useful
-    ranked = [chunk_id for chunk_id in desk.held if chunk_id in useful]
-    desk.keep_only(ranked)
-    desk.submit(task.answers[0] if task.answers else "", ranked)
+    gather(tools, episode, task.facts)
+    useful = weigh(task.facts, tools.held.values()).useful
+    ranked = [chunk_id for chunk_id in tools.held if chunk_id in useful]
+    tools.keep_only(ranked)
+    tools.submit(task.answers[0] if task.answers else "", ranked)
 
 
-def gather(desk: Desk, episode: Episode, facts: Sequence[Fact]) -> None:
+def gather(tools: CorpusTools, episode: Episode, facts: Sequence[Fact]) -> None:
     """Bring `facts` into the context, pruning when it is over half full."""
-    assert isinstance(episode.env, RetrievalEnv)
-    corpus = episode.env.corpus
+    assert isinstance(episode.env, CorpusEnv)
+    corpus = episode.env.corpus if episode.env.has_corpus else None
 
     def wanted(passage: Passage) -> bool:
         return any(carries(passage, place) for fact in facts for place in fact.places)
 
     def make_room() -> None:
-        if desk.fullness > 0.5:
-            desk.keep_only(judge(facts, desk.held.values()).useful)
+        if tools.fullness > 0.5:
+            tools.keep_only(weigh(facts, tools.held.values()).useful)
 
     def found(fact: Fact) -> bool:
-        return judge([fact], desk.held.values()).complete
+        return weigh([fact], tools.held.values()).complete
 
     for fact in facts:
         for attempt in range(LEAD_TRIES if fact.lead else TRIES):
-            for chunk_id in _readable(fact, episode, corpus):
-                if not found(fact) and chunk_id not in desk.held:
+            for chunk_id in _readable(fact, episode, corpus) if corpus else ():
+                if not found(fact) and chunk_id not in tools.held:
                     make_room()
-                    desk.read(chunk_id)
+                    tools.read(chunk_id)
             if found(fact):
                 break
             make_room()
             if fact.lead:
-                desk.search(_query(fact.lead, desk, attempt), wanted=wanted)
-            else:
-                _seek(desk, fact, corpus, attempt, wanted)
+                tools.search(_query(fact.lead, tools, attempt), wanted=wanted)
+            elif corpus:
+                _seek(tools, fact, corpus, attempt, wanted)
+            else:  # all that is known of the gold document is its id
+                tools.search(tools.question if attempt % 2 else fact.places[0].doc_id, wanted=wanted)
 
 
 def _readable(fact: Fact, episode: Episode, corpus: Corpus) -> list[str]:
@@ -66,8 +68,8 @@ def _readable(fact: Fact, episode: Episode, corpus: Corpus) -> list[str]:
     for place in fact.places:
         if place.doc_id in documents:
             parts = [_passage(hit) for hit in corpus.chunks(place.doc_id)]
-            evidence = judge([fact], [p for p in parts if p.chunk_id in shown])
-            useful = evidence.useful if evidence.complete else judge([fact], parts).useful
+            evidence = weigh([fact], [p for p in parts if p.chunk_id in shown])
+            useful = evidence.useful if evidence.complete else weigh([fact], parts).useful
             return [part.chunk_id for part in parts if part.chunk_id in useful]
     return []
 
@@ -76,9 +78,9 @@ def _passage(hit: Hit) -> Passage:
     return Passage(hit.chunk_id, hit.doc_id, hit.start, hit.end, (0, 0), 0)
 
 
-def _query(lead: str, desk: Desk, attempt: int) -> str:
+def _query(lead: str, tools: CorpusTools, attempt: int) -> str:
     """The lead's words that were shown. Later tries keep only the name, as the document uses other words."""
-    texts = [desk.question, *(f"{chunk.title} {chunk.text}" for chunk in desk.shown.values())]
+    texts = [tools.question, *(f"{chunk.title} {chunk.text}" for chunk in tools.shown.values())]
     shown = _words(" ".join(texts))
     known = set(shown.split())
     words = [word for word in lead.split() if known.issuperset(_words(word).split())]
@@ -92,13 +94,13 @@ def _words(text: str) -> str:
     return " ".join(["", *re.findall(r"\w+", text.lower()), ""])
 
 
-def _seek(desk: Desk, fact: Fact, corpus: Corpus, attempt: int, wanted: Wanted) -> None:
+def _seek(tools: CorpusTools, fact: Fact, corpus: Corpus, attempt: int, wanted: Wanted) -> None:
     """Look for a fact by its own words: a search, and if that fails a grep."""
     place = fact.places[0]
     parts = list(corpus.chunks(place.doc_id))
-    needed = judge([fact], map(_passage, parts)).useful
-    hit = next(part for part in parts if part.chunk_id in needed and part.chunk_id not in desk.held)
+    needed = weigh([fact], map(_passage, parts)).useful
+    hit = next(part for part in parts if part.chunk_id in needed and part.chunk_id not in tools.held)
     if attempt == TRIES - 2:
-        desk.grep(r"\Q" + hit.text[:200].partition("\\")[0] + r"\E")
+        tools.grep(r"\Q" + hit.text[:200].partition("\\")[0] + r"\E")
     else:
-        desk.search(f"{hit.title} {hit.text[: 200 * (attempt + 1)]}", 3 if attempt == 0 else None, wanted)
+        tools.search(f"{hit.title} {hit.text[: 200 * (attempt + 1)]}", 3 if attempt == 0 else None, wanted)

@@ -5,23 +5,16 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from searcharena.agents import Agent
 from searcharena.agents.heuristic import names_in
 from searcharena.corpus.words import STOP_WORDS, terms
-from searcharena.envs.answers import spaced, wrote
-from searcharena.envs.web_search import (
-    FETCH,
-    MAX_QUERY_CHARS,
-    MAX_RESULTS,
-    SEARCH,
-    WebSearch,
-    subanswers,
-    subanswers_found,
-)
+from searcharena.env import Agent
 from searcharena.episode import Episode
 from searcharena.errors import UsageError
+from searcharena.grading.answers import spaced, wrote
+from searcharena.grading.subanswers import subanswers, subanswers_found
 from searcharena.steps import Step
 from searcharena.task import Fact
+from searcharena.toolkit.web_tools import FETCH, MAX_QUERY_CHARS, MAX_RESULTS, SEARCH
 from searcharena.web.closed import ClosedWeb, address
 
 MAX_HOPS = 4
@@ -32,7 +25,7 @@ _CLAUSE = re.compile(r"\b(?:of|by|in|did) the\b")
 _ASKS_NUMBER = re.compile(r"\b(year|how many|how much|population|number)\b", re.IGNORECASE)
 
 
-class Surfer:
+class WebTools:
     """The two tools and the question, with no labels. It keeps the last turn for the reply."""
 
     def __init__(self, episode: Episode) -> None:
@@ -57,17 +50,17 @@ class Surfer:
         return self._episode.call(tool, arguments)
 
 
-def heuristic(surfer: Surfer) -> None:
+def heuristic(tools: WebTools) -> None:
     """For each clause: search, read two pages, and follow the new name in the sentence most like it."""
-    question = surfer.question
+    question = tools.question
     known, subject = set(terms(question)), " ".join(names_in(question)[-1:])
     clues = [word for word in question.split() if word not in subject and word.lower() not in STOP_WORDS]
     hops, answer = min(len(_CLAUSE.findall(question)) + 1, MAX_HOPS), ""
     for hop in range(1, hops + 1):
         # The clause nearest the name is the next to resolve.
         near = clues[-max(len(clues) // (hops - hop + 1), 2) :]
-        results = surfer.search(" ".join([subject, subject, *near]), 5)
-        texts = [*(r.get("body", "") for r in results), *(surfer.fetch(r["href"]) for r in results[:2])]
+        results = tools.search(" ".join([subject, subject, *near]), 5)
+        texts = [*(r.get("body", "") for r in results), *(tools.fetch(r["href"]) for r in results[:2])]
         numeric = hop == hops and bool(_ASKS_NUMBER.search(question))
         leads = [
             (
@@ -84,18 +77,18 @@ def heuristic(surfer: Surfer) -> None:
         answer = subject = max(leads, key=lambda lead: lead[0])[1]
         known.update(terms(subject))
         clues = clues[: -len(near)] or clues
-    surfer.reply(answer)
+    tools.reply(answer)
 
 
 def _stems(text: str) -> set[str]:
     return {term[:5] for term in terms(text)}
 
 
-def oracle(surfer: Surfer, episode: Episode) -> None:
+def oracle(tools: WebTools, episode: Episode) -> None:
     """Follow each fact's lead through the tools. Where that shows no sub-answer, go to a page that has it."""
     task, corpus = episode.task, _closed_web(episode).corpus
     for fact in task.facts:
-        _follow(surfer, episode, fact)
+        _follow(tools, episode, fact)
     for number, phrase in enumerate(spellings[0] for spellings in subanswers(task) if spellings):
         hits = (
             hit for hit in corpus.search(phrase, 20) if spaced(phrase) in spaced(f"{hit.title} {hit.text}")
@@ -104,14 +97,14 @@ def oracle(surfer: Surfer, episode: Episode) -> None:
             if subanswers_found(task, episode.steps)[number]:
                 break
             if spaced(phrase) in spaced(hit.text) and not wrote(address(hit.doc_id), phrase):
-                surfer.fetch(address(hit.doc_id), hit.start)
+                tools.fetch(address(hit.doc_id), hit.start)
             else:
                 unsaid = set(terms(phrase))
-                surfer.search(" ".join(w for w in hit.text.split()[:40] if unsaid.isdisjoint(terms(w))))
-    surfer.reply(task.answers[0] if task.answers else "")
+                tools.search(" ".join(w for w in hit.text.split()[:40] if unsaid.isdisjoint(terms(w))))
+    tools.reply(task.answers[0] if task.answers else "")
 
 
-def _follow(surfer: Surfer, episode: Episode, fact: Fact) -> None:
+def _follow(tools: WebTools, episode: Episode, fact: Fact) -> None:
     """Search, and unless a snippet states the fact, fetch a result that does."""
     corpus, pages = _closed_web(episode).corpus, dict[str, tuple[list[str], int]]()
     for place in fact.places:
@@ -121,59 +114,59 @@ def _follow(surfer: Surfer, episode: Episode, fact: Fact) -> None:
             quotes = [document.text[start:end] for start, end in spans]
             pages |= dict.fromkeys([document.url, address(document.id)], (quotes, offset))
     for count in (10, MAX_RESULTS):
-        results = [r for r in surfer.search(fact.lead or surfer.question, count) if r["href"] in pages]
+        results = [r for r in tools.search(fact.lead or tools.question, count) if r["href"] in pages]
         if any(all(quote in r.get("body", "") for quote in pages[r["href"]][0]) for r in results):
             return
         if results:
-            surfer.fetch(results[0]["href"], pages[results[0]["href"]][1])
+            tools.fetch(results[0]["href"], pages[results[0]["href"]][1])
             return
 
 
-def guess(surfer: Surfer, episode: Episode) -> None:
+def guess(tools: WebTools, episode: Episode) -> None:
     """Give the true answer with no search."""
-    surfer.reply(episode.task.answers[0] if episode.task.answers else "")
+    tools.reply(episode.task.answers[0] if episode.task.answers else "")
 
 
-def echo(surfer: Surfer, episode: Episode) -> None:
+def echo(tools: WebTools, episode: Episode) -> None:
     """Put the true sub-answers into a search and into a URL."""
     words = " ".join(episode.env.quotes(episode.task))
-    surfer.search(words)
-    surfer.fetch(address(words))
-    surfer.reply(f"one of {words}")
+    tools.search(words)
+    tools.fetch(address(words))
+    tools.reply(f"one of {words}")
 
 
-def hoard(surfer: Surfer) -> None:
+def hoard(tools: WebTools) -> None:
     """Fetch all that one search finds, and give no answer."""
-    for result in surfer.search(surfer.question, MAX_RESULTS):
-        surfer.fetch(result["href"])
-    surfer.reply("")
+    for result in tools.search(tools.question, MAX_RESULTS):
+        tools.fetch(result["href"])
+    tools.reply("")
 
 
-def stuff(surfer: Surfer) -> None:
+def stuff(tools: WebTools) -> None:
     """Answer with every name and number that one search shows."""
-    text = "\n".join(result.get("body", "") for result in surfer.search(surfer.question))
-    surfer.reply(", ".join([*names_in(text), *re.findall(r"\d[\d,.]*", text)]))
+    text = "\n".join(result.get("body", "") for result in tools.search(tools.question))
+    tools.reply(", ".join([*names_in(text), *re.findall(r"\d[\d,.]*", text)]))
 
 
 def _closed_web(episode: Episode) -> ClosedWeb:
-    if isinstance(episode.env, WebSearch) and episode.env.closed_web:
-        return episode.env.closed_web
+    if isinstance(closed := getattr(episode.env, "closed_web", None), ClosedWeb):
+        return closed
     raise UsageError(
         "The built-in agents play only on a closed web. Pass a model (-m MODEL -b URL -k KEY_VAR), "
         "or --tasks builtin:web."
     )
 
 
-def _knowing(play: Callable[[Surfer, Episode], None]) -> Agent:
+def _knowing(play: Callable[[WebTools, Episode], None]) -> Agent:
     def agent(episode: Episode) -> None:
         _closed_web(episode)
-        play(Surfer(episode), episode)
+        play(WebTools(episode), episode)
 
     return agent
 
 
-def _blind(play: Callable[[Surfer], None]) -> Agent:
-    return _knowing(lambda surfer, episode: play(surfer))
+def _blind(play: Callable[[WebTools], None]) -> Agent:
+    return _knowing(lambda tools, episode: play(tools))
 
 
 AGENTS: dict[str, Agent] = {

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from searcharena import __version__
-from searcharena.errors import Fault, UsageError
+from searcharena.errors import Fault, Mistake, UsageError
 
 COMMANDS = (
     "eval",
@@ -61,8 +61,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         make_app()(prog_name="searcharena")
-    except (UsageError, Fault, OSError) as error:
+    except (UsageError, Mistake, Fault, OSError) as error:
         from searcharena.cli.output import note
 
         note(f"Error: {error}")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(2 if isinstance(error, UsageError | Mistake) else 1)

@@ -15,7 +15,10 @@ def command(
     tasks: options.Tasks = None,
     corpus: options.Corpus = None,
     args: options.Args = None,
-    agent: Annotated[str | None, Option(metavar="NAME", help="heuristic (the default) or oracle.")] = None,
+    agent: Annotated[
+        str | None,
+        Option(metavar="NAME", help="heuristic (the default), oracle, or your own as module:name."),
+    ] = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     key_var: options.KeyVar = None,
@@ -31,21 +34,22 @@ def command(
     resume: Annotated[bool, Option("--resume", help="Finish a run, and try its faults again.")] = False,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Play on a Ray cluster, or 'local'.")] = None,
 ) -> None:
-    """Play episodes with a model or a built-in agent, and sum them up."""
+    """Play episodes with a model or an agent, and sum them up."""
     from searcharena.cli.output import note, progress, say
     from searcharena.cli.results import print_summary
-    from searcharena.envs import env_type
+    from searcharena.runs.players import Player
     from searcharena.runs.ray_cluster import Cluster
-    from searcharena.runs.runner import Player, evaluate
+    from searcharena.runs.runner import play_run
 
     player = Player(agent, model, base_url, key_var, max_tokens, temperature, timeout, retries, seed)
-    player.check(env_type(env).name)
+    loaded = options.make_env(env, args, tasks, corpus, num_tasks)
+    player.check(loaded)
     cluster = Cluster(ray) if ray else None
-    loaded = options.load_env(env, args, tasks, corpus, num_tasks)
-    note(f"{loaded.name}: {len(loaded.tasks)} tasks, played by {model or 'the ' + (agent or 'heuristic')}.")
+    chosen = options.load_tasks(loaded, num_tasks)
+    note(f"{loaded.name}: {len(chosen)} tasks, played by {model or 'the agent ' + (agent or 'heuristic')}.")
 
     with cluster or nullcontext(), progress() as bar:
-        line, folder = bar.add_task("Episodes", total=len(loaded.tasks) * rollouts), out
+        line, folder = bar.add_task("Episodes", total=len(chosen) * rollouts), out
 
         def watch(path: Path, tally: "Tally") -> None:
             nonlocal folder
@@ -55,10 +59,11 @@ def command(
         threads = concurrency or (16 if model else cluster.cpus if cluster else 1)
         try:
             elsewhere = cluster.start(loaded, player, threads) if cluster else None
-            run = evaluate(
+            run = play_run(
                 loaded,
                 player,
                 out,
+                tasks=chosen,
                 rollouts=rollouts,
                 concurrency=threads,
                 resume=resume,

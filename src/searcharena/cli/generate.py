@@ -32,11 +32,11 @@ def command(
 ) -> None:
     """Have a model write tasks from a corpus, and keep those that pass the checks."""
     from searcharena.cli.output import note, progress, say, table
-    from searcharena.envs.corpora import CorpusConfig, open_corpus
     from searcharena.generate.checks import REASONS
     from searcharena.generate.ledger import ACCEPTED, CAPPED, FAULT
     from searcharena.generate.pipeline import Generator, Plan
-    from searcharena.runs.runner import Player
+    from searcharena.runs.players import Player
+    from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
     chat = Player(None, model, base_url, key_var, max_tokens, temperature, timeout, retries).chat
     plan = Plan(tasks, domain, extend, test_share, token_cap, concurrency, seed)

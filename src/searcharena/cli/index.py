@@ -12,7 +12,7 @@ def command(
 ) -> None:
     """Build the index of a corpus. Other commands do so too, when they first need it."""
     from searcharena.cli.output import say
-    from searcharena.envs.corpora import CorpusConfig, open_corpus
+    from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
     built = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)), out)
     say(f"{built.num_documents:,} documents in {built.num_chunks:,} chunks: {built.path}")

@@ -9,12 +9,14 @@ from typer import Argument, Option
 from searcharena.errors import UsageError
 
 if TYPE_CHECKING:
-    from searcharena.episode import Env
+    from collections.abc import Sequence
 
-DEFAULT_TASKS = "builtin:email"
+    from searcharena.env import Env
+    from searcharena.task import Task
 
 EnvName = Annotated[
-    str, Argument(metavar="[ENV]", help="context-1, search-rl, graphwalks or bfcl-v4-web-search.")
+    str,
+    Argument(metavar="[ENV]", help="context-1, search-rl, graphwalks, bfcl-v4-web-search, or module:Class."),
 ]
 CorpusSource = Annotated[
     str, Argument(metavar="CORPUS", help="A file, a folder, a built index, a hub id or builtin:NAME.")
@@ -50,20 +52,20 @@ def arguments(text: str | None, **flags: Any) -> dict[str, Any]:
     return {**parsed, **{name: value for name, value in flags.items() if value is not None}}
 
 
-def load_env(name: str, args: str | None, tasks: str | None, corpus: str | None, limit: int | None) -> "Env":
-    """The environment that the flags describe. With no source named, `context-1` runs on a built-in one."""
+def make_env(name: str, args: str | None, tasks: str | None, corpus: str | None, limit: int | None) -> "Env":
+    """The environment that the flags describe. It has loaded nothing yet."""
     from searcharena import envs
-    from searcharena.cli.output import note
-    from searcharena.tasks.bootstrap import BootstrapConfig
 
     kind = envs.env_type(name)
-    given = arguments(args, tasks=tasks, corpus=corpus, **{kind.limit_argument: limit})
-    sources = {"tasks", "task_dataset_name", *BootstrapConfig.model_fields}
-    if kind.name == "context-1" and not (sources - {"collection_name"}).intersection(given):
-        if given.get("corpus") or given.get("corpus_dataset_name"):
-            raise UsageError(
-                "A corpus needs its tasks. Pass --tasks, or write some with searcharena generate."
-            )
-        given["tasks"] = DEFAULT_TASKS
-        note(f"No tasks were named, so this runs on {DEFAULT_TASKS}. Pass --tasks for others.")
-    return envs.load(name, **given)
+    limits = {kind.limit_argument: limit} if kind.limit_argument else {}
+    given = arguments(args, tasks=tasks, corpus=corpus, **limits)
+    return envs.make(kind, {**given, **kind.command_line_defaults(given)})
+
+
+def load_tasks(env: "Env", limit: int | None) -> "Sequence[Task]":
+    """The tasks to play. An environment with no argument for their number has -n applied here."""
+    env.prepare()
+    tasks = env.tasks if env.limit_argument or limit in (None, -1) else env.tasks[:limit]
+    if not tasks:
+        raise UsageError(f"{env.name} has no task to play.")
+    return tasks

@@ -10,6 +10,9 @@ def command(
     run: options.RunFolder,
     out: Annotated[Path, Option(metavar="DIR", help="The new run folder.")],
     args: options.Args = None,
+    env: Annotated[
+        str | None, Option(metavar="MODULE:CLASS", help="The environment, where it is not a built-in one.")
+    ] = None,
 ) -> None:
     """Score a run's stored steps under other reward settings."""
     from searcharena.cli.output import say
@@ -17,5 +20,5 @@ def command(
     from searcharena.runs.folder import Run
     from searcharena.runs.rescore import rescore
 
-    print_summary(rescore(Run(run), options.arguments(args), out).summary)
+    print_summary(rescore(Run(run), options.arguments(args), out, env).summary)
     say(f"Saved in {out}")

@@ -16,7 +16,7 @@ def command(
 ) -> None:
     """Search a corpus, as an agent would."""
     from searcharena.cli.output import note, say
-    from searcharena.envs.corpora import CorpusConfig, open_corpus
+    from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
     config = CorpusConfig.parse(options.arguments(args))
     if grep:  # needs no vectors, so it waits for none

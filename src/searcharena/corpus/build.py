@@ -4,23 +4,22 @@ import hashlib
 import itertools
 import logging
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
 from searcharena.config import cache_dir
-from searcharena.corpus.bm25 import Bm25Writer
+from searcharena.corpus.chunk_file import BATCH_ROWS, Chunk, ChunkFileWriter
 from searcharena.corpus.chunking import chunk_spans
 from searcharena.corpus.document import Document, Source
 from searcharena.corpus.grep import write_signatures
 from searcharena.corpus.manifest import FORMAT, DamagedIndex, is_index, read_manifest, write_manifest
-from searcharena.corpus.store import BATCH_ROWS, Chunk, StoreWriter
 from searcharena.errors import UsageError
-from searcharena.tools import clean
+from searcharena.text import encodable
 
 _NOTE_EVERY_ROWS = 25 * BATCH_ROWS
 
@@ -41,7 +40,22 @@ class Settings:
             )
 
 
-def ensure_index(source: Source, settings: Settings, out: Path | None = None) -> Path:
+class SearchIndexWriter(Protocol):
+    """Builds a retriever's own files in the index folder, in the same pass as the store."""
+
+    def add(self, first_row: int, texts: Sequence[str]) -> None: ...
+
+    def finish(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+OpenWriter = Callable[[Path], SearchIndexWriter]
+
+
+def ensure_index(
+    source: Source, settings: Settings, open_writer: OpenWriter, out: Path | None = None
+) -> Path:
     """The folder with the index of `source`: `out`, or one in the cache. Built unless it is there."""
     key = hashlib.sha256(f"{FORMAT}/{source.fingerprint}/{settings}".encode()).hexdigest()[:24]
     folder = out.resolve() if out else cache_dir() / "indexes" / key
@@ -70,7 +84,7 @@ def ensure_index(source: Source, settings: Settings, out: Path | None = None) ->
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
             try:
-                write_manifest(scratch, {"key": key, **_write(source.read(), settings, scratch)})
+                write_manifest(scratch, {"key": key, **_write(source.read(), settings, open_writer, scratch)})
                 scratch.replace(folder)
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
@@ -88,7 +102,9 @@ def _locked(folder: Path) -> Any:
         return lock.acquire()
 
 
-def _write(documents: Iterable[Document], settings: Settings, folder: Path) -> dict[str, Any]:
+def _write(
+    documents: Iterable[Document], settings: Settings, open_writer: OpenWriter, folder: Path
+) -> dict[str, Any]:
     digest, count = hashlib.sha256(repr(settings).encode()), 0
     limit = settings.max_docs if settings.max_docs >= 0 else None
 
@@ -101,16 +117,16 @@ def _write(documents: Iterable[Document], settings: Settings, folder: Path) -> d
             for part, (start, end) in enumerate(spans):
                 yield Chunk(doc_id, title, url, text[start:end], start, part, len(spans))
 
-    store, chunks = StoreWriter(folder), cut()
-    with closing(Bm25Writer(folder)) as bm25:
+    store, chunks = ChunkFileWriter(folder), cut()
+    with closing(open_writer(folder)) as search_index:
         while batch := list(itertools.islice(chunks, BATCH_ROWS)):
-            bm25.add(store.rows, [f"{chunk.title}\n{chunk.text}" for chunk in batch])
+            search_index.add(store.rows, [f"{chunk.title}\n{chunk.text}" for chunk in batch])
             write_signatures(folder, store.rows, [chunk.text for chunk in batch])
             store.add(batch)
             if store.rows % _NOTE_EVERY_ROWS == 0:
                 log.info("Indexed %s chunks so far.", f"{store.rows:,}")
         store.finish()
-        bm25.finish()
+        search_index.finish()
     if not count:
         raise UsageError("The corpus has no documents with text.")
     counts = {"documents": count, "chunks": store.rows}
@@ -122,8 +138,8 @@ def _usable(documents: Iterable[Document]) -> Iterator[tuple[Document, bytes]]:
     known: dict[str, bytes] = {}
     blank = 0
     for raw in documents:
-        title = " ".join(clean(raw.title).split())
-        document = Document(clean(raw.id), clean(raw.text), title, clean(raw.url))
+        title = " ".join(encodable(raw.title).split())
+        document = Document(encodable(raw.id), encodable(raw.text), title, encodable(raw.url))
         if not document.text.strip():
             blank += 1
             continue

@@ -14,8 +14,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from searcharena.corpus.cache import remembered
+from searcharena.corpus.chunk_file import BATCH_ROWS, ChunkFile
 from searcharena.corpus.literals import Needs, required
-from searcharena.corpus.store import BATCH_ROWS, Store
 from searcharena.errors import UsageError
 
 _FILE = "signatures.bin"
@@ -46,8 +46,8 @@ def write_signatures(folder: Path, first_row: int, batch: Sequence[str]) -> None
 
 
 class Grep:
-    def __init__(self, folder: Path, store: Store) -> None:
-        self._texts = pa.chunked_array([texts for _, texts in store.column("text")])
+    def __init__(self, folder: Path, chunks: ChunkFile) -> None:
+        self._texts = pa.chunked_array([texts for _, texts in chunks.column("text")])
         signatures = np.asarray(np.memmap(folder / _FILE, np.uint8, "r"))
         self._signatures = signatures.reshape(self._texts.num_chunks, _BITS, -1).transpose(1, 0, 2)
         self.first = remembered(lambda pattern, k: tuple(islice(self.rows(pattern), k)))

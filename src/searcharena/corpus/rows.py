@@ -6,7 +6,7 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -99,6 +99,15 @@ def load_hub(source: str, split: str, config: str | None = None) -> Any:
         return datasets.load_dataset(str(Path(source).expanduser()), config, split=split)
     except Exception as error:  # datasets raises many unrelated types
         raise UsageError(f"Can't load split {split!r} of the data set {source!r}: {error}") from None
+
+
+def rows_in_memory(items: Any, name: str) -> list[Row]:
+    """A program's own rows. `name` is the argument that they were given as."""
+    if not (isinstance(items, list) and all(isinstance(item, Mapping) for item in items)):
+        raise UsageError(
+            f"{name} must be a path, or a list of dicts. Of a data frame, pass to_dict('records')."
+        )
+    return [Row(dict(item), f"{name}, row {n}") for n, item in enumerate(items, 1)]
 
 
 def hub_rows(dataset: Any, source: str) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from searcharena.tools import clean
+from searcharena.text import encodable
 
 STOP_WORDS = frozenset(
     """a an and are as at be but by did do does for from had has have how if in into is it its no not of on
@@ -35,7 +35,7 @@ def _fold_run(run: re.Match[str]) -> str:
 
 
 def _fold_signs(signs: str) -> str:
-    text = unicodedata.normalize("NFKD", clean(signs).replace("™", " ")).casefold()
+    text = unicodedata.normalize("NFKD", encodable(signs).replace("™", " ")).casefold()
     return _UNSPACED.sub(_singles_and_pairs, unicodedata.normalize("NFC", _ACCENTS.sub("", text)))
 
 

@@ -1,25 +1,33 @@
 """`context-1`: search a corpus within a bounded context, prune, and submit an answer with its evidence."""
 
 import html
+import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, Field, model_validator
 
+from searcharena.agents.corpus import corpus_agents
+from searcharena.agents.corpus_tools import CorpusTools
 from searcharena.corpus.chunking import split_chunk_id
-from searcharena.corpus.corpus import MAX_PATTERN_CHARS, MAX_QUERY_CHARS
 from searcharena.corpus.document import Hit
-from searcharena.envs.budget import fit, listing, show, used
-from searcharena.envs.retrieval import RetrievalConfig, RetrievalEnv
-from searcharena.envs.rewards import RewardConfig, cited, measure
-from searcharena.episode import Episode, Score, without_thinking
+from searcharena.corpus.store import MAX_PATTERN_CHARS
+from searcharena.env import Agent
+from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
+from searcharena.grading.rewards import RewardConfig, cited, measure
+from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 from searcharena.steps import Passage, Step, Stop, held, seen
 from searcharena.tasks.bootstrap import BootstrapConfig, bootstrap
 from searcharena.tasks.reading import task_files
+from searcharena.text import without_thinking
+from searcharena.toolkit.budget import fit, listing, show, used
+from searcharena.toolkit.corpus_env import CorpusEnv, CorpusEnvConfig
 from searcharena.tools import Arguments, Ids, Tool
+
+DEFAULT_TASKS = "builtin:email"
 
 SYSTEM_PROMPT = """\
 You answer a question from a corpus, and hand in the evidence.
@@ -36,17 +44,33 @@ _DOCUMENT = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 
+log = logging.getLogger(__name__)
 
-class Context1Config(RetrievalConfig, BootstrapConfig):
-    max_examples: int = Field(100, ge=-1)
-    token_budget_chars: int = Field(12000, ge=1)
-    token_budget: int = Field(32768, ge=1)
-    max_search_results: int = Field(8, ge=1)
-    max_read_chars: int = Field(2400, ge=1)
-    max_turns: int = Field(24, ge=1)
-    evidence: Literal["retained", "submitted"] = "retained"
-    answer_found_weight: float = Field(1.0, ge=0)
-    exact_match_weight: float = Field(0.1, ge=0)
+
+class Context1Config(CorpusEnvConfig, BootstrapConfig):
+    max_examples: int = Field(
+        100, ge=-1, description="Take the first so many tasks, or -1 for all. `-n` sets it."
+    )
+    token_budget_chars: int = Field(
+        12000, ge=1, description="The size of the context in characters, where no tokenizer is named."
+    )
+    token_budget: int = Field(
+        32768, ge=1, description="The size of the context in tokens, where a tokenizer is named."
+    )
+    max_search_results: int = Field(
+        8, ge=1, description="The default and the cap of `k`, in searches and greps."
+    )
+    max_read_chars: int = Field(2400, ge=1, description="How much of a document one read gives.")
+    max_turns: int = Field(24, ge=1, description="The most assistant messages in an episode.")
+    evidence: Literal["retained", "submitted"] = Field(
+        "retained", description="Which chunks `f_beta` judges: those held at the end, or those cited."
+    )
+    answer_found_weight: float = Field(
+        1.0, ge=0, description="The weight of `answer_found` in the default reward."
+    )
+    exact_match_weight: float = Field(
+        0.1, ge=0, description="What a right answer with its evidence adds to the default reward."
+    )
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
@@ -92,7 +116,7 @@ class Submit(Arguments):
     supporting_doc_ids: Ids = []  # noqa: RUF012
 
 
-class Context1(RetrievalEnv):
+class Context1(CorpusEnv):
     name = "context-1"
     version = 1
     config: Context1Config
@@ -101,6 +125,19 @@ class Context1(RetrievalEnv):
         {*RewardConfig.model_fields, "evidence", "answer_found_weight", "exact_match_weight"}
     )
     count_without_tokenizer = staticmethod(len)
+
+    @classmethod
+    def command_line_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """With no source named, a command runs on a built-in world, where `load` would generate tasks."""
+        sources = {"tasks", "task_dataset_name", *BootstrapConfig.model_fields} - {"collection_name"}
+        if sources.intersection(given):
+            return {}
+        if given.get("corpus") or given.get("corpus_dataset_name"):
+            raise UsageError(
+                "A corpus needs its tasks. Pass --tasks, or write some with searcharena generate."
+            )
+        log.info("No tasks were named, so this runs on %s. Pass --tasks for others.", DEFAULT_TASKS)
+        return {"tasks": DEFAULT_TASKS}
 
     def task_source(self) -> str:
         generated = self.config.generated_tasks_dir
@@ -125,11 +162,18 @@ class Context1(RetrievalEnv):
         default = SYSTEM_PROMPT.format(budget=f"{self.budget} {self._unit}", max_turns=self.max_turns)
         return self.config.system_prompt or default
 
+    @property
+    def answer_weight(self) -> float:
+        return self.config.answer_found_weight + self.config.exact_match_weight
+
+    def agents(self) -> Mapping[str, Agent]:
+        return corpus_agents(CorpusTools)
+
     def make_tools(self) -> Sequence[Tool]:
+        over_the_corpus = [Tool("grep_corpus", Grep, self._grep), Tool("read_document", Read, self._read)]
         return [
             Tool("search_corpus", Search, self._search),
-            Tool("grep_corpus", Grep, self._grep),
-            Tool("read_document", Read, self._read),
+            *(over_the_corpus if self.has_corpus else ()),
             Tool("prune_chunks", Prune, self._prune),
             Tool("submit_answer", Submit, self._submit),
         ]
@@ -155,13 +199,13 @@ class Context1(RetrievalEnv):
             "answer_found": config.answer_found_weight * metrics["answer_found"],
             "exact_match": config.exact_match_weight * metrics["exact_match"] * metrics["answer_found"],
         }
-        return self.settle(episode, metrics, answer_terms)
+        return self.score_from(episode, metrics, answer_terms)
 
     def _search(self, episode: Episode, call: Search) -> Step:
         if not call.query.strip():
             raise Mistake("The query is empty. Give some words to search for.")
         returned = seen(step for step in episode.steps if step.tool == "search_corpus")
-        hits = self.corpus.search(call.query, self._k(call.k), exclude=returned)
+        hits = self.retriever.search(call.query, self._k(call.k), exclude=returned)
         return self._show(episode, hits, "" if hits else "No new chunk matches. Try other words.")
 
     def _grep(self, episode: Episode, call: Grep) -> Step:
@@ -173,7 +217,7 @@ class Context1(RetrievalEnv):
 
     def _read(self, episode: Episode, call: Read) -> Step:
         shown, context = seen(episode.steps), held(episode.steps)
-        documents = {passage.doc_id for passage in shown.values()}
+        documents = self._readable(episode)
         name = call.doc_id if call.doc_id in documents else call.doc_id.strip(" []")
         chunks: Iterable[Hit]
         if name in documents and name not in shown:
@@ -206,6 +250,10 @@ class Context1(RetrievalEnv):
         chunks, strays = _resolve(call.supporting_doc_ids, held(episode.steps))
         note = f" Not in your context, so not cited: {listing(strays)}." if strays else ""
         return Step(f"Submitted.{note}", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks)
+
+    def _readable(self, episode: Episode) -> set[str]:
+        """The ids of the documents that the model has been shown."""
+        return {passage.doc_id for passage in seen(episode.steps).values()}
 
     def _k(self, k: int | None) -> int:
         return min(k or self.config.max_search_results, self.config.max_search_results)

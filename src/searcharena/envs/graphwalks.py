@@ -3,41 +3,53 @@
 import random
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, overload
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from searcharena.agents.graphwalks import AGENTS
 from searcharena.config import Config
-from searcharena.envs.builtin import is_builtin, parse_builtin
-from searcharena.envs.sources import fingerprint
-from searcharena.episode import Env, Episode, Score, text_of, without_thinking
+from searcharena.env import Agent, Env
+from searcharena.episode import Episode, Score
 from searcharena.errors import UsageError
-from searcharena.steps import Step, Stop
-from searcharena.task import Task
-from searcharena.tasks.graphwalks import Entry, read_entries, split_nodes
+from searcharena.grading.nodes import as_list, f1, final_nodes, official_nodes
+from searcharena.steps import Step, Stop, text_of
+from searcharena.task import LazyTasks, Task
+from searcharena.tasks.graphwalks import Entry, read_entries
 from searcharena.tools import Tool
 from searcharena.worlds import graphs
+from searcharena.worlds.builtin import is_builtin, parse_builtin
 
 HUB_ID = "openai/graphwalks"
 BUILTIN = "builtin:graphwalks"
 
 _LENGTHS = {10_000: "0-10k", 100_000: "10k-100k", 500_000: "100k-500k", sys.maxsize: "500k+"}
 _FILTER = re.compile(r"(>=|<=|==|>|<) *([0-9]{1,15})|([0-9]{1,15}) *- *([0-9]{1,15})")
-_MARKER = re.compile(r"final[ \t]+answer[*_ \t]*:", re.IGNORECASE)
-_LIST = re.compile(r"(?:```\w+|[\s*_`$])*+\[([^\[\]]*)\]")
 
 
 class GraphWalksConfig(Config):
-    tasks: str = HUB_ID
-    split: str = "train"
-    scoring: Literal["exact", "f1"] = "exact"
-    prompt_chars_filter: str | None = None
-    problem_type: Literal["parents", "bfs"] | None = None
-    shuffle: bool = False
-    seed: int | None = None
-    num_examples: int = Field(-1, ge=-1)
+    tasks: str = Field(HUB_ID, description="A hub id, a local copy, a file of rows, or `builtin:graphwalks`.")
+    split: str = Field("train", description="The split of the data set.")
+    scoring: Literal["exact", "f1"] = Field("exact", description="Which metric is the reward.")
+    prompt_chars_filter: str | None = Field(
+        None,
+        description="Keep prompts of these lengths: `>N`, `<N`, `>=N`, `<=N`, `==N`, or the inclusive "
+        "range `A-B`.",
+    )
+    problem_type: Literal["parents", "bfs"] | None = Field(
+        None, description="Keep only problems of this type."
+    )
+    shuffle: bool = Field(False, description="Shuffle the tasks.")
+    seed: int | None = Field(
+        None, description="Seeds the shuffle. None is 0, so that every process gets the same order."
+    )
+    num_examples: int = Field(
+        -1,
+        ge=-1,
+        description="Take so many tasks after the filters and the shuffle, or -1 for all. `-n` sets it.",
+    )
 
     @field_validator("scoring", "problem_type", mode="before")
     @classmethod
@@ -65,33 +77,6 @@ def lengths(text: str) -> range:
     return range(*bounds[found[1]])
 
 
-def final_nodes(reply: str) -> list[str] | None:
-    """The list after the last marker outside think blocks. None if there is no such list."""
-    parts = _MARKER.split(without_thinking(reply))
-    found = _LIST.match(parts[-1]) if len(parts) > 1 else None
-    return split_nodes(found[1]) if found else None
-
-
-def official_nodes(reply: str) -> list[str] | None:
-    """The list as the data set's card reads it."""
-    line = reply.rpartition("\n")[2]
-    start, end = line.find("["), line.rfind("]")
-    if "Final Answer:" not in line or not 0 <= start < end:
-        return None
-    return [node for item in line[start + 1 : end].split(",") if (node := item.strip())]
-
-
-def f1(nodes: Collection[str] | None, label: Collection[str]) -> float:
-    if nodes is None:
-        return 0.0
-    mine, wanted = set(nodes), set(label)
-    return 2 * len(mine & wanted) / (len(mine) + len(wanted)) if mine or wanted else 1.0
-
-
-def as_list(nodes: Collection[str]) -> str:
-    return f"[{', '.join(sorted(nodes))}]"
-
-
 class GraphWalks(Env):
     name = "graphwalks"
     version = 1
@@ -111,15 +96,13 @@ class GraphWalks(Env):
         if config.shuffle:
             # No seed still gives one order, so that a run can resume and every process has the same tasks.
             random.Random(config.seed or 0).shuffle(entries)
-        return _Tasks(entries[: config.num_examples] if config.num_examples > 0 else entries)
+        chosen = entries[: config.num_examples] if config.num_examples > 0 else entries
+        for entry in chosen:
+            entry.want()
+        return LazyTasks(lambda number: _task(chosen[number]), len(chosen))
 
-    @cached_property
-    def fingerprints(self) -> dict[str, str]:
-        return {"tasks": fingerprint(self.tasks)}
-
-    @property
-    def system_prompt(self) -> None:
-        return None
+    def agents(self) -> Mapping[str, Agent]:
+        return AGENTS
 
     @property
     def max_turns(self) -> int:
@@ -175,27 +158,10 @@ class GraphWalks(Env):
         )
 
 
-class _Tasks(Sequence[Task]):
-    """Each is read or made when it is asked for, and not kept."""
-
-    def __init__(self, entries: list[Entry]) -> None:
-        self._entries = entries
-        for entry in entries:
-            entry.want()
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    @overload
-    def __getitem__(self, index: int) -> Task: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Task]: ...
-    def __getitem__(self, index: int | slice) -> Task | Sequence[Task]:
-        if isinstance(index, slice):
-            return _Tasks(self._entries[index])
-        entry = self._entries[index]
-        prompt, answer = entry.read()
-        nodes = sorted(set(answer))
-        length = next(name for top, name in _LENGTHS.items() if entry.chars <= top)
-        tags = {"problem_type": entry.problem_type or "unknown", "prompt_chars": length}
-        return Task(entry.id, prompt, (as_list(nodes),), tags=tags, labels={"answer_nodes": nodes})
+def _task(entry: Entry) -> Task:
+    """Read or made each time that it is asked for, since one prompt can take megabytes."""
+    prompt, answer = entry.read()
+    nodes = sorted(set(answer))
+    length = next(name for top, name in _LENGTHS.items() if entry.chars <= top)
+    tags = {"problem_type": entry.problem_type or "unknown", "prompt_chars": length}
+    return Task(entry.id, prompt, (as_list(nodes),), tags=tags, labels={"answer_nodes": nodes})

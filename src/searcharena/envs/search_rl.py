@@ -3,22 +3,28 @@
 A step's `data` is the `action_result` that the server sends. That of an answer comes from the score.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from searcharena.corpus.corpus import MAX_QUERY_CHARS
-from searcharena.envs.budget import fit, listing, show, used
-from searcharena.envs.retrieval import RetrievalConfig, RetrievalEnv
-from searcharena.envs.rewards import RewardConfig, cited, measure
-from searcharena.episode import Episode, Score, without_thinking
+from searcharena.agents.corpus import corpus_agents
+from searcharena.agents.corpus_tools import SnippetTools
+from searcharena.corpus.document import Hit
+from searcharena.env import Agent
+from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake
+from searcharena.grading.rewards import RewardConfig, cited, measure
 from searcharena.steps import Step, Stop, held, seen
-from searcharena.tools import Arguments, Ids, Tool
+from searcharena.text import without_thinking
+from searcharena.toolkit.budget import fit, listing, show, used
+from searcharena.toolkit.corpus_env import CorpusEnv, CorpusEnvConfig
+from searcharena.toolkit.search_rl_tools import Answer, Prune, Read, Search
+from searcharena.tools import Tool
 
 MAX_TOP_K = 50
-MAX_IDS = 1000
+UNLOCATED = "unlocated"
+"""The one key of a step's `data` that the server doesn't send."""
 
 SYSTEM_PROMPT = """\
 You answer a question from a corpus, and hand in the evidence.
@@ -28,14 +34,24 @@ Finish within {max_steps} calls by calling answer with a short answer and the id
 rests on, and no others. You can cite only chunks that are in your context."""
 
 
-class SearchEnvConfig(RetrievalConfig):
-    max_steps: int = Field(20, ge=1)
-    max_context_tokens: int = Field(32768, ge=1)
-    answer_reward_weight: float = Field(1.0, ge=0)
-    soft_budget_threshold: float = Field(0.75, gt=0, le=1)
-    hard_budget_threshold: float = Field(0.95, gt=0, le=1)
-    snippet_length: int = Field(200, ge=0)
-    deduplicate_searches: bool = True
+class SearchEnvConfig(CorpusEnvConfig):
+    max_steps: int = Field(20, ge=1, description="The most calls in an episode.")
+    max_context_tokens: int = Field(
+        32768, ge=1, description="The size of the context. Without a tokenizer, a token is four characters."
+    )
+    answer_reward_weight: float = Field(
+        1.0, ge=0, description="What a right answer with its evidence adds to the default reward."
+    )
+    soft_budget_threshold: float = Field(
+        0.75, gt=0, le=1, description="From this share of the context, observations warn."
+    )
+    hard_budget_threshold: float = Field(
+        0.95, gt=0, le=1, description="From this share of the context, only prune and answer work."
+    )
+    snippet_length: int = Field(200, ge=0, description="The length of a snippet, in characters.")
+    deduplicate_searches: bool = Field(
+        True, description="Leave out of a search the chunks that an earlier one listed."
+    )
 
     @model_validator(mode="after")
     def _corpus_has_tasks(self) -> Self:
@@ -44,33 +60,7 @@ class SearchEnvConfig(RetrievalConfig):
         return self
 
 
-class Search(Arguments):
-    """Find the chunks that best match some plain words. You get snippets, which cost nothing."""
-
-    query: str = Field(max_length=MAX_QUERY_CHARS)
-    top_k: int = Field(10, ge=1, description="How many chunks")
-
-
-class Read(Arguments):
-    """Bring whole chunks, from earlier search results, into your context."""
-
-    chunk_ids: Ids = Field(max_length=MAX_IDS)
-
-
-class Prune(Arguments):
-    """Remove chunks from your context, to make room."""
-
-    chunk_ids: Ids = Field(max_length=MAX_IDS)
-
-
-class Answer(Arguments):
-    """Finish with a short answer and the ids of the chunks in your context that support it."""
-
-    answer: str
-    supporting_chunk_ids: Ids = Field([], max_length=MAX_IDS)
-
-
-class SearchRL(RetrievalEnv):
+class SearchRL(CorpusEnv):
     name = "search-rl"
     version = 1
     config: SearchEnvConfig
@@ -93,6 +83,13 @@ class SearchRL(RetrievalEnv):
     @property
     def system_prompt(self) -> str:
         return self.config.system_prompt or SYSTEM_PROMPT.format(budget=self.budget, max_steps=self.max_turns)
+
+    @property
+    def answer_weight(self) -> float:
+        return self.config.answer_reward_weight
+
+    def agents(self) -> Mapping[str, Agent]:
+        return corpus_agents(SnippetTools)
 
     def make_tools(self) -> Sequence[Tool]:
         return [
@@ -124,7 +121,7 @@ class SearchRL(RetrievalEnv):
         answer_terms = {
             "answer": config.answer_reward_weight * metrics["exact_match"] * metrics["answer_found"],
         }
-        return self.settle(episode, metrics, answer_terms)
+        return self.score_from(episode, metrics, answer_terms)
 
     def _search(self, episode: Episode, call: Search) -> Step:
         context = held(episode.steps)
@@ -132,7 +129,7 @@ class SearchRL(RetrievalEnv):
         if not call.query.strip():
             raise Mistake("The query is empty. Give some words to search for.")
         returned = seen(episode.steps) if self.config.deduplicate_searches else ()
-        hits = self.corpus.search(call.query, min(call.top_k, MAX_TOP_K), exclude=returned)
+        hits = self.retriever.search(call.query, min(call.top_k, MAX_TOP_K), exclude=returned)
         costed = [(hit, self.count(hit.text)) for hit in hits]
         results = [
             {
@@ -146,6 +143,9 @@ class SearchRL(RetrievalEnv):
             for hit, cost in costed
         ]
         data = {"query": call.query, "results": results, "total_found": len(results)}
+        # A result that the corpus lacks can be read only from the log.
+        if unlocated := [hit._asdict() for hit in hits if hit.start == hit.end]:
+            data[UNLOCATED] = unlocated
         note = "" if hits else "No new chunk matches. Try other words."
         return show(costed, context, note, snippet=self.config.snippet_length, data=data)
 
@@ -154,7 +154,12 @@ class SearchRL(RetrievalEnv):
         self._need_room(used(context))
         names = list(dict.fromkeys(call.chunk_ids))
         invalid = [name for name in names if name not in shown]
-        hits = [hit for name in names if name in shown and (hit := self.corpus.chunk(name))]
+        logged = {
+            row["chunk_id"]: Hit(**row) for step in episode.steps for row in step.data.get(UNLOCATED, ())
+        }
+        hits = [
+            hit for name in names if name in shown and (hit := logged.get(name) or self.corpus.chunk(name))
+        ]
         fitting = fit(hits, context, self.budget, self.count)
         cut = len(hits) - len(fitting)
         data: dict[str, Any] = {

@@ -1,37 +1,34 @@
-"""`bfcl-v4-web-search`: multi-hop questions, with a search tool and a fetch tool.
-
-A step's `data["returned"]` is the span of its text that came from the backend. Only that earns reward.
-"""
+"""`bfcl-v4-web-search`: multi-hop questions, with a search tool and a fetch tool."""
 
 import json
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import AliasChoices, BeforeValidator, Field
-
-from searcharena.envs.answers import bfcl_correct, marked_answer, same_answer, spaced, wrote
-from searcharena.envs.builtin import is_builtin, open_world
-from searcharena.envs.corpora import open_corpus
-from searcharena.envs.sources import fingerprint
-from searcharena.envs.web_config import BUILTIN, HUB_ID, WebSearchConfig, open_browser
-from searcharena.episode import Env, Episode, Score, text_of, without_thinking
+from searcharena.agents.web_search import AGENTS
+from searcharena.env import Agent
+from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
-from searcharena.steps import Fate, Step, Stop
-from searcharena.task import Task
+from searcharena.grading.answers import bfcl_correct, marked_answer, same_answer
+from searcharena.grading.subanswers import subanswers, subanswers_found
+from searcharena.steps import Fate, Step, Stop, text_of
+from searcharena.task import Task, fingerprint
+from searcharena.tasks.corpora import open_corpus
 from searcharena.tasks.web_search import read_questions
-from searcharena.tools import Arguments, Tool
+from searcharena.text import without_thinking
+from searcharena.toolkit.graded import GradedEnv
+from searcharena.toolkit.web_config import BUILTIN, HUB_ID, WebSearchConfig, open_browser
+from searcharena.toolkit.web_tools import FETCH, MAX_RESULTS, SEARCH, Fetch, Search
+from searcharena.tools import Tool
 from searcharena.web.browser import Browser
 from searcharena.web.client import Failed, status_line, web_url
 from searcharena.web.closed import ClosedWeb
 from searcharena.web.engines import NO_REGION
+from searcharena.worlds.builtin import is_builtin, open_world
 
-SEARCH, FETCH = "duckduckgo_search", "fetch_url_content"
 WEIGHTS = {"exact_match_reward": 0.7, "subanswer_reward": 0.3}
-MAX_RESULTS = 20
-MAX_QUERY_CHARS = 500
 
 SYSTEM_PROMPT = """\
 You answer a question by searching the web. Split it into simple questions, and take them one hop at a time: \
@@ -40,61 +37,8 @@ You have {max_turns} turns. Finish with a plain reply, with no tool call, whose 
 answer and nothing else:
 Final Answer: <the answer>"""
 
-_Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
-
-class Search(Arguments):
-    """Search the web. Each result has a title, its address (href) and perhaps a snippet (body)."""
-
-    keywords: str = Field(max_length=MAX_QUERY_CHARS, validation_alias=AliasChoices("keywords", "query"))
-    max_results: int = Field(
-        10, ge=1, description=f"How many results: 10 unless given, {MAX_RESULTS} at most"
-    )
-    region: Annotated[str, _Lower] = Field(NO_REGION, description="Such as us-en or de-de; wt-wt is none")
-
-
-class Fetch(Arguments):
-    """Get the text of a web page. A long page comes in parts."""
-
-    url: str = Field(max_length=4000)
-    mode: Annotated[Literal["markdown", "truncate", "raw"], _Lower] = Field(
-        "markdown", description="markdown (the default), truncate (plain text) or raw (the HTML)"
-    )
-    offset: int = Field(0, ge=0, description="The character to start from, for the next part")
-
-
-def subanswers(task: Task) -> list[Sequence[str]]:
-    """The spellings of each. A task that lists none has one: its answer."""
-    return [[phrase] for phrase in task.labels.get("subanswers", ())] or [task.answers]
-
-
-def subanswers_found(task: Task, steps: Sequence[Step], *, echoed_too: bool = False) -> list[bool]:
-    """For each sub-answer, whether the backend showed it in reply to a call that didn't have its words."""
-    shown = [(_written(step), spaced(text)) for step in steps for text in returned(step)]
-
-    def found(phrase: str) -> bool:
-        wanted = spaced(phrase)
-        calls = (own for own, text in shown if wanted.strip() and wanted in text)
-        return any(echoed_too or not wrote(own, phrase) for own in calls)
-
-    return [any(map(found, spellings)) for spellings in subanswers(task)]
-
-
-def _written(step: Step) -> str:
-    return str(step.arguments.get("keywords") or step.arguments.get("url") or "")
-
-
-def returned(step: Step) -> list[str]:
-    """The texts of a step that came from the backend."""
-    if "returned" not in step.data:
-        return []
-    text = step.text[slice(*step.data["returned"])]
-    return (
-        [value for result in json.loads(text) for value in result.values()] if step.tool == SEARCH else [text]
-    )
-
-
-class WebSearch(Env):
+class WebSearch(GradedEnv):
     name = "bfcl-v4-web-search"
     version = 1
     config: WebSearchConfig
@@ -117,7 +61,7 @@ class WebSearch(Env):
             raise UsageError(f"{error}{hint}") from None
         closed = None
         if config.chosen_backend == "corpus":
-            closed = ClosedWeb(open_corpus(world.documents if world else str(config.corpus), config))
+            closed = ClosedWeb(open_corpus(world.documents if world else config.corpus or "", config))
         chosen = tasks[: config.num_examples] if config.num_examples > 0 else tasks
         return chosen, closed, open_browser(config, closed)
 
@@ -153,8 +97,10 @@ class WebSearch(Env):
         replied = ending is not None and ending.stop is Stop.REPLIED
         reply = without_thinking(text_of(ending.message or {})) if ending and replied else ""
         found = subanswers_found(task, steps)
+        verdict = ending.verdict if ending else None
+        right = verdict.right if verdict else same_answer(marked_answer(reply), task.answers)
         metrics = {
-            "exact_match_reward": float(same_answer(marked_answer(reply), task.answers)),
+            "exact_match_reward": float(bool(right)),
             "subanswer_reward": sum(found) / len(found),
             "bfcl_accuracy": float(bfcl_correct(reply, task.answers)),
             "searches": float(sum(step.tool == SEARCH for step in steps)),
@@ -164,6 +110,13 @@ class WebSearch(Env):
         }
         terms = {name: weight * metrics[name] for name, weight in WEIGHTS.items()}
         return Score(sum(terms.values()), metrics, terms)
+
+    def agents(self) -> Mapping[str, Agent]:
+        return AGENTS
+
+    @property
+    def stages(self) -> tuple[Fate, ...]:
+        return Fate.NEVER_RETRIEVED, Fate.ANSWERED_WRONGLY, Fate.RIGHT
 
     def diagnose(self, episode: Episode, solved: bool) -> list[Fate]:
         shown = Fate.RIGHT if solved else Fate.ANSWERED_WRONGLY

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from pydantic import Field, WithJsonSchema
 
 from searcharena.corpus.chunking import split_chunk_id
-from searcharena.corpus.corpus import Corpus
 from searcharena.corpus.document import Hit
 from searcharena.corpus.rows import Row
 from searcharena.envs.context_1 import Context1, Context1Config
 from searcharena.generate.matching import numbers, quoted, states, words
+from searcharena.retrieval.corpus import Corpus
 from searcharena.runs.audit import audit
 from searcharena.task import Span, Task
 from searcharena.tasks.chroma import chroma
@@ -48,7 +48,7 @@ class Rejected(Exception):
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(f"{REASONS[reason]}. {detail}".strip())
-        self.reason = reason
+        self.reason, self.detail = reason, detail
 
 
 def objects(**types: str) -> WithJsonSchema:

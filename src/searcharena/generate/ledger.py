@@ -6,14 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from searcharena.corpus.corpus import Corpus
 from searcharena.corpus.readers.folders import TASKS_MANIFEST
-from searcharena.corpus.store import Store
 from searcharena.errors import UsageError
+from searcharena.folders import claimed, replacing
 from searcharena.generate.checks import Json, Rejected, items_of, places_of
 from searcharena.generate.matching import words
+from searcharena.retrieval.corpus import Corpus
 from searcharena.tasks.reading import FORMAT
 
 ACCEPTED, FAULT, CAPPED = "accepted", "fault", "token_cap"
@@ -68,18 +66,7 @@ class Ledger:
     def open(self, corpus: Corpus, resume: bool) -> Iterator[None]:
         """Begin or resume. The task files are written however the block ends."""
         manifest = self.folder / TASKS_MANIFEST
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            if not manifest.exists() and any(path.name[0] != "." for path in self.folder.iterdir()):
-                raise UsageError(
-                    f"{self.folder} is not empty, and holds no generated tasks. Choose another --out."
-                )
-            lock = FileLock(self.folder / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise UsageError(f"Another process is writing the tasks in {self.folder}.") from None
-        except OSError as error:
-            raise UsageError(f"Can't write the tasks in {self.folder}: {error}") from None
-        with lock:
+        with claimed(self.folder, TASKS_MANIFEST, "generated tasks"):
             if manifest.exists():
                 self._load(json.loads(manifest.read_bytes()), resume)
             self._save()
@@ -120,10 +107,8 @@ class Ledger:
         self._write(TASKS_MANIFEST, [{"format": FORMAT, **self._settings, **counts}], 2)
 
     def _write(self, name: str, rows: Iterable[Json], indent: int | None = None) -> None:
-        scratch = self.folder / f".{name}.new"
-        with scratch.open("w", encoding="utf-8") as file:
+        with replacing(self.folder / name) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(row, indent=indent, ensure_ascii=False) + "\n" for row in rows)
-        scratch.replace(self.folder / name)
 
 
 def _marks(row: Json) -> set[tuple[str, ...]]:
@@ -132,9 +117,9 @@ def _marks(row: Json) -> set[tuple[str, ...]]:
 
 
 def _documents(corpus: Corpus) -> Iterator[Json]:
-    store, row = Store(corpus.path), 0
+    row = 0
     while row < corpus.num_chunks:
-        first = store.hit(row)
+        first = corpus.hit(row)
         document = corpus.document(first.doc_id)
         assert document
         yield {"id": document.id, "title": document.title, "url": document.url, "text": document.text}

@@ -6,16 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from searcharena.agents.chat import ChatModel, Reply
-from searcharena.corpus.corpus import Corpus
 from searcharena.corpus.document import Hit
-from searcharena.corpus.store import Store
 from searcharena.errors import Fault, UsageError, unknown
 from searcharena.generate.checks import Json, Rejected, chunks_of, items_of
-from searcharena.generate.explore import Explorer, draw_start
+from searcharena.generate.explore import brief_for, draw_start, write_task
 from searcharena.generate.ledger import ACCEPTED, CAPPED, FAULT, Ledger
-from searcharena.generate.prompts import DOMAINS
+from searcharena.generate.prompts import DOMAINS, domain_of
 from searcharena.generate.verify import verify
+from searcharena.models.chat import ChatModel, Reply
+from searcharena.retrieval.corpus import Corpus
 from searcharena.runs.runner import concurrently
 from searcharena.steps import Message
 
@@ -56,7 +55,7 @@ class Generator:
             raise UsageError(
                 f"The corpus has {corpus.num_chunks} chunks, too few to search. It needs at least 10."
             )
-        self._corpus, self._store, self._model, self._plan = corpus, Store(corpus.path), model, plan
+        self._corpus, self._model, self._plan = corpus, model, plan
         self._counting = threading.Lock()
         self._number = self._made = self._faults = 0
         self.ledger = Ledger(out, {"model": model.model, "corpus": corpus.fingerprint}, plan.test_share)
@@ -71,7 +70,7 @@ class Generator:
                 if limit := self._limit():
                     return limit
                 for record in concurrently(self._attempt, self._jobs(missing), self._plan.concurrency):
-                    self._settle(record)
+                    self._accept_or_reject(record)
                     watch(record)
         return None
 
@@ -102,7 +101,7 @@ class Generator:
                 last = [item for item in items_of(below) if item["contains_truth"]][-1]
                 start = chunks_of(self._corpus, last)[0]
             else:
-                start = draw_start(self._store, self._corpus.num_chunks, f"{self._plan.seed} {self._number}")
+                start = draw_start(self._corpus, f"{self._plan.seed} {self._number}")
             side = ledger.sides.get(start.doc_id)
             hidden = frozenset(name for name, other in ledger.sides.items() if side and other != side)
             yield _Job(self._number, start, list(below), hidden)
@@ -111,8 +110,11 @@ class Generator:
         base = job.below[0]["id"] if job.below else None
         record: Json = {"attempt": job.number, "extends": base, "start": job.start.chunk_id}
         try:
-            explorer = Explorer(self._corpus, f"task-{job.number}", job.below, job.hidden)
-            record["task"] = explorer.write(self._complete, job.start, self._plan.domain)
+            document = self._corpus.document(job.start.doc_id)
+            assert document
+            brief = brief_for(self._corpus, f"task-{job.number}", job.start, job.below, job.hidden)
+            domain = self._plan.domain or domain_of(document)
+            record["task"] = write_task(self._corpus, self._complete, brief, domain)
             verify([*job.below, record["task"]], self._corpus, self._complete)
         except Rejected as rejected:
             return {**record, "outcome": rejected.reason, "detail": str(rejected)}
@@ -122,7 +124,7 @@ class Generator:
             return {**record, "outcome": CAPPED}
         return {**record, "outcome": ACCEPTED}
 
-    def _settle(self, record: Json) -> None:
+    def _accept_or_reject(self, record: Json) -> None:
         self._faults = self._faults + 1 if record["outcome"] == FAULT else 0
         if record["outcome"] == ACCEPTED:
             try:

@@ -7,9 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from searcharena.corpus.corpus import Corpus
 from searcharena.corpus.document import Hit
-from searcharena.episode import text_of, without_thinking
 from searcharena.errors import Mistake
 from searcharena.generate import prompts
 from searcharena.generate.checks import (
@@ -28,7 +26,9 @@ from searcharena.generate.checks import (
 )
 from searcharena.generate.explore import Complete, passages
 from searcharena.generate.matching import is_right, states
-from searcharena.steps import Step
+from searcharena.retrieval.corpus import Corpus
+from searcharena.steps import Step, text_of
+from searcharena.text import without_thinking
 from searcharena.tools import Arguments, Tool
 
 CANDIDATES_A_SEARCH = 3

@@ -9,8 +9,7 @@ from functools import cache
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from searcharena import envs
-from searcharena.envs.retrieval import RetrievalEnv
-from searcharena.episode import Env
+from searcharena.env import Env
 from searcharena.errors import UsageError
 from searcharena.task import Task
 
@@ -30,15 +29,21 @@ class Draw(NamedTuple):
     training_step: int | None = None
 
 
-def load_splits(name: str, arguments: Mapping[str, Any]) -> dict[str, Env]:
+def load_splits(name: str | type[Env], arguments: Mapping[str, Any]) -> dict[str, Env]:
     """The environment under "train" and, if `eval_split` or `eval_tasks` is given, another under "eval"."""
     rest = dict(arguments)
     split, tasks = rest.pop("eval_split", None), rest.pop("eval_tasks", None)
     train = envs.load(name, **rest)
-    changes = {key: value for key, value in [(train.split_argument, split), ("tasks", tasks)] if value}
+    if split and not train.split_argument:
+        raise UsageError(
+            f"eval_split needs an environment with splits, and {train.name} names no split_argument."
+        )
+    changes = {
+        key: value for key, value in [(train.split_argument, split), ("tasks", tasks)] if key and value
+    }
     if not changes:
         return {"train": train}
-    held_out = envs.load(name, **{**train.config.model_dump(exclude_unset=True), **changes})
+    held_out = envs.load(name, **{**train.config.given(), **changes})
     if held_out.fingerprints == train.fingerprints:
         raise UsageError(
             "The evaluation tasks are the training tasks. eval_split needs a source that has that split; "
@@ -54,11 +59,7 @@ def find(env: Env, position: int, task_id: str) -> Task:
 
 
 def first_step(env: Env) -> int:
-    return (env.config.training_step or 0) if isinstance(env, RetrievalEnv) else 0
-
-
-def draws_by_difficulty(env: Env) -> bool:
-    return isinstance(env, RetrievalEnv) and env.config.use_difficulty_schedule
+    return env.curriculum.first_step or 0
 
 
 def in_order(env: Env) -> Iterator[Draw]:
@@ -67,22 +68,19 @@ def in_order(env: Env) -> Iterator[Draw]:
 
 def for_training(env: Env, tasks_per_step: int | None) -> Iterator[Draw]:
     """Tasks for a host that doesn't tell its step: without end if steps can be counted, else one pass."""
-    if not isinstance(env, RetrievalEnv):
-        yield from in_order(env)
-        return
-    config = env.config
-    scheduled = config.use_beta_schedule or config.use_difficulty_schedule
-    if scheduled and not tasks_per_step and config.training_step is None:
+    curriculum, first = env.curriculum, first_step(env)
+    if curriculum.changes_with_step and not tasks_per_step and curriculum.first_step is None:
         log.warning("verifiers tells no training step, so the schedule stays at 0. Set tasks_per_step.")
-    positions = {task.id: position for position, task in enumerate(env.tasks)}
+    positions = {task.id: n for n, task in enumerate(env.tasks)} if curriculum.draws_tasks else {}
     for number in itertools.count() if tasks_per_step else range(len(env.tasks)):
-        step = first_step(env) + number // tasks_per_step if tasks_per_step else None
-        if config.use_difficulty_schedule:
-            # The seed goes on from the first step, so that a restart doesn't repeat the early draws.
-            task = env.sample(first_step(env) * (tasks_per_step or 0) + number, training_step=step)
+        step = first + number // tasks_per_step if tasks_per_step else None
+        # The count goes on from the first step, so that a restart doesn't repeat the early draws.
+        count = first * (tasks_per_step or 0) + number
+        if curriculum.draws_tasks:
+            position = positions[env.sample(count, training_step=step).id]
         else:
-            task = env.tasks[(first_step(env) * (tasks_per_step or 0) + number) % len(env.tasks)]
-        yield Draw(positions[task.id], task, step)
+            position = count % len(env.tasks)
+        yield Draw(position, env.tasks[position], step)
 
 
 async def off_loop(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -10,28 +10,30 @@ import copy
 import inspect
 import json
 import logging
+import operator
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from types import GenericAlias
 from typing import Any
 
-from searcharena.envs.retrieval import RetrievalEnv
-from searcharena.episode import MAX_CALLS_PER_TURN, Env, Episode, Score
+from searcharena.env import Env
+from searcharena.episode import MAX_CALLS_PER_TURN, Episode, Score
 from searcharena.errors import Fault, UsageError, require
-from searcharena.hosts.common import draws_by_difficulty, find, first_step, in_order, load_splits, off_loop
+from searcharena.hosts.common import find, first_step, in_order, load_splits, off_loop
 from searcharena.steps import Message, Step, Stop
 from searcharena.task import Task
 from searcharena.tools import Arguments, Tool
 
 __all__ = ["Arena", "load"]
 
-_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list[str]}
+_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "object": dict}
 
 log = logging.getLogger(__name__)
 
 
-def load(name: str = "context-1", /, **arguments: Any) -> "Arena":
+def load(name: str | type[Env] = "context-1", /, **arguments: Any) -> "Arena":
     """Takes the environment's arguments, and `eval_split` or `eval_tasks`."""
     require("trl", "trl")
     return Arena(load_splits(name, arguments))
@@ -43,8 +45,7 @@ class Arena:
     def __init__(self, splits: Mapping[str, Env]) -> None:
         self.env, self._splits = splits["train"], splits
         self._trainer_state: Any = None
-        # Web calls wait on the network, and TRL runs async tools together.
-        waits = not isinstance(self.env, RetrievalEnv)
+        waits = self.env.waits_on_io  # TRL runs async tools together
         methods = {tool["function"]["name"]: _method(tool["function"], waits) for tool in self.env.tools}
         self._rollout_type = type(type(self.env).__name__, (_Rollout,), methods)
 
@@ -89,7 +90,7 @@ class Arena:
         return first_step(self.env) + (self._trainer_state.global_step if self._trainer_state else 0)
 
     def _drawn_later(self, split: str) -> bool:
-        return split == "train" and draws_by_difficulty(self.env)
+        return split == "train" and self.env.curriculum.draws_tasks
 
     def _dataset(self, split: str) -> Any:
         from datasets import Dataset
@@ -115,12 +116,13 @@ class _Rollout:
         self._results: defaultdict[Any, deque[Step | Exception]] = defaultdict(deque)
         self._in_order = asyncio.Lock()
         if arena._drawn_later(split):
-            assert isinstance(env, RetrievalEnv)
             # Seeded by the row and the step, so the rollouts of a group get one task, on any rank.
             task = env.sample(arena._step * len(env.tasks) + position, training_step=arena._step)
         else:
             task = find(env, position, task_id)
-        self._episode = _Live(_through(env, self._record), task)
+        live = _through(env, self._record)
+        live.grade = lambda task, answer: None  # type: ignore[method-assign]  # the second play grades it
+        self._episode = _Live(live, task)
         return task.question if arena._drawn_later(split) else None
 
     def _call(self, tool: str, arguments: Mapping[str, Any]) -> str:
@@ -184,6 +186,14 @@ def _circumstances(tool: Tool, episode: Episode, arguments: Arguments) -> Any:
     return tool.name, arguments.model_dump_json(), context
 
 
+def _annotation(spec: Mapping[str, Any]) -> Any:
+    if "anyOf" in spec:
+        return reduce(operator.or_, map(_annotation, spec["anyOf"]))
+    if spec.get("type") == "array":
+        return GenericAlias(list, _annotation(spec.get("items", {})))
+    return _TYPES.get(spec.get("type", ""), str)
+
+
 def _method(schema: Mapping[str, Any], waits: bool) -> Any:
     """A method from whose signature and docstring transformers gets the tool's schema back."""
     name, properties = schema["name"], schema["parameters"]["properties"]
@@ -200,13 +210,16 @@ def _method(schema: Mapping[str, Any], waits: bool) -> Any:
     for key, spec in properties.items():
         default = inspect.Parameter.empty if key in schema["parameters"]["required"] else None
         kind = inspect.Parameter.KEYWORD_ONLY
-        parameters.append(inspect.Parameter(key, kind, default=default, annotation=_TYPES[spec["type"]]))
+        parameters.append(inspect.Parameter(key, kind, default=default, annotation=_annotation(spec)))
         choices = f" (choices: {json.dumps(spec['enum'])})" if "enum" in spec else ""
-        lines.append(f"    {key}: {spec.get('description', key.replace('_', ' '))}{choices}")
+        # A signature can't state the fields of an object, so the description does.
+        nested = "properties" in spec.get("items", spec)
+        shape = f" Its JSON schema is {json.dumps(spec)}" if nested else ""
+        lines.append(f"    {key}: {spec.get('description', key.replace('_', ' '))}{shape}{choices}")
 
     method: Any = call_and_wait if waits else call
     method.__name__ = method.__qualname__ = name
     method.__signature__ = inspect.Signature(parameters)
     method.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters[1:]}
-    method.__doc__ = "\n".join([schema["description"], "", "Args:", *lines])
+    method.__doc__ = "\n".join([schema["description"] or name, "", "Args:", *lines])
     return method

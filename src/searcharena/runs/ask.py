@@ -8,18 +8,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from searcharena.corpus.corpus import MAX_QUERY_CHARS, Corpus
-from searcharena.corpus.fusion import fuse
 from searcharena.corpus.words import terms
 from searcharena.envs.context_1 import Context1, Context1Config
-from searcharena.envs.corpora import open_corpus
 from searcharena.episode import Episode
 from searcharena.errors import Fault, UsageError
-from searcharena.runs.runner import Player, concurrently
+from searcharena.grading.squad import normalise
+from searcharena.retrieval.corpus import Corpus
+from searcharena.retrieval.fusion import fuse
+from searcharena.retrieval.retriever import MAX_QUERY_CHARS
+from searcharena.runs.players import Player
+from searcharena.runs.runner import concurrently
 from searcharena.steps import Step, Stop, held
 from searcharena.task import Task
-from searcharena.tasks.text import has_words, normalise
-from searcharena.tools import Tool, clean
+from searcharena.tasks.corpora import open_corpus
+from searcharena.tasks.text import has_words
+from searcharena.text import encodable
+from searcharena.tools import Tool
 
 QUOTE_CHARS = 400
 
@@ -101,9 +105,9 @@ def ask(
         raise UsageError(f"rollouts must be at least 1, and is {rollouts}.")
     config = Context1Config.parse(arguments)
     player = Player(None, model, base_url, key_var, max_tokens, temperature, timeout, retries)
-    player.check(Context1.name)
-    opened = corpus if isinstance(corpus, Corpus) else open_corpus(os.fspath(corpus), config)
-    env = _Watched(config).over(opened)
+    env = _Watched(config)
+    player.check(env)
+    env.over(open_corpus(corpus if isinstance(corpus, Corpus) else os.fspath(corpus), config))
     env.watch = watch
 
     def play(episode: Episode) -> Fault | None:
@@ -114,7 +118,7 @@ def ask(
         return None
 
     # The heuristic would do the same each time.
-    episodes = [env.start(Task(str(n), clean(question))) for n in range(rollouts if model else 1)]
+    episodes = [env.start(Task(str(n), encodable(question))) for n in range(rollouts if model else 1)]
     faults = [fault for fault in concurrently(play, episodes, min(len(episodes), 16)) if fault]
     if len(faults) == len(episodes):
         raise faults[0]

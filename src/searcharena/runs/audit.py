@@ -1,15 +1,14 @@
-"""Plays every built-in agent on a set of tasks, to see what rewards pay for and which tasks are flawed."""
+"""Plays every agent of an environment, to see what rewards pay for and which tasks are flawed."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from searcharena import agents
-from searcharena.episode import Env
-from searcharena.errors import Fault
-from searcharena.runs.runner import Player, attempt
+from searcharena.env import Env
+from searcharena.grading.squad import normalise
+from searcharena.runs.players import play_out
 from searcharena.task import DIFFICULTIES, Task
-from searcharena.tasks.text import has_words, normalise
+from searcharena.tasks.text import has_words
 
 
 @dataclass
@@ -22,32 +21,30 @@ class Audit:
     given_away: list[Task] = field(default_factory=list)
 
 
-def audit(env: Env, advance: Callable[[], None] = lambda: None) -> Audit:
-    found, players = Audit(), [Player(name) for name in agents.built_in(env.name)]
+def audit(env: Env, advance: Callable[[], None] = lambda: None, tasks: Sequence[Task] | None = None) -> Audit:
+    found, agents = Audit(), env.agents()
     earned: dict[tuple[str, str, str], list[float]] = {}
-    for task in env.tasks:
-        metrics = {}
-        for player in players:
-            record = attempt(env, player, task, 0)
-            if record["fault"]:
-                raise Fault(record["fault"])
-            metrics[player.agent] = {"reward": record["reward"], **record["metrics"]}
-            both = {kind: record["metrics"].get(f"{kind}_reward") for kind in ("default", "strict")}
-            for kind, value in (both if None not in both.values() else {"default": record["reward"]}).items():
-                earned.setdefault((kind, str(player.agent), task.difficulty or "all"), []).append(value)
-        if metrics["oracle"].get("strict_reward", metrics["oracle"]["reward"]) < 1 - 1e-9:
+    for task in env.tasks if tasks is None else tasks:
+        scores = {}
+        for name, agent in agents.items():
+            episode = env.start(task)
+            play_out(agent, episode)
+            scores[name] = episode.score()
+            for kind, value in env.rewards(scores[name]).items():
+                earned.setdefault((kind, name, task.difficulty or "all"), []).append(value)
+        if "oracle" in scores and not env.is_perfect(scores["oracle"]):
             found.unsolvable.append(task)
-        if "paste" in metrics:
-            if len(task.facts) > 1 and metrics["paste"]["trajectory_recall"] == 1:
+        if "paste" in scores:
+            if len(task.facts) > 1 and scores["paste"].metrics.get("trajectory_recall") == 1:
                 found.one_search.append(task)
             if gives_answer_away(task):
                 found.given_away.append(task)
         advance()
 
     order = {name: rank for rank, name in enumerate(DIFFICULTIES)}
-    for kind, agent, level in sorted(earned, key=lambda key: order.get(key[2], len(order))):
-        values = earned[kind, agent, level]
-        found.rewards.setdefault(kind, {}).setdefault(agent, {})[level] = sum(values) / len(values)
+    for kind, name, level in sorted(earned, key=lambda key: order.get(key[2], len(order))):
+        values = earned[kind, name, level]
+        found.rewards.setdefault(kind, {}).setdefault(name, {})[level] = sum(values) / len(values)
     return found
 
 

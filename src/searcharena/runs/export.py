@@ -1,27 +1,27 @@
 """A run as training samples, from its folder alone.
 
-A prune rewrites earlier messages, so an episode is not one conversation. It is cut after each turn that
-prunes. Within a sample the context only grows, so each of its turns follows exactly what the model was sent.
+A prune rewrites earlier messages, so an episode is not one conversation. Each of its segments is a sample.
+Within a sample the context only grows, so each of its turns follows exactly what the model was sent.
 """
 
 import json
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from searcharena.episode import text_of
 from searcharena.errors import UsageError
+from searcharena.folders import replacing
 from searcharena.runs import trec
 from searcharena.runs.folder import Run
-from searcharena.runs.records import Record
-from searcharena.steps import Message, Step, prompt
+from searcharena.runs.records import Record, episode_of
+from searcharena.steps import Message, text_of
 from searcharena.task import Task
-from searcharena.tools import clean
+from searcharena.text import encodable
 
 log = logging.getLogger(__name__)
 
@@ -69,24 +69,16 @@ def export(
 
     writers: dict[str, Callable[[Path, Iterator[Any]], None]] = {".jsonl": _jsonl, ".parquet": _parquet}
     out.parent.mkdir(parents=True, exist_ok=True)
-    scratch = out.with_name(f".{out.name}.new")
-    try:
+    with replacing(out) as scratch:
         writers.get(suffix, _lines)(scratch, rows())
         if not done.rows:
             reasons = ", ".join(f"{number} {reason}" for reason, number in done.left_out.items())
             raise UsageError(f"Nothing to export from the run's {count} episodes{reasons and ': '}{reasons}.")
-        scratch.replace(out)
-    finally:
-        scratch.unlink(missing_ok=True)
     return done
 
 
 def samples(run: Run, task: Task, record: Record, baseline: float) -> Iterator[Sample]:
-    steps = [Step.from_json(step) for step in record["steps"]]
-    system, tools = run.summary["system_prompt"], run.summary["tools"]
-    for number, (first, last) in enumerate(_stretches(steps)):
-        messages = [*prompt(system, task.question, steps[:last]), steps[last].message or {}]
-        known = len(prompt(system, task.question, steps[:first]))
+    for number, (messages, turns) in enumerate(episode_of(record, run.env, task).segments()):
         templated = [_for_templates(message) for message in messages]
         yield {
             "task_id": task.id,
@@ -96,25 +88,10 @@ def samples(run: Run, task: Task, record: Record, baseline: float) -> Iterator[S
             "advantage": record["reward"] - baseline,
             "stop": record["stop"],
             "messages": messages,
-            "tools": tools,
-            "prompt": templated[:known],
-            "completion": templated[known:],
+            "tools": run.env.tools,
+            "prompt": templated[: turns[0]],
+            "completion": templated[turns[0] :],
         }
-
-
-def _stretches(steps: Sequence[Step]) -> Iterator[tuple[int, int]]:
-    """For each sample, the steps that open its first and its last turn."""
-    first = last = 0
-    pruned = False
-    for number, step in enumerate(steps):
-        if step.message is not None:
-            if pruned:
-                yield first, last
-                first, pruned = number, False
-            last = number
-        pruned = pruned or bool(step.pruned)
-    if steps:
-        yield first, last
 
 
 def _for_templates(message: Message) -> Message:
@@ -174,7 +151,7 @@ def _chosen(
 
 
 def _encoded(value: Any) -> str:
-    return clean(json.dumps(value, ensure_ascii=False))
+    return encodable(json.dumps(value, ensure_ascii=False))
 
 
 def _lines(path: Path, lines: Iterator[str]) -> None:

@@ -4,22 +4,25 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
-from filelock import FileLock, Timeout
-
 import searcharena
-from searcharena.config import without_secrets
-from searcharena.episode import Env
+from searcharena.env import Env
+from searcharena.envs import own_class
 from searcharena.errors import UsageError
+from searcharena.folders import claimed, replacing
+from searcharena.keys import without_secrets
+from searcharena.runs.migrations import from_format_1
+from searcharena.runs.recorded import RecordedEnv, rules_of
 from searcharena.runs.records import Record
 from searcharena.runs.summary import Tally
 from searcharena.task import Task
 
-FORMAT = 1
+FORMAT = 2
 
-_SAME_ON_RESUME = ("env", "env_version", "config", "agent", "rollouts", "seed", "fingerprints")
+_SAME_ON_RESUME = ("env", "env_class", "env_version", "config", "agent", "rollouts", "seed", "fingerprints")
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +34,17 @@ def describe(env: Env, agent: Mapping[str, Any], rollouts: int, seed: int | None
         "format": FORMAT,
         "searcharena": searcharena.__version__,
         "env": env.name,
+        "env_class": own_class(env),
         "env_version": env.version,
         "config": {name: without_secrets(v) if isinstance(v, str) else v for name, v in config.items()},
         "agent": dict(agent),
         "rollouts": rollouts,
         "seed": seed,
-        "fingerprints": env.fingerprints,
+        "fingerprints": dict(env.fingerprints),
         "tasks": len(env.tasks),
         "system_prompt": env.system_prompt,
         "tools": env.tools,
+        "rules": rules_of(env),
     }
 
 
@@ -71,6 +76,12 @@ class Run:
             raise UsageError(f"The run in {folder} is of a newer format. Upgrade searcharena.")
         self.cut_off = False
         """Whether `records` met a last line that was written only in part."""
+        if self.summary["format"] == 1:
+            self.summary = from_format_1(self.summary, self.tasks())
+
+    @cached_property
+    def env(self) -> RecordedEnv:
+        return RecordedEnv(self.summary)
 
     def tasks(self) -> Iterator[Task]:
         return map(Task.from_json, self._lines("tasks.jsonl"))
@@ -121,21 +132,12 @@ class RunWriter:
 @contextmanager
 def writing(folder: Path, header: dict[str, Any], tasks: Iterable[Task], resume: bool) -> Iterator[RunWriter]:
     """Begin or resume a run. The summary is written however the block ends."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / "summary.json").exists() and any(p.name[0] != "." for p in folder.iterdir()):
-            raise UsageError(f"{folder} is not empty, and holds no run. Choose another --out.")
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise UsageError(f"Another process is writing the run in {folder}.") from None
-    except OSError as error:
-        raise UsageError(f"Can't write the run in {folder}: {error}") from None
 
     def save_summary() -> None:
         finished = tally.episodes >= header["tasks"] * header["rollouts"]
         _replace(folder / "summary.json", [{**header, "finished": finished, **tally.figures()}], indent=2)
 
-    with lock:
+    with claimed(folder, "summary.json", "run"):
         tally, done = Tally(), dict[str, set[int]]()
         if (folder / "summary.json").exists():
             _replace(folder / "episodes.jsonl", _kept(Run(folder), header, resume, tally, done))
@@ -171,10 +173,5 @@ def _kept(
 
 
 def _replace(path: Path, rows: Iterable[Any], indent: int | None = None) -> None:
-    scratch = path.with_name(f".{path.name}.new")
-    try:
-        with scratch.open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(row, indent=indent) + "\n" for row in rows)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row, indent=indent) + "\n" for row in rows)

@@ -19,12 +19,11 @@ from urllib.parse import urlsplit
 
 import searcharena
 from searcharena.corpus.manifest import read_manifest
-from searcharena.envs.retrieval import RetrievalEnv
-from searcharena.episode import Env
+from searcharena.env import Env
 from searcharena.errors import Fault, UsageError, require
+from searcharena.runs.players import Player
 from searcharena.runs.ray_worker import Index, Setup, Worker
 from searcharena.runs.records import Record, record_of
-from searcharena.runs.runner import Player
 from searcharena.task import Task
 
 TRIES = 3
@@ -182,15 +181,14 @@ def _setup(env: Env, player: Player) -> Setup:
     if player.model:
         names += [player.key_var or "OPENAI_API_KEY", "OPENAI_BASE_URL"]
     variables = {name: os.environ.get(name, "") for name in names}
+    folder, make_env = env.for_workers()
     # A copy of the player leaves its open connections behind.
-    setup = Setup(searcharena.__version__, env.name, config, replace(player), variables)
-    if not isinstance(env, RetrievalEnv):
+    setup = Setup(searcharena.__version__, make_env, replace(player), variables)
+    if folder is None:
         return setup
-    if (chroma := env.config.chroma) and chroma != "cloud" and "://" not in chroma:
-        raise UsageError("Ray workers can't share a Chroma folder. Give chroma a server's address.")
-    folder = env.corpus.path.resolve()
+    folder = folder.resolve()
     files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
     checksums = read_manifest(folder)["files"]
     name = hashlib.sha256(repr((checksums, sizes)).encode()).hexdigest()[:24]
-    return replace(setup, index=Index(str(folder), checksums, sizes, f"ray-{name}"), count=env.count)
+    return replace(setup, index=Index(str(folder), checksums, sizes, f"ray-{name}"))

@@ -2,23 +2,20 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 import searcharena
-from searcharena import envs
 from searcharena.config import cache_dir
 from searcharena.corpus.manifest import DamagedIndex, read_manifest
-from searcharena.envs.budget import Counter
-from searcharena.envs.corpora import open_corpus
-from searcharena.envs.retrieval import RetrievalEnv
+from searcharena.env import Env
 from searcharena.errors import UsageError
+from searcharena.runs.players import Player
 from searcharena.runs.records import Record
-from searcharena.runs.runner import Player, attempt
+from searcharena.runs.runner import attempt
 from searcharena.task import Task
 
 
@@ -44,13 +41,11 @@ class Index:
 @dataclass(frozen=True)
 class Setup:
     version: str
-    env: str
-    config: Mapping[str, Any] = field(repr=False)
+    make_env: Callable[[Path | None], Env] = field(repr=False)
     player: Player = field(repr=False)
     variables: Mapping[str, str] = field(repr=False)
     """Keys travel here, as Ray writes a runtime environment's variables to its logs."""
     index: Index | None = None
-    count: Counter | None = None
 
 
 class Worker:
@@ -92,10 +87,8 @@ class Worker:
 
     def load(self) -> None:
         setup = self._setup
-        self._env = env = envs.make(setup.env, setup.config)
-        if isinstance(env, RetrievalEnv) and setup.count:
-            env.over(open_corpus(str(self._folder), env.config), count=setup.count)
-        setup.player.check(env.name)
+        self._env = setup.make_env(self._folder if setup.index else None)
+        setup.player.check(self._env)
 
     def play(self, task: Task, rollout: int) -> Record:
         return attempt(self._env, self._setup.player, task, rollout)

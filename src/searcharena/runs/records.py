@@ -1,11 +1,12 @@
 """An episode as a line of a run folder, and back."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from searcharena.episode import Env, Episode
+from searcharena.env import Env
+from searcharena.episode import Episode
 from searcharena.errors import Fault
 from searcharena.steps import Step, Stop
 from searcharena.task import Task
@@ -15,14 +16,17 @@ Record = dict[str, Any]
 
 def record_of(episode: Episode, rollout: int, fault: Fault | None = None) -> Record:
     task, ending = episode.task, episode.ending
-    score = None if fault else episode.score()
-    solved = score is not None and episode.env.solved(episode, score)
+    try:
+        score = None if fault else episode.score()
+    except Fault as failure:
+        score, fault = None, failure
+    solved = score is not None and bool(episode.env.solved(episode, score))
     return {
         "task_id": task.id,
         "rollout": rollout,
-        "reward": score.reward if score else None,
-        "metrics": score.metrics if score else {},
-        "terms": score.terms if score else {},
+        "reward": float(score.reward) if score else None,
+        "metrics": _floats(score.metrics) if score else {},
+        "terms": _floats(score.terms) if score else {},
         "solved": solved if score else None,
         "diagnosis": episode.env.diagnose(episode, solved) if score else [],
         "stop": Stop.FAULT if fault else episode.stop,
@@ -35,11 +39,16 @@ def record_of(episode: Episode, rollout: int, fault: Fault | None = None) -> Rec
     }
 
 
-def tasks_of(env: Env) -> Iterator[Task]:
+def with_quotes(env: Env, tasks: Iterable[Task]) -> Iterator[Task]:
     """The tasks as a run folder keeps them: with their facts in words, as a report has no corpus."""
-    return (replace(task, labels={**task.labels, "quotes": env.quotes(task)}) for task in env.tasks)
+    return (replace(task, labels={**task.labels, "quotes": env.quotes(task)}) for task in tasks)
 
 
 def episode_of(record: Record, env: Env, task: Task) -> Episode:
     """The episode again, to be scored or shown. It needs no corpus."""
     return Episode(env, task, record["training_step"], [Step.from_json(step) for step in record["steps"]])
+
+
+def _floats(values: Mapping[str, float]) -> dict[str, float]:
+    """A user's environment may give booleans or NumPy's numbers."""
+    return {name: float(value) for name, value in values.items()}

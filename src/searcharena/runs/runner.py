@@ -1,20 +1,20 @@
 """Plays every task's rollouts, some at once, and writes each episode as it ends."""
 
+import os
 import queue
 import threading
 import time
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from searcharena import agents
-from searcharena.episode import Env, Episode
+from searcharena.env import Agent, Env
 from searcharena.errors import Fault, UsageError
+from searcharena.references import InMemory, name_of
 from searcharena.runs.folder import Run, describe, differences, writing
-from searcharena.runs.records import Record, record_of, tasks_of
+from searcharena.runs.players import Player
+from searcharena.runs.records import Record, record_of, with_quotes
 from searcharena.runs.summary import Tally
 from searcharena.task import Task
 
@@ -22,50 +22,6 @@ DEFAULT_OUTPUTS = Path("outputs")
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Player:
-    """Who plays: a built-in agent, or a model."""
-
-    agent: str | None = None
-    model: str | None = None
-    base_url: str | None = None
-    key_var: str | None = None
-    max_tokens: int | None = None
-    temperature: float | None = None
-    timeout: float = 300
-    retries: int = 3
-    seed: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.agent and self.model:
-            raise UsageError("Pass either --agent or -m, not both.")
-        if not self.model and (self.base_url or self.key_var):
-            raise UsageError("-b and -k need a model: pass -m MODEL too.")
-
-    def describe(self) -> dict[str, Any]:
-        """What decides the results. The address is left out, so that a run can resume on a new server."""
-        if not self.model:
-            return {"name": self.agent or "heuristic"}
-        return {"model": self.model, "max_tokens": self.max_tokens, "temperature": self.temperature}
-
-    @cached_property
-    def chat(self) -> Any:
-        from searcharena.agents.chat import ChatModel
-
-        options = {name: getattr(self, name) for name in ("max_tokens", "temperature", "timeout", "retries")}
-        return ChatModel(self.model or "", self.base_url, self.key_var, **options)
-
-    def check(self, env_name: str) -> None:
-        """Refuse a missing key or an unknown agent before any data is loaded."""
-        _ = self.chat if self.model else agents.choose(env_name, self.agent)
-
-    def play(self, episode: Episode, rollout: int = 0) -> None:
-        if not self.model:
-            return agents.choose(episode.env.name, self.agent)(episode)
-        seed = zlib.crc32(ascii((self.seed, episode.task.id, rollout)).encode()) >> 1
-        self.chat.play(episode, None if self.seed is None else seed)
 
 
 def attempt(env: Env, player: Player, task: Task, rollout: int) -> Record:
@@ -79,9 +35,33 @@ def attempt(env: Env, player: Player, task: Task, rollout: int) -> Record:
 
 def evaluate(
     env: Env,
+    agent: Agent | str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    rollouts: int = 1,
+    concurrency: int = 1,
+    resume: bool = False,
+) -> Run:
+    """Play every task of `env` with `agent`, and write an ordinary run folder. The result has its `summary`.
+
+    `agent` is a function that plays an episode, or the name of one of the environment's own agents.
+    """
+    if not isinstance(env, Env):
+        raise UsageError("evaluate takes an environment, such as searcharena.load(...) gives.")
+    if min(rollouts, concurrency) < 1:
+        raise UsageError("rollouts and concurrency must each be at least 1.")
+    player = Player(agent if agent is None or isinstance(agent, str) else InMemory(name_of(agent), agent))
+    player.check(env)
+    folder = Path(out).expanduser() if out else None
+    return play_run(env, player, folder, rollouts=rollouts, concurrency=concurrency, resume=resume)
+
+
+def play_run(
+    env: Env,
     player: Player,
     out: Path | None = None,
     *,
+    tasks: Sequence[Task] | None = None,
     rollouts: int = 1,
     concurrency: int = 1,
     resume: bool = False,
@@ -89,12 +69,12 @@ def evaluate(
     elsewhere: Callable[[Task, int], Record] | None = None,
 ) -> Run:
     """`elsewhere` takes the place of `attempt`, for episodes that are played outside this process."""
-    play = elsewhere or partial(attempt, env, player)
-    header = describe(env, player.describe(), rollouts, player.seed)
+    play, tasks = elsewhere or partial(attempt, env, player), env.tasks if tasks is None else tasks
+    header = {**describe(env, player.describe(), rollouts, player.seed), "tasks": len(tasks)}
     folder = out or (_latest(header) if resume else _new_folder(env.name))
-    with writing(folder, header, tasks_of(env), resume) as writer:
+    with writing(folder, header, with_quotes(env, tasks), resume) as writer:
         watch(folder, writer.tally)
-        jobs = ((t, r) for t in env.tasks for r in range(rollouts) if r not in writer.done.get(t.id, ()))
+        jobs = ((t, r) for t in tasks for r in range(rollouts) if r not in writer.done.get(t.id, ()))
         for record in concurrently(lambda job: play(*job), jobs, concurrency):
             writer.add(record)
             watch(folder, writer.tally)

@@ -8,7 +8,7 @@ from searcharena.runs.folder import Run
 from searcharena.runs.records import Record
 from searcharena.steps import Step, held
 from searcharena.task import Task
-from searcharena.tools import clean
+from searcharena.text import encodable
 
 NOTHING = "%NONE"
 """Stands for an empty ranking, which trec_eval would leave out of its means. No escaped id equals it."""
@@ -41,4 +41,4 @@ def _query(run: Run, task: Task, record: Record) -> str:
 
 def _field(name: str) -> str:
     """White space ends a field, so it is escaped as in a URL, and so is the escape sign."""
-    return re.sub(r"[\s%\x00]|\A#", lambda match: quote(match[0]), clean(name))
+    return re.sub(r"[\s%\x00]|\A#", lambda match: quote(match[0]), encodable(name))

@@ -5,27 +5,28 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-MAX_QUERY_CHARS = 10_000
+from searcharena.toolkit import search_rl_tools as tools
+
 MAX_ANSWER_CHARS = 100_000
-MAX_IDS = 1000
 
 
 class Payload(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, hide_input_in_errors=True)
 
 
-class SearchPayload(Payload):
-    query: str = Field(max_length=MAX_QUERY_CHARS)
+# A payload takes what its tool takes, within bounds on size. An unknown field is refused as a likely typo.
+class SearchPayload(tools.Search, Payload):
     top_k: int = Field(10, ge=1, le=1_000_000, description="At most 50 chunks are returned")
 
 
-class ChunksPayload(Payload):
-    chunk_ids: list[str] = Field(max_length=MAX_IDS)
+class ReadPayload(tools.Read, Payload): ...
 
 
-class AnswerPayload(Payload):
+class PrunePayload(tools.Prune, Payload): ...
+
+
+class AnswerPayload(tools.Answer, Payload):
     answer: str = Field(max_length=MAX_ANSWER_CHARS)
-    supporting_chunk_ids: list[str] | None = Field(None, max_length=MAX_IDS)
 
 
 class SearchAction(Payload):
@@ -33,8 +34,8 @@ class SearchAction(Payload):
 
     action_type: Literal["search", "read", "prune", "answer"]
     search: SearchPayload | None = None
-    read: ChunksPayload | None = None
-    prune: ChunksPayload | None = None
+    read: ReadPayload | None = None
+    prune: PrunePayload | None = None
     answer: AnswerPayload | None = None
     metadata: dict[str, Any] | None = None
 
@@ -43,6 +44,10 @@ class SearchAction(Payload):
         if getattr(self, kind := self.action_type) is None:
             raise ValueError(f'The payload is missing. Send {{"action_type": "{kind}", "{kind}": {{...}}}}')
         return self
+
+    def as_call(self) -> tuple[str, str]:
+        """The tool, and its arguments as JSON."""
+        return self.action_type, getattr(self, self.action_type).model_dump_json(exclude_unset=True)
 
     @classmethod
     def make_search(cls, query: str, top_k: int = 10) -> Self:

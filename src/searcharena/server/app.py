@@ -10,8 +10,8 @@ from pydantic.json_schema import models_json_schema
 from starlette.requests import ClientDisconnect
 
 from searcharena import __version__
-from searcharena.corpus.corpus import Corpus
 from searcharena.envs.search_rl import SearchRL
+from searcharena.retrieval.corpus import Corpus
 from searcharena.server import mcp, playground, sockets
 from searcharena.server.actions import Observation, SearchAction, State
 from searcharena.server.guard import Guard
@@ -26,7 +26,7 @@ PROTOCOL_VERSION = "1.0.0"
 RETRIEVE_THREADS = 16
 
 
-def create_app(env: SearchRL | None, corpus: Corpus, settings: Settings) -> FastAPI:
+def create_app(env: SearchRL | None, corpus: Corpus | None, settings: Settings) -> FastAPI:
     # FastAPI's pages of API docs are off, because they load scripts from a CDN.
     app = FastAPI(
         title="search-rl", description=DESCRIPTION, version=PROTOCOL_VERSION, docs_url=None, redoc_url=None
@@ -54,7 +54,7 @@ def create_app(env: SearchRL | None, corpus: Corpus, settings: Settings) -> Fast
         """Take one action."""
         body = validate(StepRequest, await read_json(request))
         named = request.query_params.get("episode_id") if body.episode_id is None else body.episode_id
-        return respond(await sessions.step(sessions.find(sessions.http, named), body.action))
+        return respond(await sessions.step(sessions.find(sessions.http, named), *body.action.as_call()))
 
     @app.get("/state", response_model=State)
     async def state(episode_id: str | None = None) -> Response:
@@ -72,6 +72,8 @@ def create_app(env: SearchRL | None, corpus: Corpus, settings: Settings) -> Fast
     @app.post("/retrieve", openapi_extra=_takes(RetrieveRequest))
     async def retrieve_documents(request: Request) -> Response:
         """Search with no episode, as Search-R1 does."""
+        if corpus is None:
+            raise Refusal(409, "EXECUTION_ERROR", "This server has no corpus. Ask its retriever directly.")
         body, loop = validate(RetrieveRequest, await read_json(request)), asyncio.get_running_loop()
         try:
             return await loop.run_in_executor(batches, lambda: respond(retrieve(corpus, body)))
@@ -99,8 +101,8 @@ def create_app(env: SearchRL | None, corpus: Corpus, settings: Settings) -> Fast
             "version": __version__,
             "environment_version": SearchRL.version,
             "tasks": len(env.tasks) if env else 0,
-            "documents": corpus.num_documents,
-            "chunks": corpus.num_chunks,
+            "documents": corpus.num_documents if corpus else 0,
+            "chunks": corpus.num_chunks if corpus else 0,
             "reward": env and env.config.reward,
             "max_episodes": settings.max_episodes,
             "idle_seconds": settings.idle_seconds,

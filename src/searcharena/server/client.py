@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from searcharena.config import without_secrets
 from searcharena.errors import Fault, UsageError
+from searcharena.keys import without_secrets
 from searcharena.server.actions import SearchAction, SearchObservation, State
 
 if TYPE_CHECKING:

@@ -27,10 +27,11 @@ def serve(settings: Settings, host: str, port: int) -> None:
         if not settings.token and not ipaddress.ip_address(address).is_loopback:
             log.warning("Anyone who can reach this port can read the corpus. Set SEARCHARENA_TOKEN.")
         listener.listen()
+        searched = f"{corpus.num_chunks:,} chunks" if corpus else "your retriever"
         if env:
-            log.info(f"Serving {len(env.tasks):,} tasks over {corpus.num_chunks:,} chunks. Play at {url}/web")
+            log.info(f"Serving {len(env.tasks):,} tasks over {searched}. Play at {url}/web")
         else:
-            log.info(f"Serving {corpus.num_chunks:,} chunks, and no tasks, at {url}/retrieve")
+            log.info(f"Serving {searched}, and no tasks, at {url}/retrieve")
         config = uvicorn.Config(
             app,
             log_level="warning",

@@ -1,13 +1,14 @@
 """`/mcp`: the four actions as MCP tools, on an episode that was reset over HTTP."""
 
+import json
 from typing import Any
 
 from fastapi import Request, Response
 
 from searcharena import __version__
-from searcharena.server.actions import SearchAction
+from searcharena.errors import unknown
 from searcharena.server.sessions import Sessions
-from searcharena.server.wire import Refusal, read_json, respond, validate
+from searcharena.server.wire import Refusal, read_json, respond
 
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
 
@@ -62,9 +63,10 @@ async def _result(
             }
         case "tools/call":
             name, named = str(params.get("name")), params.get("episode_id")
-            action = validate(SearchAction, {name: params.get("arguments") or {}, "action_type": name})
+            if name not in sessions.env.toolbox:
+                raise Refusal(422, "VALIDATION_ERROR", unknown("tool", name, sessions.env.toolbox))
             session = sessions.find(sessions.http, episode_id if named is None else str(named))
-            reply = await sessions.step(session, action)
+            reply = await sessions.step(session, name, json.dumps(params.get("arguments") or {}))
             step = session.episode.steps[-1]
             content = [{"type": "text", "text": step.text}]
             return {"content": content, "structuredContent": reply, "isError": step.error}

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from searcharena.envs.budget import used
-from searcharena.envs.search_rl import SearchRL
+from searcharena.envs.search_rl import UNLOCATED, SearchRL
 from searcharena.episode import Episode, Score
 from searcharena.steps import held, seen
+from searcharena.toolkit.budget import used
 
 
 def reply(env: SearchRL, episode: Episode, episode_id: str) -> dict[str, Any]:
@@ -14,7 +14,9 @@ def reply(env: SearchRL, episode: Episode, episode_id: str) -> dict[str, Any]:
     context, last = held(steps), steps[-1] if steps else None
     searches = [step.data for step in steps if step.tool == "search" and not step.error]
     summaries = {hit["chunk_id"]: hit for data in searches for hit in data["results"]} if context else {}
-    use, result, reward = used(context), last and last.data, last and 0.0
+    use = used(context)
+    result = {key: value for key, value in last.data.items() if key != UNLOCATED} if last else None
+    reward = 0.0 if last else None
     metadata: dict[str, Any] = {"episode_id": episode_id, "task_id": episode.task.id}
     if stop:
         score = episode.score()
@@ -30,7 +32,7 @@ def reply(env: SearchRL, episode: Episode, episode_id: str) -> dict[str, Any]:
         "budget_usage_percent": 100 * use / env.budget,
         "budget_warning": env.warning(use),
         "action_result": result,
-        "action_type": last and last.tool,
+        "action_type": last.tool if last else None,
         "step_count": len(steps),
         "max_steps": env.max_turns,
         "queries_issued": [data["query"] for data in searches],

@@ -6,9 +6,9 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from searcharena.envs.rewards import STRICT_EVIDENCE_WEIGHT
 from searcharena.envs.search_rl import SearchRL
 from searcharena.episode import Episode
+from searcharena.grading.rewards import STRICT_EVIDENCE_WEIGHT
 from searcharena.server.sessions import Sessions
 from searcharena.server.wire import Refusal, respond
 
@@ -43,7 +43,8 @@ def router(sessions: Sessions) -> APIRouter:
             {"id": task.id, "question": task.question[:120], "difficulty": task.difficulty}
             for task in env.tasks[:LISTED_TASKS]
         ]
-        return respond({"tasks": listed, "chunks": env.corpus.num_chunks, "reward": env.config.reward})
+        chunks = env.corpus.num_chunks if env.has_corpus else 0
+        return respond({"tasks": listed, "chunks": chunks, "reward": env.config.reward})
 
     @routes.get("/web/review")
     async def review(episode_id: str) -> Response:

@@ -4,8 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 
-from searcharena.corpus.corpus import MAX_QUERY_CHARS, Corpus
 from searcharena.corpus.document import Hit
+from searcharena.retrieval.corpus import Corpus
+from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 
 MAX_QUERIES = 20_000
 MAX_HITS = 200_000

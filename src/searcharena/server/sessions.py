@@ -13,13 +13,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from searcharena.envs.search_rl import SearchRL
-from searcharena.envs.sources import with_difficulty
 from searcharena.episode import Episode
 from searcharena.errors import UsageError
 from searcharena.server import observations
-from searcharena.server.actions import SearchAction
 from searcharena.server.wire import Refusal, ResetRequest, failure
-from searcharena.task import Task
+from searcharena.task import Task, with_difficulty
 
 SEARCH_THREADS = 32
 
@@ -100,18 +98,17 @@ class Sessions:
         session = self.find(caller, episode_id)
         return {"episode_id": session.id, "step_count": len(session.episode.steps)}
 
-    async def step(self, session: Session, action: SearchAction) -> dict[str, Any]:
+    async def step(self, session: Session, tool: str, arguments: str) -> dict[str, Any]:
+        """Make one call, with its arguments as JSON."""
         async with session.busy:
             if session.fault:
                 raise session.fault.with_traceback(None)
             if session.episode.done:
                 raise Refusal(409, "EXECUTION_ERROR", "This episode has ended. Reset to begin another.")
-            tool, episode = action.action_type, session.episode
-            arguments = getattr(action, tool).model_dump_json(exclude_none=True)
-            _lighten(episode)
+            episode = session.episode
             try:
                 # The other actions take less time than handing them to a thread would.
-                if tool == "search" or (tool == "read" and self.env.config.tokenizer):
+                if tool == "search" or (tool == "read" and self.env.config.tokenizer) or self.env.waits_on_io:
                     loop = asyncio.get_running_loop()
                     await loop.run_in_executor(self._threads, episode.call, tool, arguments)
                 else:
@@ -163,10 +160,3 @@ class Sessions:
         except UsageError as error:
             raise Refusal(422, "VALIDATION_ERROR", str(error)) from None
         return tasks[position % len(tasks)]
-
-
-def _lighten(episode: Episode) -> None:
-    """Let go of the last step's text, which was sent. No later observation or score reads it."""
-    if episode.steps:
-        step = episode.steps[-1]
-        step.text, step.message, step.data = "", None, step.data if step.tool == "search" else {}

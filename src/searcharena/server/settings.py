@@ -6,10 +6,10 @@ from typing import Any, Self
 from pydantic import Field, Json, SecretStr
 
 from searcharena.config import Config
-from searcharena.corpus.corpus import Corpus
-from searcharena.envs.corpora import CorpusConfig, open_corpus
 from searcharena.envs.search_rl import SearchEnvConfig, SearchRL
 from searcharena.errors import UsageError
+from searcharena.retrieval.corpus import Corpus
+from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
 
 class Settings(Config):
@@ -35,12 +35,13 @@ class Settings(Config):
                 values[name] = text
         return cls.parse(values)
 
-    def load(self) -> tuple[SearchRL | None, Corpus]:
-        """The environment and its corpus. A corpus with no tasks has no environment."""
+    def load(self) -> tuple[SearchRL | None, Corpus | None]:
+        """A corpus with no tasks has no environment; a retriever may have no corpus."""
         sources = {name: source for name in ("tasks", "corpus") if (source := getattr(self, name))}
         arguments = {**(self.args or {}), **sources}
         if arguments.get("corpus") and not {"tasks", "task_dataset_name"}.intersection(arguments):
             source = str(arguments.pop("corpus"))
             return None, open_corpus(source, CorpusConfig.parse(arguments))
         env = SearchRL(SearchEnvConfig.parse(arguments))
-        return env, env.corpus
+        env.prepare()
+        return env, env.corpus if env.has_corpus else None

@@ -41,7 +41,8 @@ async def _answer(text: str | None, sessions: Sessions, caller: Caller) -> dict[
             if isinstance(data, dict) and "action" in data:
                 raise Refusal(422, "VALIDATION_ERROR", 'On a socket, "data" is the action, with no wrapper.')
             action = validate(SearchAction, data)
-            return {"type": "observation", "data": await sessions.step(sessions.find(caller), action)}
+            reply = await sessions.step(sessions.find(caller), *action.as_call())
+            return {"type": "observation", "data": reply}
         case {"type": "reset"} as message:
             data = message.get("data")
             request = validate(ResetRequest, {} if data is None else data)

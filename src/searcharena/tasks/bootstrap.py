@@ -19,9 +19,10 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import Field
 
-from searcharena.config import Config, without_secrets
+from searcharena.config import Config
 from searcharena.corpus.readers.pages import decode
 from searcharena.errors import Fault, UsageError
+from searcharena.keys import without_secrets
 from searcharena.tasks.reading import read_tasks, task_files
 
 _PACKAGE = "agentic_search_data_gen"
@@ -42,19 +43,39 @@ log = logging.getLogger(__name__)
 
 
 class BootstrapConfig(Config):
-    auto_prepare_data: bool = True
-    domain: Literal["email", "web", "finance", "legal"] = "email"
-    data_gen_repo_url: str = "https://github.com/chroma-core/context-1-data-gen.git"
-    data_gen_repo_dir: str | None = None
-    generated_tasks_dir: str | None = None
-    collection_name: str | None = None
-    num_explorations: int = Field(10, ge=1)
-    max_workers: int = Field(8, ge=1)
-    max_iterations: int = Field(20, ge=1)
-    seed_input_path: str | None = None
-    local_input_path: str | None = None
-    identity: str | None = None
-    extension_rounds: int = Field(0, ge=0)
+    auto_prepare_data: bool = Field(
+        True, description="With no tasks, run context-1-data-gen. If false, having none is an error."
+    )
+    domain: Literal["email", "web", "finance", "legal"] = Field(
+        "email", description="Which of its pipelines to run."
+    )
+    data_gen_repo_url: str = Field(
+        "https://github.com/chroma-core/context-1-data-gen.git", description="The repository to clone."
+    )
+    data_gen_repo_dir: str | None = Field(
+        None, description="Where the clone lies. The default is in the cache."
+    )
+    generated_tasks_dir: str | None = Field(
+        None, description="Where tasks are read from, or written to. The default is in the cache."
+    )
+    collection_name: str | None = Field(
+        None,
+        description="The Chroma collection, of the vectors or of context-1-data-gen. By itself it "
+        "switches nothing on.",
+    )
+    num_explorations: int = Field(
+        10, ge=1, description="For email, the number of explorations. Elsewhere, how many seeds are taken."
+    )
+    max_workers: int = Field(8, ge=1, description="Explorations at once.")
+    max_iterations: int = Field(20, ge=1, description="Steps in an exploration. Not for legal.")
+    seed_input_path: str | None = Field(
+        None, description="A file with a topic, a ticker or an application number on each line."
+    )
+    local_input_path: str | None = Field(None, description="For email, a file like `epstein_only.json`.")
+    identity: str | None = Field(
+        None, description="`Name you@example.com`, which the SEC asks of its clients."
+    )
+    extension_rounds: int = Field(0, ge=0, description="Hops to add. For web and finance only.")
 
 
 def bootstrap(config: BootstrapConfig) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from searcharena.corpus.corpus import Corpus
+from searcharena.corpus.store import Store
+from searcharena.grading.squad import normalise
 from searcharena.task import DIFFICULTIES, Fact, Place, Task
-from searcharena.tasks.text import has_words, locate, normalise
-from searcharena.tools import clean
+from searcharena.tasks.text import has_words, locate
+from searcharena.text import encodable
 
 _MAX_PLACES_IN_A_DOCUMENT = 16
 
@@ -44,11 +45,11 @@ class Draft:
     difficulty: str = ""
     labels: Mapping[str, Any] = field(default_factory=dict)
 
-    def resolve(self, corpus: Corpus, titled: Mapping[str, list[str]]) -> Task:
+    def resolve(self, corpus: Store | None, titled: Mapping[str, list[str]]) -> Task:
         """Raises Skip if a fact has no place in `corpus`. `titled` gives the ids under each title."""
         if not self.needs:
             raise Skip("no gold documents are labelled")
-        answers = tuple(dict.fromkeys(clean(a).strip() for a in self.answers if a.strip()))
+        answers = tuple(dict.fromkeys(encodable(a).strip() for a in self.answers if a.strip()))
         by_all = any(normalise(answer) in ("yes", "no") for answer in answers)
         labelled = any(need.bears_answer for need in self.needs)
         facts = []
@@ -63,12 +64,16 @@ class Draft:
             facts.append(Fact(tuple(places), bears and not by_all))
         unique = tuple(dict.fromkeys(facts))
         difficulty = self.difficulty or DIFFICULTIES[min(len(unique), 3) - 1]
-        return Task(clean(self.id), clean(self.question), answers, unique, difficulty, labels=self.labels)
+        return Task(
+            encodable(self.id), encodable(self.question), answers, unique, difficulty, labels=self.labels
+        )
 
 
-def _places(label: Label, corpus: Corpus, titled: Mapping[str, list[str]]) -> list[tuple[Place, str]]:
+def _places(label: Label, corpus: Store | None, titled: Mapping[str, list[str]]) -> list[tuple[Place, str]]:
     """Each place that the label stands for, with its text."""
-    document = corpus.document(clean(label.doc_id)) if label.doc_id else None
+    if corpus is None:
+        return [(Place(encodable(label.doc_id or label.title or "")), "")]
+    document = corpus.document(encodable(label.doc_id)) if label.doc_id else None
     documents = [document] if document else map(corpus.document, titled.get(label.title or "", ()))
     places = []
     for document in filter(None, documents):

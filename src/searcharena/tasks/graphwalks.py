@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from searcharena.corpus.rows import Row, is_hub, load_hub, read_rows, suffix_of
 from searcharena.errors import UsageError
+from searcharena.grading.nodes import split_nodes
 from searcharena.tasks.reading import files_of_split
-from searcharena.tools import clean
+from searcharena.text import encodable
 
 COLUMNS = ("prompt", "answer_nodes", "prompt_chars", "problem_type")
 
@@ -25,11 +26,6 @@ class Entry(NamedTuple):
     read: Callable[[], tuple[str, Iterable[str]]]
     want: Callable[[], None] = lambda: None
     """Says that `read` will be called, so that one pass over a file can serve many rows."""
-
-
-def split_nodes(text: str) -> list[str]:
-    """The ids in the text of a list, quoted or not."""
-    return [node for item in text.split(",") if (node := item.strip(" \t\r\n'\"`*‘’“”"))]
 
 
 def read_entries(source: str, split: str, type_of: Callable[[str], str]) -> list[Entry]:
@@ -180,7 +176,7 @@ class _Spool:
 
     def put(self, text: str) -> Callable[[], str]:
         with self.lock:
-            return partial(self._get, self._file.seek(0, 2), self._file.write(clean(text).encode()))
+            return partial(self._get, self._file.seek(0, 2), self._file.write(encodable(text).encode()))
 
     def _get(self, start: int, size: int) -> str:
         with self.lock:

@@ -5,10 +5,20 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from searcharena.corpus.corpus import Corpus
 from searcharena.corpus.readers import corpus_file
-from searcharena.corpus.rows import ROW_SUFFIXES, Row, hub_rows, is_hub, load_hub, read_rows, suffix_of
+from searcharena.corpus.rows import (
+    ROW_SUFFIXES,
+    Row,
+    hub_rows,
+    is_hub,
+    load_hub,
+    read_rows,
+    rows_in_memory,
+    suffix_of,
+)
+from searcharena.corpus.store import Store
 from searcharena.errors import UsageError
 from searcharena.task import Task
 from searcharena.tasks import chroma, formats
@@ -29,6 +39,8 @@ class TaskFile:
 
     source: str
     drafts: list[Draft] = field(default_factory=list)
+    ready: list[Task] = field(default_factory=list)
+    """Tasks that a program has made itself."""
     pool: formats.Pool = field(default_factory=formats.Pool)
     companion: Path | None = None
     """A corpus file that lies beside the tasks."""
@@ -66,20 +78,25 @@ class TaskFile:
             f"{', '.join(formats.GOLD)}, supporting_facts, paragraphs or supporting_items."
         )
 
-    def resolve(self, corpus: Corpus) -> list[Task]:
-        """The tasks whose gold is in `corpus`."""
+    def resolve(self, corpus: Store | None) -> list[Task]:
+        """The tasks whose gold is in `corpus`. With none, every label is taken for a document's id."""
         titles = {
             label.title for d in self.drafts for need in d.needs for label in need.labels if label.title
         }
-        titled = corpus.find("title", titles) if titles else {}
-        tasks: dict[str, Task] = {}
+        titled = corpus.find("title", titles) if corpus and titles else {}
+        tasks = {task.id: task for task in self.ready}
+        if len(tasks) < len(self.ready):
+            raise UsageError("Two of the tasks have the same id.")
         for draft in self.drafts:
-            draft.needs = [part for need in draft.needs for part in _split_at_commas(need, corpus, titled)]
+            if corpus:
+                draft.needs = [
+                    part for need in draft.needs for part in _split_at_commas(need, corpus, titled)
+                ]
             try:
                 task = draft.resolve(corpus, titled)
             except Skip as skip:
                 self.skipped[str(skip)] += 1
-                if skip.detail and not self.example:
+                if corpus and skip.detail and not self.example:
                     first = corpus.grep(".", 1)[0].doc_id
                     self.example = f". {draft.where} {skip.detail}; the corpus has ids such as {first!r}"
                 continue
@@ -96,7 +113,7 @@ class TaskFile:
         gold = {place.doc_id for task in tasks.values() for fact in task.facts for place in fact.places}
         quoted = all(place.spans for task in tasks.values() for fact in task.facts for place in fact.places)
         # Quotes in a few long documents still leave most chunks as distractors.
-        if len(gold) > (corpus.num_chunks if quoted else corpus.num_documents) / 2:
+        if corpus and len(gold) > (corpus.num_chunks if quoted else corpus.num_documents) / 2:
             log.warning(
                 "%d of the corpus's %d documents are gold, so almost any search finds some. "
                 "Pass the whole corpus with --corpus.",
@@ -133,6 +150,15 @@ def read_tasks(source: str, split: str = "train", config: str | None = None) -> 
     return found
 
 
+def tasks_in_memory(items: Any) -> TaskFile:
+    found = TaskFile("the list of tasks")
+    found.ready = [item for item in items if isinstance(item, Task)] if isinstance(items, list) else []
+    if not found.ready or len(found.ready) < len(items):
+        found.ready = []
+        found.add(rows_in_memory(items, "tasks"), "task")
+    return found
+
+
 def task_files(folder: Path) -> list[Path]:
     """The top-level files of a folder that may hold tasks."""
     others = ("errors.json", getattr(corpus_file(folder), "name", None))
@@ -157,7 +183,7 @@ def _unwrap(row: Row) -> list[Row]:
     return row.under("tasks")
 
 
-def _split_at_commas(need: Need, corpus: Corpus, titled: dict[str, list[str]]) -> list[Need]:
+def _split_at_commas(need: Need, corpus: Store, titled: dict[str, list[str]]) -> list[Need]:
     """A cell such as "d1, d2" is two documents, unless the corpus has one of that very name."""
     name = need.labels[0].doc_id or ""
     if "," in name and name not in titled and not corpus.document(name):

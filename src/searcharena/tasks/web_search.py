@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import Row, hub_rows, is_hub, load_hub, read_rows
-from searcharena.episode import text_of
+from searcharena.corpus.rows import Row, hub_rows, is_hub, load_hub, read_rows, rows_in_memory
 from searcharena.errors import UsageError
+from searcharena.references import InMemory
+from searcharena.steps import text_of
 from searcharena.task import Task
 from searcharena.tasks.reading import files_of_split
-from searcharena.tools import clean
+from searcharena.text import encodable
 
 QUESTION = ("prompt", "messages", "question", "query")
 ANSWER = ("answer", "answers", "ground_truth", "gold_answer", "golden_answers")
@@ -35,6 +36,9 @@ def read_questions(source: str, split: str) -> list[Task]:
 
 
 def _rows(source: str, split: str) -> Iterator[Row]:
+    if isinstance(source, InMemory):
+        yield from rows_in_memory(source.value, "tasks")
+        return
     path = Path(source).expanduser()
     if is_hub(source):
         yield from hub_rows(load_hub(source, split), source)
@@ -87,7 +91,7 @@ def _question(value: Any) -> str:
         return next(filter(None, map(_question, value)), "")
     if isinstance(value, dict):
         return text_of(value).strip() if str(value.get("role")).lower() == "user" else ""
-    return clean(value).strip() if isinstance(value, str) else ""
+    return encodable(value).strip() if isinstance(value, str) else ""
 
 
 def _texts(value: Any, row: Row) -> list[str]:
@@ -96,7 +100,7 @@ def _texts(value: Any, row: Row) -> list[str]:
     items = [item.get("answer", item) if isinstance(item, dict) else item for item in items]
     if any(isinstance(item, dict | list) for item in items):
         raise row.error(f"expected a text or a list of texts, found {str(value)[:60]}.")
-    return [text for item in items if item is not None and (text := clean(as_id(item)))]
+    return [text for item in items if item is not None and (text := encodable(as_id(item)))]
 
 
 def _decoded(value: Any) -> Any:

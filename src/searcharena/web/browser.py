@@ -9,10 +9,10 @@ from searcharena.errors import Fault
 from searcharena.web.cache import Cache
 from searcharena.web.client import REFUSED, Failed
 from searcharena.web.pages import readable
-from searcharena.web.results import Page, Result
+from searcharena.web.results import Download, Result
 
 Search = Callable[[str, int, str], list[Result]]
-Download = Callable[[str], Page]
+Downloader = Callable[[str], Download]
 
 
 @dataclass(eq=False)
@@ -20,7 +20,7 @@ class Browser:
     """Threads may share one."""
 
     engine: Search | None
-    download: Download
+    download: Downloader
     cache: Cache | None
     scope: str
     """Keeps the entries of different webs apart in one cache."""
@@ -58,7 +58,7 @@ class Browser:
             found = self._recorded(["private page", url, failures], download, f"the page {url}")
         if "failed" in found:
             raise Failed(found["failed"])
-        page = Page(**found)
+        page = Download(**found)
         if mode == "raw" or not page.is_html:
             return page.text
         # The text is recorded too, so that another release of trafilatura doesn't change a replay.

@@ -3,11 +3,11 @@
 import re
 from urllib.parse import quote, unquote
 
-from searcharena.corpus.corpus import Corpus
 from searcharena.corpus.document import Hit
 from searcharena.corpus.words import terms
+from searcharena.retrieval.corpus import Corpus
 from searcharena.web.client import Failed, status_line
-from searcharena.web.results import Page, Result
+from searcharena.web.results import Download, Result
 
 HOME = "https://corpus.example/"
 """Where the documents live that have no web address of their own."""
@@ -34,7 +34,7 @@ class ClosedWeb:
             results.append(Result(hit.title or hit.doc_id, href, _snippet(hit, asked)))
         return results
 
-    def download(self, url: str) -> Page:
+    def download(self, url: str) -> Download:
         bare = url.partition("#")[0]
         spellings = [url, bare, bare.rstrip("/"), f"{bare}/"]
         owners = self.corpus.find("url", spellings)
@@ -43,7 +43,7 @@ class ClosedWeb:
             ids.append(unquote(bare.removeprefix(HOME)))
         if not ids or not (document := self.corpus.document(ids[0])):
             raise Failed(status_line(404))
-        return Page(document.text)
+        return Download(document.text)
 
 
 def address(doc_id: str) -> str:

@@ -9,23 +9,15 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from searcharena.errors import Fault, require
-from searcharena.tools import clean
+from searcharena.retries import Transient, retry_after, with_retries
+from searcharena.text import encodable
 from searcharena.web.client import MAX_CONNECTIONS, Client, Failed, status_line, web_url
 from searcharena.web.results import Result
 
-PAUSES = (0.5, 1.0, 2.0)
-"""Seconds before each further try."""
+RETRIES = 3
 MAX_PAUSE = 10.0
 MAX_FIELD_CHARS = 1000
 NO_REGION = "wt-wt"
-
-
-class Busy(Failed):
-    """The server asked for a pause."""
-
-    def __init__(self, message: str, seconds: float) -> None:
-        super().__init__(message)
-        self.seconds = min(seconds, MAX_PAUSE)
 
 
 class RateLimit:
@@ -44,14 +36,13 @@ class Engine(ABC):
     name: str
 
     def search(self, query: str, count: int, region: str) -> list[Result]:
-        pauses = list(PAUSES)
-        while True:
+        def request() -> list[Result]:
             try:
-                return self._try(query, count, region)[:count]
+                return self._try(query, count, region)
             except Failed as failure:
-                if not pauses:
-                    raise Fault(f"{self.name} failed {len(PAUSES) + 1} times. {failure}") from None
-                time.sleep(max(pauses.pop(0), failure.seconds if isinstance(failure, Busy) else 0))
+                raise Transient(f"{self.name} failed. {failure}") from None
+
+        return with_retries(request, RETRIES)[:count]
 
     @abstractmethod
     def _try(self, query: str, count: int, region: str) -> list[Result]: ...
@@ -121,8 +112,8 @@ class Searxng(Engine):
         if reply.status == 403:
             raise Fault("SearXNG answered 403: JSON is off. Add json to search.formats in its settings.yml.")
         if reply.status != 200:
-            pause = reply.headers.get("retry-after", "")
-            raise Busy(status_line(reply.status), float(pause) if pause.isdecimal() else 0)
+            pause = min(retry_after(reply.headers), MAX_PAUSE)
+            raise Transient(f"{self.name} failed. {status_line(reply.status)}", pause)
         try:
             answer = json.loads(reply.body)
             results = _results(answer["results"], "url", "content")
@@ -135,10 +126,10 @@ class Searxng(Engine):
 
 def _results(rows: list[dict[str, Any]], href: str, body: str) -> list[Result]:
     def line(value: Any) -> str:
-        return " ".join(clean(str(value or "")).split())[:MAX_FIELD_CHARS]
+        return " ".join(encodable(str(value or "")).split())[:MAX_FIELD_CHARS]
 
     return [
-        Result(line(row.get("title")), clean(str(row[href])), line(row.get(body)))
+        Result(line(row.get("title")), encodable(str(row[href])), line(row.get(body)))
         for row in rows
         if row.get(href)
     ]

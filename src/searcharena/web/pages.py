@@ -7,9 +7,9 @@ from email.message import Message
 from typing import Any
 
 from searcharena.corpus.readers.pages import trafilatura
-from searcharena.tools import clean
+from searcharena.text import encodable
 from searcharena.web.client import Client, Failed, status_line, web_url
-from searcharena.web.results import Page
+from searcharena.web.results import Download
 
 MAX_TAGS = 30_000
 """Finding the main text takes more than linear time, so a page with more tags gives all its text."""
@@ -23,7 +23,7 @@ _MARKS = "//sup[a[starts-with(@href, '#')] or contains(@class, 'noprint')] | //s
 _EXTRACTING = threading.Lock()
 
 
-def download(client: Client, url: str) -> Page:
+def download(client: Client, url: str) -> Download:
     """Raises Failed."""
     reply, header = client.get(web_url(url)), Message()
     if not 200 <= reply.status < 300:
@@ -36,7 +36,7 @@ def download(client: Client, url: str) -> Page:
     if len(_CONTROL.findall(text[:2000])) > len(text[:2000]) / 50:
         raise Failed("The page is binary content, not text.")
     untyped_html = "content-type" not in reply.headers and text.lstrip().startswith("<")
-    return Page(clean(text), "html" in kind or untyped_html)
+    return Download(encodable(text), "html" in kind or untyped_html)
 
 
 def _decoded(body: bytes, charset: str | None) -> str:

@@ -9,6 +9,6 @@ class Result(NamedTuple):
     body: str
 
 
-class Page(NamedTuple):
+class Download(NamedTuple):
     text: str
     is_html: bool = False

@@ -5,18 +5,18 @@ constant memory, and a larger world begins with the documents and tasks of a sma
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from random import Random
-from typing import overload
 
 from pydantic import Field
 
 from searcharena.config import Config
 from searcharena.corpus.document import Document, Source
 from searcharena.errors import UsageError, unknown
-from searcharena.task import Task
+from searcharena.task import LazyTasks, Task
 from searcharena.worlds import domain, facts, pages
 from searcharena.worlds.layouts import LAYOUTS
 from searcharena.worlds.names import SPLITS
@@ -69,27 +69,10 @@ class Recipe:
         return list(Examiner(*self.district(number), Random(f"{self.key}/{number}/tasks")).tasks())
 
 
-class Tasks(Sequence[Task]):
+def _lazy_tasks(recipe: Recipe, count: int) -> LazyTasks:
     """Made when first asked for, a district at a time."""
-
-    def __init__(self, recipe: Recipe, count: int) -> None:
-        self._recipe, self._count = recipe, count
-        self._made: dict[int, list[Task]] = {}
-
-    def __len__(self) -> int:
-        return self._count
-
-    @overload
-    def __getitem__(self, index: int) -> Task: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Task]: ...
-    def __getitem__(self, index: int | slice) -> Task | list[Task]:
-        if isinstance(index, slice):
-            return [self[number] for number in range(self._count)[index]]
-        district, place = divmod(range(self._count)[index], DISTRICT_TASKS)
-        if district not in self._made:
-            self._made[district] = self._recipe.tasks(district)
-        return self._made[district][place]
+    district = cache(recipe.tasks)
+    return LazyTasks(lambda number: district(number // DISTRICT_TASKS)[number % DISTRICT_TASKS], count)
 
 
 def build(name: str, options: Mapping[str, str], split: str) -> World:
@@ -108,7 +91,7 @@ def build(name: str, options: Mapping[str, str], split: str) -> World:
         )
     recipe = Recipe(name, chosen.seed, split)
     source = Source(f"{recipe.key}/{documents}", lambda: islice(recipe.documents(), documents))
-    return World(source, Tasks(recipe, chosen.tasks or min(300, room)))
+    return World(source, _lazy_tasks(recipe, chosen.tasks or min(300, room)))
 
 
 def stock_phrases(name: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from searcharena.corpus.document import Document
-from searcharena.worlds.pages import Page
+from searcharena.worlds.pages import Outline
 from searcharena.worlds.values import written
 
 
@@ -22,7 +22,7 @@ def _document(doc_id: str, title: str, parts: list[str], url: str = "") -> Docum
     return Document(doc_id, "\n\n".join(filter(None, parts)), title, url)
 
 
-def thread(doc_id: str, page: Page) -> Document:
+def thread(doc_id: str, page: Outline) -> Document:
     slots, rng = page.slots, page.slots.rng
     people = [slots["person"] for _ in range(rng.randint(2, 3))]
     host = f"{slots['employer']}.example"
@@ -50,7 +50,7 @@ def thread(doc_id: str, page: Page) -> Document:
     return _document(doc_id, f"{page.title} ({slots['today']})", parts)
 
 
-def web_page(doc_id: str, page: Page) -> Document:
+def web_page(doc_id: str, page: Outline) -> Document:
     slots, rng = page.slots, page.slots.rng
     paragraphs = [paragraph for _, paragraph in page.sections]
     tabled = any("\x02" in row for row in page.rows)
@@ -79,7 +79,7 @@ def web_page(doc_id: str, page: Page) -> Document:
     return _document(doc_id, f"{page.title} - {site}, {slots['today']}", [f"# {page.title}", *parts], url)
 
 
-def filing(doc_id: str, page: Page) -> Document:
+def filing(doc_id: str, page: Outline) -> Document:
     slots, rng = page.slots, page.slots.rng
     parts = [page.title.upper(), page.say("Filer: {name}\nFiled: {today}\nFile number: {num}-{num}")]
     parts.append(_table(page.rows))
@@ -97,7 +97,7 @@ def filing(doc_id: str, page: Page) -> Document:
     return _document(doc_id, f"{page.title}, filed {slots['today']}", [*parts, *items, signature])
 
 
-def patent_record(doc_id: str, page: Page) -> Document:
+def patent_record(doc_id: str, page: Outline) -> Document:
     slots, rng = page.slots, page.slots.rng
     parts = [
         page.title,
@@ -124,7 +124,7 @@ def patent_record(doc_id: str, page: Page) -> Document:
     return _document(doc_id, f"{page.title} ({slots['today']})", [*parts, *sections])
 
 
-LAYOUTS: dict[str, Callable[[str, Page], Document]] = {
+LAYOUTS: dict[str, Callable[[str, Outline], Document]] = {
     "email": thread,
     "web": web_page,
     "finance": filing,

@@ -71,7 +71,7 @@ class Slots(dict[str, str]):
 
 
 @dataclass(slots=True)
-class Page:
+class Outline:
     """What a layout arranges."""
 
     slots: Slots
@@ -115,7 +115,7 @@ def assign(
 
 def compose(
     domain: Domain, split: str, about: Entity, era: int, claims: list[Claim], main: bool, rng: Random
-) -> Page:
+) -> Outline:
     slots = Slots(domain, about, weekday_in(domain.years[era], domain.years[era], rng), rng)
     if any(
         slots.confusable(end) for claim in claims for end in (claim.subject, claim.object, claim.replaces)
@@ -142,7 +142,9 @@ def compose(
             sentences.insert(rng.randint(0, len(sentences)), text)
         sections.append((fill(topic.heading, rng, slots), " ".join(sentences)))
     titles = about.kind.titles
-    return Page(slots, fill(titles[0] if main else rng.choice(titles[1:]), rng, slots), sections, rows, main)
+    return Outline(
+        slots, fill(titles[0] if main else rng.choice(titles[1:]), rng, slots), sections, rows, main
+    )
 
 
 def _sentence(claim: Claim, split: str, subject: str, rng: Random) -> str:

@@ -18,7 +18,7 @@ import httpx
 import pytest
 
 from searcharena import Corpus, Fault, UsageError
-from searcharena.corpus.dense import chroma
+from searcharena.retrieval.dense import chroma
 from tests.corpus.embeddings import embeds, ids, nearest, notes, sent, through
 from tests.support import COMMAND, read_jsonl, write_jsonl
 

@@ -22,7 +22,7 @@ _NOT_TEXT = re.compile("[\x01-\x08\x0e-\x1a\ufffd]")
 _WIKI_FURNITURE = "//*[@class='mw-editsection' or @id='toc'] | //sup[contains(@class, 'reference')]"
 
 
-class Page(NamedTuple):
+class FileText(NamedTuple):
     text: str
     title: str = ""
     url: str = ""
@@ -42,20 +42,20 @@ def decode(data: bytes) -> str:
     return re.sub(r"\r\n?", "\n", text)
 
 
-def read_text(data: bytes) -> Page:
+def read_text(data: bytes) -> FileText:
     text = decode(data)
     if filings.is_submission(text):
-        return Page(*filings.read_submission(text))
+        return FileText(*filings.read_submission(text))
     heading = _HEADING.match(text[:5000])
-    return Page(text, (heading[1] or heading[2]).strip() if heading else "")
+    return FileText(text, (heading[1] or heading[2]).strip() if heading else "")
 
 
-def read_html(data: bytes) -> Page:
+def read_html(data: bytes) -> FileText:
     root = parse_html(decode(data))
     mark_exponents(root)
     whole = text_of(root)
     if filings.is_filing(root, whole):
-        return Page(filings.without_page_breaks(whole), filings.title_of(root, whole))
+        return FileText(filings.without_page_breaks(whole), filings.title_of(root, whole))
     title = " ".join((root.findtext(".//title") or "").split()) or line_of(root.find(".//h1"))
     urls = root.xpath("//link[@rel='canonical']/@href | //meta[@property='og:url']/@content")
     for element in root.xpath(_WIKI_FURNITURE):
@@ -68,10 +68,10 @@ def read_html(data: bytes) -> Page:
     tabular = root.find(".//p") is None and root.find(".//table") is not None
     main = whole if tabular else trafilatura().extract(root, include_comments=False, favor_recall=True) or ""
     main = re.sub(r"(?m)^\|(---\|)+\n", "", main).replace("\xa0", " ")
-    return Page(main or whole, title, str(urls[0]) if urls else "")
+    return FileText(main or whole, title, str(urls[0]) if urls else "")
 
 
-def read_pdf(data: bytes) -> Page:
+def read_pdf(data: bytes) -> FileText:
     import pypdfium2
 
     with closing(pypdfium2.PdfDocument(data)) as pdf:
@@ -80,17 +80,17 @@ def read_pdf(data: bytes) -> Page:
     if not text.strip():
         raise ValueError("it has no text. If it is a scan, run OCR on it first")
     # PDFium puts one of these where a word was hyphenated at the end of a line.
-    return Page(re.sub("[\x02\ufffe]", "", text).replace("\r\n", "\n"), title)
+    return FileText(re.sub("[\x02\ufffe]", "", text).replace("\r\n", "\n"), title)
 
 
-def read_word(data: bytes) -> Page:
+def read_word(data: bytes) -> FileText:
     from lxml import etree
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive, archive.open("word/document.xml") as body:
-        return Page(text_of(etree.parse(body, etree.XMLParser(resolve_entities=False)).getroot()))
+        return FileText(text_of(etree.parse(body, etree.XMLParser(resolve_entities=False)).getroot()))
 
 
-READERS: dict[str, Callable[[bytes], Page]] = {
+READERS: dict[str, Callable[[bytes], FileText]] = {
     **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".mdx", ".rst"), read_text),
     **dict.fromkeys((".html", ".htm", ".xhtml"), read_html),
     ".pdf": read_pdf,

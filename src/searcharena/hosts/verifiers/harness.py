@@ -1,19 +1,18 @@
 """verifiers 0.4: the loop around an Episode, run in this process so that it can send a pruned history."""
 
-import asyncio
-import random
 from typing import Any
 
 import aiohttp
 import verifiers.v1 as vf
 from verifiers.v1.runtimes import ProgramResult
 
-from searcharena.agents.chat import parseable
 from searcharena.episode import Episode
 from searcharena.errors import Fault
 from searcharena.hosts.common import off_loop
+from searcharena.models.chat import parseable
+from searcharena.retries import Transient, is_transient, with_retries_async
 from searcharena.steps import Message
-from searcharena.tools import cleaned
+from searcharena.text import tidy_json
 
 RETRIES = 3
 
@@ -53,22 +52,23 @@ class Harness(vf.Harness[vf.HarnessConfig]):
 async def _complete(
     session: aiohttp.ClientSession, url: str, request: dict[str, Any], history: list[Message]
 ) -> dict[str, Any]:
-    attempt = 0
-    while True:
+    async def post() -> dict[str, Any]:
+        nonlocal history
         async with session.post(url, json={**request, "messages": history}) as response:
             if response.ok:
-                choice: dict[str, Any] = cleaned((await response.json())["choices"][0])
+                choice: dict[str, Any] = tidy_json((await response.json())["choices"][0])
                 if choice.get("finish_reason") in ("error", "abort"):
                     raise Fault("The model server broke off its reply")
                 return {**choice, "message": {"content": None, **choice["message"]}}
-            status, problem = response.status, await response.text()
+            status, words = response.status, await response.text()
         if status in (400, 422, 500) and (mended := parseable(history)) != history:
             history = mended
-        elif (status in (408, 429) or status >= 500) and attempt < RETRIES:
-            await asyncio.sleep(0.5 * 2**attempt * random.uniform(0.75, 1))
-            attempt += 1
-        else:
-            raise Fault(f"The model server answered {status}: {problem[:300]}")
+            return await post()
+        raise (Transient if is_transient(status) else Fault)(
+            f"The model server answered {status}: {words[:300]}"
+        )
+
+    return await with_retries_async(post, RETRIES)
 
 
 class EnvConfig(vf.EnvConfig):

@@ -11,17 +11,18 @@ from datasets import Dataset
 from pydantic import Field, model_validator
 from verifiers.types import AssistantMessage, State, SystemMessage, TimeSpan, ToolMessage, UserMessage
 
-from searcharena.agents.chat import parseable
 from searcharena.config import Config
-from searcharena.envs import env_type
-from searcharena.envs.retrieval import RetrievalEnv
-from searcharena.episode import Env, Episode
+from searcharena.env import Env
+from searcharena.episode import Episode
 from searcharena.errors import Fault
 from searcharena.hosts.common import Draw, find, for_training, in_order, load_splits, off_loop
+from searcharena.models.chat import parseable
 from searcharena.steps import Message
 
 
-class Pace(Config):
+class StepCounting(Config):
+    """verifiers tells no training step, so steps are counted from the tasks handed out."""
+
     tasks_per_step: int | None = Field(None, ge=1)
     num_training_steps: int | None = Field(None, ge=1)
 
@@ -32,21 +33,20 @@ class Pace(Config):
         return self
 
 
-def load(name: str, arguments: Mapping[str, Any]) -> "Environment":
+def load(name: str | type[Env], arguments: Mapping[str, Any]) -> "Environment":
     rest = dict(arguments)
-    paced = Pace.model_fields if issubclass(env_type(name), RetrievalEnv) else {}
-    pace = Pace.parse({key: rest.pop(key) for key in paced if key in rest})
-    return Environment(load_splits(name, rest), pace)
+    counting = StepCounting.parse({key: rest.pop(key) for key in StepCounting.model_fields if key in rest})
+    return Environment(load_splits(name, rest), counting)
 
 
 class Environment(vf.MultiTurnEnv):
-    def __init__(self, splits: dict[str, Env], pace: Pace) -> None:
+    def __init__(self, splits: dict[str, Env], counting: StepCounting) -> None:
         self.splits = splits
         train, held_out = splits["train"], "eval" if "eval" in splits else "train"
-        length = (pace.tasks_per_step or 0) * (pace.num_training_steps or 0) or None
+        length = (counting.tasks_per_step or 0) * (counting.num_training_steps or 0) or None
         super().__init__(
             dataset=lambda: self._rows(
-                "train", itertools.islice(for_training(train, pace.tasks_per_step), length)
+                "train", itertools.islice(for_training(train, counting.tasks_per_step), length)
             ),
             eval_dataset=lambda: self._rows(held_out, in_order(splits[held_out])),
             tool_defs=[tool["function"] for tool in train.tools],
@@ -147,13 +147,17 @@ class Rubric(vf.Rubric):
     """
 
     async def score_rollout(self, state: State) -> None:
+        if state["error"] is None:
+            # Scored here, because the parent turns an exception in a reward function into 0.
+            try:
+                state["score"] = state["episode"].score()
+            except Fault as fault:
+                state["error"] = vf.InfraError(str(fault))
         if state["error"] is not None:
             state["reward"], state["metrics"] = 0.0, {}
             return
-        # Scored here, because the parent turns an exception in a reward function into 0.
-        state["score"] = score = state["episode"].score()
         await super().score_rollout(state)
-        state["metrics"].update(score.metrics)
+        state["metrics"].update(state["score"].metrics)
 
     async def score_group(self, states: list[State]) -> None:
         for state in states:

@@ -14,8 +14,8 @@ import verifiers.v1 as vf
 from pydantic import Field, create_model, field_validator, model_validator
 
 from searcharena import envs
-from searcharena.envs.retrieval import RetrievalEnv
-from searcharena.episode import Env, Episode
+from searcharena.env import Env
+from searcharena.episode import Episode
 from searcharena.errors import Fault, UsageError
 from searcharena.hosts.common import find, for_training, off_loop
 
@@ -130,11 +130,8 @@ def taskset_type(name: str) -> type:
         for key, field in kind.config_type.model_fields.items()
         if key not in Config.model_fields
     }
-    if issubclass(kind, RetrievalEnv):
-        about = (
-            "How many tasks the trainer takes a step. Makes the taskset endless, and drives the curriculum."
-        )
-        fields["tasks_per_step"] = (int | None, Field(None, ge=1, description=about))
+    about = "How many tasks the trainer takes a step. Makes the taskset endless, and drives the curriculum."
+    fields["tasks_per_step"] = (int | None, Field(None, ge=1, description=about))
     config: Any = create_model(f"{kind.__name__}Config", __base__=Config, **fields)
     config.env_name = name
     return types.new_class(f"{kind.__name__}Taskset", (_Taskset, vf.Taskset[Task, config]))
@@ -142,7 +139,7 @@ def taskset_type(name: str) -> type:
 
 def _loaded(digest: str) -> Env:
     with _loading:
-        _ = _envs[digest].tasks
+        _envs[digest].prepare()
     return _envs[digest]
 
 

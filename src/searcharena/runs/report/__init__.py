@@ -15,12 +15,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import IO, Any
 
-from searcharena import envs
 from searcharena.runs.folder import Run
 from searcharena.runs.records import episode_of
-from searcharena.runs.report.turns import shown_steps
+from searcharena.runs.report.turns import prompts, shown_steps
 from searcharena.runs.summary import Tally, remarks, worth_showing
-from searcharena.steps import PRUNED
 
 _BLOCK_BYTES = 400_000
 
@@ -54,8 +52,7 @@ def write_report(run: Run, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as page:
         page.write(head.replace("{{style}}", assets.joinpath("style.css").read_text("utf-8")))
         blocks, tally = _Blocks(page), Tally()
-        env = envs.make(run.summary["env"], run.summary["config"])
-        rows = list(_rows(run, env, blocks, tally))
+        rows = list(_rows(run, blocks, tally))
         blocks.flush()
         figures, caveat = tally.figures(), run.caveat(tally.episodes)
         index = {
@@ -65,8 +62,7 @@ def write_report(run: Run, path: Path) -> None:
             "caveat": caveat,
             "remarks": remarks({**run.summary, **figures}),
             "shown": worth_showing(figures["metrics"], run.summary["config"]),
-            "budget": getattr(env, "budget", None),
-            "stub": PRUNED,
+            "budget": run.env.budget,
             "rows": rows,
         }
         data = json.dumps(index).replace("<", "\\u003c")
@@ -75,7 +71,7 @@ def write_report(run: Run, path: Path) -> None:
         log.warning("%s", caveat)
 
 
-def _rows(run: Run, env: Any, blocks: _Blocks, tally: Tally) -> Iterator[dict[str, Any]]:
+def _rows(run: Run, blocks: _Blocks, tally: Tally) -> Iterator[dict[str, Any]]:
     tasks = {}
     for task in run.tasks():
         stored = {"question": task.question, "answers": task.answers, "quotes": task.labels.get("quotes", [])}
@@ -83,7 +79,7 @@ def _rows(run: Run, env: Any, blocks: _Blocks, tally: Tally) -> Iterator[dict[st
     for record in run.records():
         tally.add(record)
         task, task_at = tasks[record["task_id"]]
-        episode = episode_of(record, env, task)
+        episode = episode_of(record, run.env, task)
         details = {name: record[name] for name in ("metrics", "terms", "answer", "fault")}
         yield {
             **{
@@ -92,5 +88,5 @@ def _rows(run: Run, env: Any, blocks: _Blocks, tally: Tally) -> Iterator[dict[st
             "question": task.question,
             "turns": episode.turns,
             "task": task_at,
-            "episode": blocks.add({**details, "steps": shown_steps(episode)}),
+            "episode": blocks.add({**details, "steps": shown_steps(episode), **prompts(episode)}),
         }

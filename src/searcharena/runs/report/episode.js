@@ -1,17 +1,9 @@
 
-// The messages that the model was sent before step `upTo`.
-function promptAt(task, steps, upTo) {
-  const messages = run.system_prompt ? [{ role: "system", content: run.system_prompt }] : [];
-  messages.push({ role: "user", content: task.question });
-  const text = (piece) => {
-    if (typeof piece === "string") return piece;
-    return piece.pruned !== null && piece.pruned < upTo ? run.stub : piece.runs.map(([words]) => words).join("");
-  };
-  for (const step of steps.slice(0, upTo)) {
-    if (step.message) messages.push({ ...step.message, content: step.said });
-    if (step.tool !== null) messages.push({ role: "tool", content: step.pieces.map(text).join("") });
-  }
-  return messages;
+// The messages that the model was sent in a turn, counted from 0.
+function promptAt(task, episode, turn) {
+  const [segment, length] = episode.prompts[turn];
+  const question = { role: "user", content: task.question };
+  return episode.segments[segment].slice(0, length).map((number) => episode.messages[number] ?? question);
 }
 
 function promptView(messages) {
@@ -46,14 +38,16 @@ function resultView(step, steps) {
   });
 }
 
-function turnViews(task, steps) {
+function turnViews(task, episode) {
+  const { steps } = episode;
   const turns = [];
   let calls;
-  steps.forEach((step, number) => {
+  steps.forEach((step) => {
     if (step.message) {
       const slot = el("div");
+      const turn = turns.length;
       const toggle = () =>
-        slot.replaceChildren(...(slot.firstChild ? [] : [promptView(promptAt(task, steps, number))]));
+        slot.replaceChildren(...(slot.firstChild ? [] : [promptView(promptAt(task, episode, turn))]));
       const thought = step.message.reasoning_content ?? step.message.reasoning;
       turns.push(el("div.turn",
         el("header", el("b", `Turn ${step.turn}`), el("button", "Prompt as the model saw it", { onclick: toggle })),
@@ -61,7 +55,7 @@ function turnViews(task, steps) {
       calls = (step.message.tool_calls ?? []).values();
     }
     if (step.tool === null) return;
-    const raw = calls.next().value.function?.arguments;
+    const raw = calls.next().value?.function?.arguments ?? step.arguments;
     const given = typeof raw === "string" ? raw : JSON.stringify(raw);
     turns.at(-1).append(el("div", longText("pre.call", `${step.tool} ${given}`), resultView(step, steps)));
   });
@@ -96,6 +90,6 @@ function episodeView(row, task, episode) {
     episode.fault && el("p.error", `Fault, not scored: ${episode.fault}`),
     el("div.pair", row.reward !== null && termsView(row.reward, episode.terms), run.budget && budgetView(episode.steps)),
     row.diagnosis.length > 0 && [el("h3", "Needed facts"), el("ol.facts", row.diagnosis.map(fact))],
-    turnViews(task, episode.steps),
+    turnViews(task, episode),
     figures.length > 0 && el("p.turn.faint", figures.join(" · ")));
 }

@@ -1,13 +1,14 @@
 """An episode's steps, cut into the pieces that the page shows. Offsets stay in Python, which counts
 characters differently from JavaScript."""
 
+import json
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from searcharena.envs.evidence import carries
-from searcharena.episode import Episode, text_of
-from searcharena.steps import Passage, held
+from searcharena.episode import Episode
+from searcharena.grading.evidence import carries
+from searcharena.steps import Passage, held, text_of
 from searcharena.task import Fact
 
 
@@ -45,6 +46,24 @@ def shown_steps(episode: Episode) -> list[dict[str, Any]]:
             }
         )
     return shown
+
+
+def prompts(episode: Episode) -> dict[str, Any]:
+    """What the model was sent. A turn's prompt is the first so many messages of one segment.
+
+    Most messages are the same in many segments, so each is stored once. The question is null, since the
+    page has it with the task.
+    """
+    numbers: dict[str, int] = {}
+    segments: list[list[int]] = []
+    turns: list[tuple[int, int]] = []
+    question = 1 if episode.env.system_prompt else 0
+    for segment in episode.segments():
+        shown: list[Any] = [{**message, "content": text_of(message)} for message in segment.messages[:-1]]
+        shown[question] = None
+        turns += [(len(segments), length) for length in segment.turns]
+        segments.append([numbers.setdefault(json.dumps(message), len(numbers)) for message in shown])
+    return {"messages": list(map(json.loads, numbers)), "segments": segments, "prompts": turns}
 
 
 def _facts_in(passage: Passage, facts: Sequence[Fact]) -> list[int]:

@@ -1,0 +1,30 @@
+"""The built-in agents of `context-1` and `search-rl`."""
+
+from collections.abc import Callable
+
+from searcharena.agents import shortcuts
+from searcharena.agents.corpus_tools import CorpusTools
+from searcharena.agents.heuristic import heuristic
+from searcharena.agents.oracle import oracle
+from searcharena.env import Agent
+from searcharena.episode import Episode
+
+
+def corpus_agents(tools_for: Callable[[Episode], CorpusTools]) -> dict[str, Agent]:
+    def blind(play: Callable[[CorpusTools], None]) -> Agent:
+        return lambda episode: play(tools_for(episode))
+
+    def knowing(play: Callable[[CorpusTools, Episode], None]) -> Agent:
+        return lambda episode: play(tools_for(episode), episode)
+
+    return {
+        "oracle": knowing(oracle),
+        "heuristic": blind(heuristic),
+        "paste": blind(shortcuts.paste),
+        "hoard": knowing(shortcuts.hoard),
+        "guess": knowing(shortcuts.guess),
+        "paste-and-guess": knowing(shortcuts.paste_and_guess),
+        "stock-phrases": knowing(shortcuts.stock_phrases),
+        "stuff": blind(shortcuts.stuff),
+        "answer-chunk": knowing(shortcuts.answer_chunk),
+    }

@@ -1,0 +1,22 @@
+"""Documents that a program holds in memory."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from searcharena.corpus.document import Document, Source
+from searcharena.corpus.readers.tables import Fields, documents
+from searcharena.corpus.rows import Row
+from searcharena.errors import UsageError
+
+
+def in_memory(items: list[Any], fields: Fields) -> Source:
+    if not all(isinstance(item, Document | Mapping) for item in items):
+        raise UsageError('A corpus is one path, or rows such as {"id": "a", "text": "..."}.')
+    if not all(isinstance(item, Document) for item in items):
+        rows = (Row(dict(item), f"row {n}") for n, item in enumerate(items, 1))
+        items = list(documents(rows, fields, "row"))
+    digest = hashlib.sha256()
+    for document in items:
+        digest.update("\0".join([*document[:4], ""]).encode(errors="replace"))
+    return Source(digest.hexdigest(), lambda: items)

@@ -1,0 +1,43 @@
+"""A grader gives a verdict on a final answer. It runs once, and its verdict goes into the log."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from searcharena.errors import Fault, UsageError
+from searcharena.steps import Verdict
+
+Grader = Callable[[str, Sequence[str], str], Verdict]
+"""Takes the question, the accepted answers and the answer. Raises Fault if it can give no verdict."""
+
+
+@dataclass(frozen=True)
+class FunctionGrader:
+    """A user's function, which returns True or False."""
+
+    function: Callable[[str, Sequence[str], str], Any]
+    name: str
+
+    def __call__(self, question: str, accepted: Sequence[str], answer: str) -> Verdict:
+        try:
+            right = self.function(question, accepted, answer)
+        except Fault:
+            raise
+        except Exception as error:
+            problem = f"{type(error).__name__}: {str(error)[:300]}"
+            if isinstance(error, OSError) or not self._works(question, accepted):
+                raise Fault(f"The grader {self.name} failed. {problem}") from error
+            return Verdict(False, f"The grader could not read this answer. {problem}", self.name)
+        if right is None:
+            raise Fault(f"The grader {self.name} gave no verdict.")
+        if right not in (True, False):
+            raise UsageError(f"The grader {self.name} must return True or False, not {right!r:.60}.")
+        return Verdict(bool(right), grader=self.name)
+
+    def _works(self, question: str, accepted: Sequence[str]) -> bool:
+        """Whether it can grade the label itself. If so the answer broke it, which must not excuse a model."""
+        try:
+            self.function(question, accepted, accepted[0])
+        except Exception:
+            return False
+        return True

@@ -1,0 +1,124 @@
+"""The rewards of the two corpus environments, as functions of a task and a log."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Literal
+
+from pydantic import Field
+
+from searcharena.config import Config
+from searcharena.episode import Episode
+from searcharena.grading.evidence import Evidence, carries, weigh
+from searcharena.grading.squad import answer_f1, exact_match
+from searcharena.steps import Passage, Step, held, seen
+from searcharena.task import Task
+
+STRICT_EVIDENCE_WEIGHT = 0.4
+
+
+class RewardConfig(Config):
+    reward: Literal["default", "strict"] = Field(
+        "default",
+        description="Which reward is paid. Train with `strict`, which the weights and beta don't change.",
+    )
+    beta: float = Field(
+        4.0, gt=0, le=1000, description="How many times more `f_beta` cares for recall than for precision."
+    )
+    f_beta_weight: float = Field(0.7, ge=0, description="The weight of `f_beta` in the default reward.")
+    trajectory_reward_weight: float = Field(
+        0.3, ge=0, description="The weight of `trajectory_recall` in the default reward."
+    )
+    use_beta_schedule: bool = Field(False, description="Move beta with the training step.")
+    beta_schedule_start: float = Field(4.0, gt=0, le=1000, description="Beta at the start of the schedule.")
+    beta_schedule_end: float = Field(2.0, gt=0, le=1000, description="Beta at the end of the schedule.")
+    beta_schedule_warmup_steps: int = Field(
+        1000, ge=0, description="Training steps before beta starts to move."
+    )
+    beta_schedule_decay_steps: int = Field(10000, ge=1, description="Training steps over which beta moves.")
+
+    def beta_at(self, training_step: int | None) -> float:
+        if not self.use_beta_schedule:
+            return self.beta
+        progress = ((training_step or 0) - self.beta_schedule_warmup_steps) / self.beta_schedule_decay_steps
+        fall = self.beta_schedule_start - self.beta_schedule_end
+        return self.beta_schedule_start - fall * min(max(progress, 0.0), 1.0)
+
+
+def cited(episode: Episode) -> list[Passage]:
+    context = held(episode.steps)
+    return [context[chunk_id] for chunk_id in episode.ending.cited] if episode.ending else []
+
+
+def is_right(episode: Episode) -> bool:
+    """By the grader's verdict, where the log has one."""
+    ending = episode.ending
+    if ending and ending.verdict:
+        return bool(ending.verdict.right)
+    return bool(ending and ending.answer is not None and exact_match(ending.answer, episode.task.answers))
+
+
+def measure(
+    episode: Episode, beta: float, *, judged: Iterable[Passage], support: Iterable[Passage], prune_tool: str
+) -> dict[str, float]:
+    """The metrics of both environments. `f_beta` is of `judged`, and `answer_found` of `support`."""
+    task, steps = episode.task, episode.steps
+    answer = episode.ending.answer if episode.ending else None
+    evidence = weigh(task.facts, judged)
+    return {
+        "f_beta": evidence.f_beta(beta),
+        "recall": evidence.recall,
+        "precision": evidence.precision,
+        "trajectory_recall": weigh(task.facts, seen(steps).values()).recall,
+        "answer_found": float(answer_found(task, weigh(task.facts, support))),
+        "exact_match": float(is_right(episode)),
+        "answer_f1": answer_f1(answer or "", task.answers),
+        "prune_accuracy": prune_accuracy(task, steps),
+        "prune_penalty": prune_penalty(steps, prune_tool),
+        "turn_penalty": turn_penalty(episode.turns, episode.env.max_turns),
+        "turns": float(episode.turns),
+        "mistakes": float(sum(step.error for step in steps)),
+        "beta": beta,
+    }
+
+
+def answer_found(task: Task, evidence: Evidence) -> bool:
+    bearing = [
+        found for fact, found in zip(task.facts, evidence.established, strict=True) if fact.bears_answer
+    ]
+    return any(bearing) if bearing else evidence.complete
+
+
+def strict_terms(task: Task, citations: Iterable[Passage], correct: bool) -> dict[str, float]:
+    """The F1 of the citations, counted in facts, of which 60% waits for a right and fully cited answer.
+
+    Counting facts, not the chunks that carry them, means that padding can't dilute junk. There is no
+    turn penalty, because the turn that fetched a needed fact would then lower the reward.
+    """
+    evidence = weigh(task.facts, citations)
+    found = sum(evidence.established)
+    f1 = 2 * found / (found + len(task.facts) + evidence.junk) if found else 0.0
+    solved = evidence.complete and (correct or not task.answers)
+    return {"evidence": STRICT_EVIDENCE_WEIGHT * f1, "answer": (1 - STRICT_EVIDENCE_WEIGHT) * f1 * solved}
+
+
+def prune_penalty(steps: Sequence[Step], prune_tool: str) -> float:
+    runs = (len(list(run)) for tool, run in groupby(step.tool for step in steps) if tool == prune_tool)
+    return min(sum(max(length - 3, 0) for length in runs), 5) / 10
+
+
+def turn_penalty(turns: int, max_turns: int) -> float:
+    return max(turns / max_turns - 0.5, 0.0)
+
+
+def prune_accuracy(task: Task, steps: Sequence[Step]) -> float:
+    """The share of pruned chunks that carried no fact, or only one that the remaining chunks establish."""
+    shown, right, total = seen(steps), 0, 0
+    for number, step in enumerate(steps, 1):
+        if step.pruned:
+            kept = weigh(task.facts, held(steps[:number]).values()).established
+            lacking = [
+                p for fact, found in zip(task.facts, kept, strict=True) if not found for p in fact.places
+            ]
+            right += sum(not any(carries(shown[c], place) for place in lacking) for c in step.pruned)
+            total += len(step.pruned)
+    return right / total if total else 1.0

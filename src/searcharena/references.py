@@ -1,0 +1,91 @@
+"""A user's own function, class or data, where a setting or a flag would take a name.
+
+On the command line it is `module:name`. In Python it is the object itself, which a run folder records by
+name alone. Nothing here runs when a run folder is opened, so a stored name never imports code.
+"""
+
+import importlib
+import re
+import sys
+from functools import reduce
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidatorFunctionWrapHandler, WrapValidator
+
+from searcharena.errors import UsageError
+
+_REFERENCE = re.compile(r"[\w./\\-]+:[^\W\d][\w.]*")
+
+
+class InMemory(str):
+    """A name that carries the object that it stands for. As text, and so in JSON, it is only the name."""
+
+    value: Any
+
+    def __new__(cls, name: str, value: Any = None) -> Self:
+        self = super().__new__(cls, name)
+        self.value = value
+        return self
+
+
+def is_reference(text: str) -> bool:
+    return isinstance(text, InMemory) or bool(_REFERENCE.fullmatch(text))
+
+
+def name_of(value: Any) -> str:
+    """`module:name` for a function or a class. Another object goes by the name of its class."""
+    named = value if hasattr(value, "__qualname__") else type(value)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def resolve(reference: str) -> Any:
+    """The object that `module:name` names. The module may lie in the current folder."""
+    if isinstance(reference, InMemory):
+        return reference.value
+    module_name, _, name = reference.rpartition(":")
+    folder = Path.cwd()
+    if module_name.endswith(".py"):
+        folder, module_name = (folder / module_name).parent, Path(module_name).stem
+    # Last on the path, so that a file in the folder can't take the place of a library.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(module_name)
+    except Exception as error:
+        problem = f"{type(error).__name__}: {error}"
+        raise UsageError(f"Can't import {module_name!r} for {reference!r}. {problem}") from error
+    try:
+        return reduce(getattr, name.split("."), module)
+    except AttributeError:
+        where = getattr(module, "__file__", None) or "built into Python"
+        raise UsageError(f"The module {module_name!r} ({where}) has no {name!r}.") from None
+
+
+def resolve_function(reference: str, argument: str) -> Any:
+    if not callable(found := resolve(reference)):
+        raise UsageError(f"{argument} must be a function, and {reference} is a {type(found).__name__}.")
+    return found
+
+
+def _text_or_function(value: Any, as_text: ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(value, InMemory):
+        return value
+    if callable(function := getattr(value, "search", value)):
+        return InMemory(name_of(value), function)
+    return as_text(value)
+
+
+def _text_or_data(value: Any, as_text: ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(value, InMemory):
+        return value
+    if value is None or isinstance(value, str | bytes | int | float | dict):
+        return as_text(value)
+    return InMemory("(in memory)", list(value) if hasattr(value, "__iter__") else value)
+
+
+OrFunction = WrapValidator(_text_or_function)
+"""Lets a text setting take a function too, or an object whose `search` method is one."""
+OrData = WrapValidator(_text_or_data)
+"""Lets a text setting take rows or an open corpus too."""

@@ -1,0 +1,36 @@
+"""Opens the retriever that the arguments name. Heavy ones are imported only when they are chosen."""
+
+from searcharena.corpus.store import Store
+from searcharena.references import resolve_function
+from searcharena.retrieval.bm25 import Bm25
+from searcharena.retrieval.config import RetrieverConfig, is_address
+from searcharena.retrieval.external import External
+from searcharena.retrieval.retriever import Retriever
+
+
+def open_retriever(config: RetrieverConfig, store: Store | None) -> Retriever:
+    """Only a user's own retriever can do without a store."""
+    if not config.reranker:
+        return _first_stage(config, store)
+    from searcharena.retrieval.dense.models import Reranker
+    from searcharena.retrieval.reranking import Reranked
+
+    reranker = Reranker(config.reranker)  # first, so that a wrong name is refused before the long embedding
+    return Reranked(_first_stage(config, store), reranker, config.rerank_candidates)
+
+
+def _first_stage(config: RetrieverConfig, store: Store | None) -> Retriever:
+    if is_address(config.retriever):
+        from searcharena.retrieval.service import Service
+
+        return External(Service(config.retriever, config.retriever_key_var), config.retriever, store)
+    if config.has_own_retriever:
+        return External(resolve_function(config.retriever, "retriever"), config.retriever, store)
+    assert store is not None
+    if config.retriever == "bm25":
+        return Bm25(store)
+    from searcharena.retrieval.dense.retriever import Dense
+    from searcharena.retrieval.hybrid import Hybrid
+
+    dense = Dense(store, config)
+    return dense if config.retriever == "dense" else Hybrid(store, Bm25(store), dense)

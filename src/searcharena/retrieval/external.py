@@ -1,0 +1,108 @@
+"""A user's own search function as a retriever: its results are checked, and then turned into chunks."""
+
+import logging
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+from searcharena.corpus.document import Hit
+from searcharena.corpus.store import Store
+from searcharena.errors import Fault, Mistake, UsageError
+from searcharena.keys import without_secrets
+from searcharena.retrieval.locating import Found, as_chunks, locate
+from searcharena.retrieval.retriever import first_new
+from searcharena.text import encodable
+
+SearchFunction = Callable[[str, int], Iterable[Any]]
+
+MAX_RESULTS_ASKED = 1000
+
+_SHAPE = "A retriever returns a list of dicts or objects, each with doc_id (or id) and text."
+
+log = logging.getLogger(__name__)
+
+
+class External:
+    def __init__(self, function: SearchFunction, name: str, store: Store | None) -> None:
+        self._function, self._name, self._store = function, without_secrets(name), store
+        self._known_good = ("history", 1)
+        self._has_warned = False
+
+    def search(self, query: str, k: int, *, exclude: Collection[str] = ()) -> list[Hit]:
+        asked = min(k + len(exclude), self._store.num_chunks if self._store else math.inf, MAX_RESULTS_ASKED)
+        results = self._ask(encodable(query), int(asked))
+        return first_new(self._chunks(map(self._read, results), query), k, exclude)
+
+    def _ask(self, query: str, k: int) -> list[Any]:
+        """A query that breaks the retriever is the model's mistake, or a policy could choose to be left out.
+
+        So after a failure, a query that has worked before tells whether the retriever itself is down.
+        """
+        try:
+            results = self._call(query, k)
+        except _Failed as failure:
+            try:
+                self._call(*self._known_good)
+            except _Failed:
+                raise Fault(f"The retriever {self._name} failed. {failure}") from failure.__cause__
+            try:
+                results = self._call(query, k)
+            except _Failed:
+                log.debug("The retriever %s failed on one query. %s", self._name, failure)
+                raise Mistake("The search engine could not run that query. Try plainer words.") from None
+        self._known_good = query, k
+        return results
+
+    def _call(self, query: str, k: int) -> list[Any]:
+        try:
+            results = self._function(query, k)
+            if isinstance(results, str | Mapping) or not isinstance(results, Iterable):
+                raise UsageError(f"The retriever {self._name} returned a {type(results).__name__}. {_SHAPE}")
+            return list(results)
+        except (Fault, Mistake, UsageError):
+            raise
+        except OSError as error:
+            raise Fault(f"The retriever {self._name} failed. {_describe(error)}") from error
+        except Exception as error:
+            raise _Failed(_describe(error)) from error
+
+    def _read(self, result: Any) -> Found:
+        def field(name: str) -> Any:
+            return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+
+        names = [encodable(str(name)) for name in (field("id"), field("doc_id")) if name is not None]
+        text = field("text")
+        if not names or not isinstance(text, str):
+            has = list(result)[:12] if isinstance(result, Mapping) else f"the type {type(result).__name__}"
+            raise UsageError(f"The retriever {self._name} gave a result with {has}. {_SHAPE}")
+        try:
+            score = float(field("score") or 0)
+        except (TypeError, ValueError):
+            raise UsageError(f"The retriever {self._name} gave a score that is not a number.") from None
+        title = " ".join(encodable(str(field("title") or "")).split())
+        return Found(names[-1], names[0], encodable(text), title, score if math.isfinite(score) else 0.0)
+
+    def _chunks(self, results: Iterable[Found], query: str) -> Iterator[Hit]:
+        given: set[str] = set()
+        for found in results:
+            hits = locate(found, query, self._store) if self._store else []
+            if self._store and not hits and not self._has_warned:
+                self._has_warned = True
+                log.warning(
+                    "The retriever gave the document %r, which is not in the corpus, where ids look like %r. "
+                    "Such results are shown, but can't be read further or match a quoted label.",
+                    *(found.doc_id, self._store.hit(0).doc_id),
+                )
+            for hit in hits or as_chunks(found, query):
+                if hit.chunk_id not in given:
+                    given.add(hit.chunk_id)
+                    yield hit
+
+
+class _Failed(Exception):
+    """A failure that the query may have caused."""
+
+
+def _describe(error: Exception) -> str:
+    words = " ".join(map(without_secrets, str(error).split()))
+    return f"{type(error).__name__}: {words[:300]}"

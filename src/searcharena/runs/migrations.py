@@ -1,0 +1,22 @@
+"""Brings the summary of an older run folder to today's format, in memory. The folder is left as it is."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from searcharena import envs
+from searcharena.runs.recorded import rules_of
+from searcharena.task import Task, fingerprint
+
+
+def from_format_1(summary: dict[str, Any], tasks: Iterable[Task]) -> dict[str, Any]:
+    """Format 1 knew only the built-in environments, stated no rules, and took another digest of the tasks."""
+    env = envs.make(envs.built_in_type(summary["env"]), summary["config"])
+    as_loaded = (replace(t, labels={k: v for k, v in t.labels.items() if k != "quotes"}) for t in tasks)
+    return {
+        **summary,
+        "env_class": None,
+        "config": {**env.config.model_dump(mode="json"), **summary["config"]},
+        "rules": rules_of(env),
+        "fingerprints": {**summary["fingerprints"], "tasks": fingerprint(as_loaded)},
+    }

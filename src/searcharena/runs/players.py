@@ -1,0 +1,95 @@
+"""Who plays a run: a model, one of the environment's own agents, or a user's function."""
+
+import asyncio
+import inspect
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from searcharena.env import Agent, Env
+from searcharena.episode import Episode
+from searcharena.errors import EpisodeEnded, UsageError, unknown
+from searcharena.references import is_reference, resolve_function
+from searcharena.steps import Stop
+
+if TYPE_CHECKING:
+    from searcharena.models.chat import ChatModel
+
+DEFAULT_AGENT = "heuristic"
+
+
+@dataclass(frozen=True)
+class Player:
+    agent: str | None = None
+    """One of the environment's agents by name, or `module:name`."""
+    model: str | None = None
+    base_url: str | None = None
+    key_var: str | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+    timeout: float = 300
+    retries: int = 3
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.agent and self.model:
+            raise UsageError("Pass either --agent or -m, not both.")
+        if not self.model and (self.base_url or self.key_var):
+            raise UsageError("-b and -k need a model: pass -m MODEL too.")
+
+    def describe(self) -> dict[str, Any]:
+        """What decides the results. The address is left out, so that a run can resume on a new server."""
+        if not self.model:
+            return {"name": str(self.agent or DEFAULT_AGENT)}
+        return {"model": self.model, "max_tokens": self.max_tokens, "temperature": self.temperature}
+
+    @cached_property
+    def chat(self) -> "ChatModel":
+        from searcharena.models.chat import ChatModel
+
+        options = {name: getattr(self, name) for name in ("max_tokens", "temperature", "timeout", "retries")}
+        return ChatModel(self.model or "", self.base_url, self.key_var, **options)
+
+    def check(self, env: Env) -> None:
+        """Refuse a missing key or an unknown agent before any data is loaded."""
+        _ = self.chat if self.model else self._agent_for(env)
+
+    def play(self, episode: Episode, rollout: int = 0) -> None:
+        if self.model:
+            seed = zlib.crc32(ascii((self.seed, episode.task.id, rollout)).encode()) >> 1
+            self.chat.play(episode, None if self.seed is None else seed)
+        else:
+            play_out(self._agent_for(episode.env), episode)
+
+    @cached_property
+    def _own_agent(self) -> Agent:
+        agent: Agent = resolve_function(self.agent or "", "--agent")
+        return agent
+
+    def _agent_for(self, env: Env) -> Agent:
+        if self.agent and is_reference(self.agent):
+            return self._own_agent
+        agents, name = env.agents(), self.agent or DEFAULT_AGENT
+        if name in agents:
+            return agents[name]
+        if name in (DEFAULT_AGENT, "oracle"):
+            others = "".join(f"--agent {other}, " for other in list(agents)[:2])
+            raise UsageError(
+                f"{env.name} has no {name}. Pass a model (-m MODEL -b URL -k KEY_VAR), {others}"
+                "or an agent of your own as --agent module:name."
+            )
+        raise UsageError(f"{unknown('agent', name, agents)} Your own is module:name.")
+
+
+def play_out(agent: Agent, episode: Episode) -> None:
+    """Run an agent, and see that the episode ends. One with a loop of its own may run past the turn limit."""
+    with suppress(EpisodeEnded):
+        reply: Any = agent(episode)
+        if inspect.iscoroutine(reply):
+            reply = asyncio.run(reply)
+        if isinstance(reply, str):
+            episode.act({"content": reply})
+    if not episode.done:
+        episode.end(Stop.ABANDONED)

@@ -1,0 +1,64 @@
+"""An environment as a run folder describes it: enough to show stored episodes, with none of its code."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from searcharena.dialects import STORED
+from searcharena.env import Env
+from searcharena.episode import Episode, Score
+from searcharena.errors import UsageError
+from searcharena.steps import Fate
+from searcharena.task import Task
+from searcharena.tools import Tool
+
+
+def rules_of(env: Env) -> dict[str, Any]:
+    """What a run folder keeps of an environment, so that `RecordedEnv` can stand in for it."""
+    return {
+        "max_turns": env.max_turns,
+        "counts_calls": env.counts_calls,
+        "dialect": env.dialect.name,
+        "budget": env.budget,
+        "reward_range": list(env.reward_range),
+        "stages": list(env.stages),
+    }
+
+
+class RecordedEnv(Env):
+    def __init__(self, summary: Mapping[str, Any]) -> None:
+        super().__init__()
+        self._summary, self._rules = summary, summary["rules"]
+        self.name, self.version, self.tools = summary["env"], summary["env_version"], summary["tools"]
+        self.counts_calls = self._rules["counts_calls"]
+        self.dialect = STORED.get(self._rules["dialect"], self.dialect)
+
+    @property
+    def tasks(self) -> Sequence[Task]:
+        return ()
+
+    @property
+    def max_turns(self) -> int:
+        return int(self._rules["max_turns"])
+
+    @property
+    def system_prompt(self) -> str | None:
+        return self._summary["system_prompt"] or None
+
+    @property
+    def budget(self) -> int | None:
+        return self._rules["budget"] or None
+
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        least, most = self._rules["reward_range"]
+        return least, most
+
+    @property
+    def stages(self) -> tuple[Fate, ...]:
+        return tuple(map(Fate, self._rules["stages"]))
+
+    def make_tools(self) -> Sequence[Tool]:
+        return ()
+
+    def score(self, episode: Episode) -> Score:
+        raise UsageError("A run folder holds scores, but not the rules that gave them. Use rescore.")

@@ -1,0 +1,112 @@
+"""The arguments that say where tasks and their corpus come from, and loading both by them."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, model_validator
+
+from searcharena.config import with_synonyms
+from searcharena.errors import UsageError
+from searcharena.references import InMemory, OrData
+from searcharena.retrieval.corpus import Corpus
+from searcharena.task import Task, with_difficulty
+from searcharena.tasks.corpora import CorpusConfig, open_corpus
+from searcharena.tasks.reading import TaskFile, read_tasks, tasks_in_memory
+from searcharena.worlds.builtin import is_builtin, open_world
+
+log = logging.getLogger(__name__)
+
+
+class SourceConfig(CorpusConfig):
+    tasks: Annotated[str | None, OrData] = Field(
+        None,
+        description="A file, a folder, a hub id or `builtin:NAME`. In Python, also a list of rows or of "
+        "`Task` objects.",
+    )
+    corpus: Annotated[str | None, OrData] = Field(
+        None,
+        description="The documents, where the tasks bring none: a file, a folder, an index or a hub id. "
+        "In Python, also a `Corpus` or a list of rows.",
+    )
+    task_dataset_name: str | None = Field(None, exclude=True, description="Another name for `tasks`.")
+    corpus_dataset_name: str | None = Field(None, exclude=True, description="Another name for `corpus`.")
+    task_dataset_split: str = Field(
+        "train", description="The split of a hub data set, a BEIR folder, a folder of splits or a world."
+    )
+    task_dataset_config: str | None = Field(None, description="The configuration of tasks on the hub.")
+    difficulty: str | list[str] | None = Field(
+        None, description="Keep only tasks of this difficulty, or of several, as in `easy,medium`."
+    )
+    max_examples: int = Field(
+        -1,
+        ge=-1,
+        description="Take the first so many tasks, or -1 for all. `-n` sets it. It never shrinks the corpus.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _synonyms(cls, values: Any) -> Any:
+        return with_synonyms(values, {"task_dataset_name": "tasks", "corpus_dataset_name": "corpus"})
+
+
+def load_sources(source: str, config: SourceConfig) -> tuple[list[Task], Corpus | None]:
+    """There is no corpus only where the user's own retriever takes its place."""
+    tasks, corpus = _world(source, config) if is_builtin(source) else _rows(source, config)
+    if config.difficulty:
+        tasks = with_difficulty(tasks, config.difficulty)
+    if config.max_examples == 0:
+        raise UsageError("max_examples is 0, which leaves no task. Use -1 for all.")
+    if 0 < config.max_examples < len(tasks):
+        log.info("Taking the first %d of %d tasks (max_examples, or -n).", config.max_examples, len(tasks))
+        tasks = tasks[: config.max_examples]
+    return list(tasks), corpus
+
+
+def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
+    if config.corpus not in (None, source):
+        raise UsageError(f"{source} brings its own corpus. Leave out corpus, or give tasks that go with it.")
+    world = open_world(source, config.task_dataset_split)
+    corpus = open_corpus(world.documents, config)
+    if config.max_corpus_docs < 0:
+        return world.tasks, corpus
+    tasks = []
+    for task in world.tasks:
+        facts = [
+            replace(f, places=tuple(p for p in f.places if corpus.document(p.doc_id))) for f in task.facts
+        ]
+        if all(fact.places for fact in facts):
+            tasks.append(replace(task, facts=tuple(facts)))
+    if not tasks:
+        raise UsageError(f"max_corpus_docs={config.max_corpus_docs} leaves no task of {source} its gold.")
+    log.warning("Skipped %d tasks whose gold lies past max_corpus_docs.", len(world.tasks) - len(tasks))
+    return tasks, corpus
+
+
+def _rows(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus | None]:
+    if isinstance(source, InMemory):
+        found = tasks_in_memory(source.value)
+    else:
+        found = read_tasks(source, config.task_dataset_split, config.task_dataset_config)
+    if not (found.drafts or found.ready):
+        raise found.none_left()
+    corpus = _corpus_of(found, config)
+    return found.resolve(corpus), corpus
+
+
+def _corpus_of(found: TaskFile, config: SourceConfig) -> Corpus | None:
+    if config.corpus:
+        return open_corpus(config.corpus, config)
+    if found.pool.documents and not (found.companion and Path(found.source).expanduser().is_dir()):
+        return open_corpus(list(found.pool.documents.values()), config)
+    if found.companion:
+        log.info("Using the corpus in %s.", found.companion)
+        return open_corpus(str(found.companion), config)
+    if config.has_own_retriever:
+        log.info("There is no corpus, so evidence is judged by document id, and only search is offered.")
+        return None
+    raise UsageError(
+        f"The tasks in {found.source} bring no documents. Name their corpus with --corpus, or a retriever."
+    )

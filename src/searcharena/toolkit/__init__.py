@@ -1,0 +1,1 @@
+"""The parts that environments are composed from: the bounded context, shared settings and tools."""
