@@ -8,6 +8,9 @@ import unicodedata
 from collections.abc import Iterable
 from urllib.parse import unquote
 
+from searcharena.grading.squad import squad_f1
+from searcharena.text import without_thinking
+
 _FINAL = re.compile(r"final[ \t]+answer[*_ \t]*:", re.IGNORECASE)
 _PLAIN = re.compile(r"(?<![^\W_])(?<!sub-)answer[*_ \t]*:", re.IGNORECASE)
 _TAG = re.compile(r"<answer>", re.IGNORECASE)
@@ -112,3 +115,15 @@ def bfcl_correct(reply: str, accepted: Iterable[str]) -> bool:
 
     text = standard(reply)
     return any(re.search(rf"\b{re.escape(standard(label))}\b", text) for label in accepted)
+
+
+def final_answer(reply: str) -> str:
+    return marked_answer(without_thinking(reply))
+
+
+def matches(answer: str, accepted: Iterable[str]) -> bool:
+    return same_answer(final_answer(answer), accepted)
+
+
+def answer_f1(answer: str, accepted: Iterable[str]) -> float:
+    return squad_f1(final_answer(answer), accepted)

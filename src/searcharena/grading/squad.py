@@ -24,3 +24,10 @@ def answer_f1(answer: str, accepted: Iterable[str]) -> float:
     mine = Counter(normalise(answer).split())
     labels = (Counter(normalise(label).split()) for label in accepted)
     return max((2 * (mine & w).total() / (mine.total() + w.total()) for w in labels if w), default=0.0)
+
+
+def squad_em(answer: str, accepted: Iterable[str]) -> bool:
+    return normalise(answer) in map(normalise, accepted)
+
+
+squad_f1 = answer_f1
