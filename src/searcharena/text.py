@@ -4,8 +4,14 @@ import re
 from typing import Any
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL | re.IGNORECASE)
-_END_OF_THINKING = re.compile("</think>", re.IGNORECASE)
+_THOUGHT = "(?:seed:)?(?:think|thinking|thought|reasoning|scratchpad)"
+_OPENS = rf"<{_THOUGHT}>|\[think\]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel>thought"
+_CLOSES = rf"</{_THOUGHT}>|\[/think\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<channel\|>"
+_ANALYSIS, _FINAL = (rf"<\|channel\|>{name}<\|message\|>" for name in ("analysis", "final"))
+_THINKING = re.compile(
+    rf"(?:{_OPENS}).*?(?:{_CLOSES}|\Z)|{_ANALYSIS}.*?(?:(?={_FINAL})|\Z)", re.DOTALL | re.IGNORECASE
+)
+_END_OF_THINKING = re.compile(f"{_CLOSES}|{_FINAL}", re.IGNORECASE)
 
 
 def encodable(text: str) -> str:

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searcharena.generate.matching import is_right, quoted, states
+from searcharena.generate.matching import quoted, states
+from searcharena.grading.answers import matches
 
 TEXT = "The board did not approve it.  Sales rose 1.5% to\n$1,200,000 — “a record” — and can't fall -3 more."
 
@@ -52,7 +53,7 @@ def test_scripts_without_spaces_can_be_quoted_anywhere():
     ],
 )
 def test_right_answers(reply, answer, right):
-    assert is_right(reply, [answer]) is right
+    assert matches(reply, [answer]) is right
 
 
 @given(st.lists(st.from_regex(r"[a-z]{1,6}|[0-9]{1,3}\.[0-9]", fullmatch=True), min_size=1), st.data())

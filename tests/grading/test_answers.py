@@ -1,8 +1,12 @@
+import re
+
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from searcharena.grading.answers import bfcl_correct, marked_answer, same_answer, spaced, wrote
+from searcharena.grading.answers import answer_f1, bfcl_correct, final_answer, matches
+from searcharena.grading.mentions import spaced, wrote
+from searcharena.grading.squad import squad_em, squad_f1
 
 
 @pytest.mark.parametrize(
@@ -26,7 +30,7 @@ from searcharena.grading.answers import bfcl_correct, marked_answer, same_answer
     ],
 )
 def test_the_marked_answer(reply):
-    assert same_answer(marked_answer(reply), ["Paris"])
+    assert matches(reply, ["Paris"])
 
 
 @pytest.mark.parametrize(
@@ -43,7 +47,7 @@ def test_the_marked_answer(reply):
     ],
 )
 def test_a_hedge_or_a_mention_is_not_the_answer(reply):
-    assert not same_answer(marked_answer(reply), ["Paris"])
+    assert not matches(reply, ["Paris"])
 
 
 SAME = "7.0=7|1,200=1200|$222 million=222 Million|.50=0.5|−5=-5|The Hague=hague|J.K. Rowling=J. K. Rowling"
@@ -54,14 +58,14 @@ DIFFERENT = "3.5=35|-5=5|-$5=5|1-8=18|3 5=3.5|1,2=12|.5=5|70=7|C++=C|C#=C|कि
 def test_normalising():
     for pairs, expected in ((SAME, True), (DIFFERENT, False)):
         for mine, label in (pair.split("=") for pair in pairs.split("|")):
-            assert same_answer(mine, [label]) == same_answer(label, [mine]) == expected, (mine, label)
+            assert matches(mine, [label]) == matches(label, [mine]) == expected, (mine, label)
 
 
 @given(st.integers(-(10**12), 10**12), st.integers(-(10**12), 10**12))
 def test_numbers_are_equal_only_if_they_are(a, b):
-    assert same_answer(f"{a:,}.00", [str(a)])
-    assert same_answer(f"{a:,}", [str(b)]) == (a == b)
-    assert same_answer(f"{a}.5", [f"{a}5"]) is False
+    assert matches(f"{a:,}.00", [str(a)])
+    assert matches(f"{a:,}", [str(b)]) == (a == b)
+    assert matches(f"{a}.5", [f"{a}5"]) is False
 
 
 PIECES = [
@@ -81,8 +85,10 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5)).map("".join))
 def test_any_reply_parses_and_a_last_marker_decides(reply):
-    marked_answer(reply).encode()
-    assert marked_answer(f"{reply}\nFinal Answer: Paris") == "Paris"
+    final_answer(reply).encode()
+    assert final_answer(final_answer(reply)) == final_answer(reply)
+    assume(not re.search(r"(?i)\b(or|not)\W*$", reply))  # that would be a hedge
+    assert final_answer(f"{reply}\nFinal Answer: Paris") == "Paris"
 
 
 @given(st.text("ab7,.-_' s+#é東", max_size=12), st.data())
@@ -98,3 +104,16 @@ def test_the_leaderboards_rule():
         "(unc-chapel hill)", ["UNC-Chapel Hill"]
     )
     assert not bfcl_correct("It was 17.", ["7"])
+
+
+def test_f1():
+    assert answer_f1("red fox", ["fox", "blue whale"]) == pytest.approx(2 / 3)
+    assert answer_f1("北京大学", ["北京"]) == pytest.approx(2 / 3)
+    assert answer_f1("**four**", ["4"]) == 1
+    assert answer_f1("yes and no", ["yes"]) == answer_f1("no", ["no man's land"]) == 0
+    assert answer_f1("35", ["3.5"]) == answer_f1("", ["A"]) == answer_f1("A", []) == 0
+
+
+def test_squads_rule_keeps_its_flaws():
+    assert squad_em("35", ["3.5"]) and squad_em("", ["A"]) and not squad_em("Rhone", ["Rhône"])
+    assert squad_f1("yes and no", ["yes"]) == 0.5

@@ -9,7 +9,8 @@ from searcharena.corpus.chunking import split_chunk_id
 from searcharena.corpus.document import Hit
 from searcharena.corpus.rows import Row
 from searcharena.envs.context_1 import Context1, Context1Config
-from searcharena.generate.matching import numbers, quoted, states, words
+from searcharena.generate.matching import quoted, states, words
+from searcharena.grading.values import same_figures
 from searcharena.retrieval.corpus import Corpus
 from searcharena.runs.audit import audit
 from searcharena.task import Span, Task
@@ -147,7 +148,7 @@ def row_of(proposal: Proposal, task_id: str, below: Sequence[Json], corpus: Corp
         raise Rejected("answer_not_in_evidence", f"No quote has the words {answer!r}.")
 
     # An alias earns reward, so one that is another figure is dropped.
-    aliases = [a.strip() for a in proposal.aliases if words(a) and _same_figures(a, answer)]
+    aliases = [a.strip() for a in proposal.aliases if words(a) and same_figures(a, answer)]
     row: Json = {
         "id": task_id,
         "level": len(below),
@@ -184,7 +185,3 @@ def _spans(corpus: Corpus, place: Json) -> list[Span]:
     document = corpus.document(place["id"])
     assert document
     return quoted(document.text, place["item_quotes"][0])
-
-
-def _same_figures(alias: str, answer: str) -> bool:
-    return not numbers(alias) or not numbers(answer) or numbers(alias) == numbers(answer)

@@ -1,4 +1,4 @@
-"""Strict matching of quotes and answers: "5%" is not in "1.5%", and "15%" is not "1.5%"."""
+"""Finds quotes and answers in a text, strictly: "5%" is not in "1.5%", and "15%" is not "1.5%"."""
 
 import re
 import unicodedata
@@ -11,13 +11,11 @@ from searcharena.tasks.text import locate
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _ARTICLES = frozenset(("a", "an", "the"))
-_HEDGES = frozenset(("not", "no", "or", "unknown"))
 # Places that are inside a word or a number. Scripts from Thai on include those written without spaces.
 _LETTER = r"[^\W_\u0e00-\U0010ffff]"
 _INSIDE = re.compile(
     rf"(?<={_LETTER})(?={_LETTER})|(?<=\d)(?=[.,]\d)|(?<=\d[.,])(?=\d)|(?<=\s[-−.])(?=\d)|(?<=n)(?=['’]t\b)"
 )
-_UNITS_ALLOWED = 2
 
 
 def quoted(text: str, quote: str) -> list[Span]:
@@ -37,18 +35,3 @@ def states(text: str, answers: Iterable[str]) -> bool:
     """Whether one of `answers` is in `text`."""
     line = f" {' '.join(words(text))} "
     return any(f" {' '.join(wanted)} " in line for wanted in map(words, answers) if wanted)
-
-
-def is_right(reply: str, answers: Iterable[str]) -> bool:
-    """Whether `reply` is one of `answers`, give or take a unit or a title."""
-    said = words(reply)
-    for answer in answers:
-        extra = [word for word in said if word not in words(answer)]
-        plain = all(word.isalpha() and word not in _HEDGES for word in extra)
-        if states(reply, [answer]) and len(extra) <= _UNITS_ALLOWED and plain:
-            return True
-    return False
-
-
-def numbers(text: str) -> set[str]:
-    return {word for word in words(text) if word[0].isdigit()}

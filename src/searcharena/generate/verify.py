@@ -25,7 +25,8 @@ from searcharena.generate.checks import (
     task_of,
 )
 from searcharena.generate.explore import Complete, passages
-from searcharena.generate.matching import is_right, states
+from searcharena.generate.matching import states
+from searcharena.grading.answers import matches
 from searcharena.retrieval.corpus import Corpus
 from searcharena.steps import Step, text_of
 from searcharena.text import without_thinking
@@ -58,7 +59,7 @@ def verify(chain: Sequence[Json], corpus: Corpus, complete: Complete) -> None:
     """Raises Rejected, or adds alternatives and distractors to the chain's last row."""
     row, question = chain[-1], task_of(chain, corpus).question
     guess = _reply(complete, prompts.CLOSED_BOOK.format(question=question))
-    if states(guess, answers_of(row)):
+    if matches(guess, answers_of(row)) or states(guess, answers_of(row)):
         raise Rejected("known", f"It said {guess[:100]!r}.")
 
     evidence = [hit for item in items_of(chain) for hit in chunks_of(corpus, item)]
@@ -66,7 +67,7 @@ def verify(chain: Sequence[Json], corpus: Corpus, complete: Complete) -> None:
     answer = _reply(
         complete, prompts.OPEN_BOOK.format(passages=passages(sorted(evidence)), question=question)
     )
-    if not is_right(answer, answers_of(row)):
+    if not matches(answer, answers_of(row)):
         raise Rejected("unanswerable", f"It said {answer[:100]!r}.")
 
     row["valid_distractors"] = []
@@ -117,7 +118,7 @@ def _review(chain: Sequence[Json], question: str, candidates: list[Hit], complet
 
 def _record(review: Review, row: Json, candidates: list[Hit], corpus: Corpus) -> None:
     other = review.other_answer.strip(" .")
-    if other.lower() not in ("", "no", "none", "null", "n/a") and not is_right(other, answers_of(row)):
+    if other.lower() not in ("", "no", "none", "null", "n/a") and not matches(other, answers_of(row)):
         raise Rejected("ambiguous", f"It said {other[:100]!r}.")
     items = dict(enumerate(items_of([row]), 1))
     for same in review.same_facts:

@@ -6,7 +6,7 @@ A step's `data["returned"]` is the span of its text that came from the backend. 
 import json
 from collections.abc import Sequence
 
-from searcharena.grading.answers import spaced, wrote
+from searcharena.grading.mentions import spaced, wrote
 from searcharena.steps import Step
 from searcharena.task import Task
 

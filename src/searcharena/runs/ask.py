@@ -12,7 +12,7 @@ from searcharena.corpus.words import terms
 from searcharena.envs.context_1 import Context1, Context1Config
 from searcharena.episode import Episode
 from searcharena.errors import Fault, UsageError
-from searcharena.grading.squad import normalise
+from searcharena.grading.answers import final_answer, matches
 from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.fusion import fuse
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
@@ -138,8 +138,7 @@ def _sum_up(question: str, episodes: list[Episode], corpus: Corpus) -> Answer:
             {"answer": said, "stop": str(stop), "turns": episode.turns, "chunk_ids": list(chunk_ids)}
         )
     answers = [rollout["answer"] for rollout in rollouts if rollout["answer"]]
-    votes = Tally(map(normalise, answers))
-    answer = max(answers, key=lambda text: votes[normalise(text)], default=None)
+    answer = max(answers, key=lambda text: _votes(text, answers), default=None)
 
     sources = []
     for chunk_id, score in fuse(rollout["chunk_ids"] for rollout in rollouts):
@@ -148,6 +147,11 @@ def _sum_up(question: str, episodes: list[Episode], corpus: Corpus) -> Answer:
             sources.append(Citation(chunk_id, hit.doc_id, hit.title, hit.url, quote, hit.text, score))
     usage = sum((Tally(step.usage) for episode in episodes for step in episode.steps), Tally[str]())
     return Answer(question, answer, sources, rollouts, dict(usage))
+
+
+def _votes(answer: str, answers: Sequence[str]) -> int:
+    label = final_answer(answer)
+    return sum(matches(other, [label]) for other in answers)
 
 
 def _quote(text: str, question: str, answer: str) -> str:
