@@ -14,7 +14,9 @@ TABLE = [
         r" | Bern?</think>Oslo | <answer>Oslo"
         r" | <answer>**Oslo**</answer> | The capital of Norway is **Oslo**."
         ""
-        " | <|channel|>analysis<|message|>Bern<|end|><|start|>assistant<|channel|>final<|message|>Oslo<|return|>"
+        ""
+        " | <|channel|>analysis<|message|>Bern<|end|>"
+        "<|start|>assistant<|channel|>final<|message|>Oslo<|return|>"
         " | ```text\nOslo\n```"
         " | Final Answer: Oslo\nNo other city fits. | <answer>Oslo</answer>\nNot much else.",
         r"Oslo? | Oslo/Bern | Oslo, Bern | Oslo (or Bern)"
@@ -59,8 +61,7 @@ TABLE = [
         "$325.9 million",
         r"$325.9M | USD 325.9 mn | US$325,900,000 | $0.3259 billion | 325.9 million | 325.9m dollars"
         r" | \boxed{\$325.9 \text{ million}} | $325.9 million USD | 3.259 × 10⁸ dollars | 3.259亿美元",
-        "$325.9 | 325.9 | $326 million | C$325.9 million"
-        " | $325.9 million euros | -$325.9 million | $325.9bn",
+        "$325.9 | 325.9 | $326 million | C$325.9 million | $325.9 million euros | -$325.9 million | $325.9bn",
     ),
     ("-$5", "$-5 | minus five dollars | −5 USD", "$5 | (5) | --5 | -£5"),
     ("£5", "5 pounds | GBP 5 | 500 pence", "5 lb | 5 pence"),

@@ -55,7 +55,8 @@ _DOUBT = re.compile(
     re.IGNORECASE,
 )
 _SECOND_THOUGHT = re.compile(
-    r"\W*+(?:or|alternative(?:ly)?|otherwise|maybe|perhaps|possibly|actually|no(?=, )|not (?:sure|certain)|wait"
+    r"\W*+(?:or|alternative(?:ly)?|otherwise|maybe|perhaps|possibly|actually"
+    r"|no(?=, )|not (?:sure|certain)|wait"
     r"|(?:but )?(?:it|that|this) (?:could|might|may|is (?:not|wrong))|i(?: a|['’])m not sure)\b",
     re.IGNORECASE,
 )
