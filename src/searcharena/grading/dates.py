@@ -17,6 +17,7 @@ _DATES = [
         r"(?P<year>\d{4})(?P<gap>[-/.])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)(?:[t ]00:00:00z?)?(?!\.?\d)",
         r"(?P<day>\d\d?)(?P<gap>[-/.])(?P<either>\d\d?)(?P=gap)(?P<year>\d{4})(?!\.?\d)",
         r"(?P<year>\d{4}) ?[年년] ?(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日号일])?",
+        r"(?P<year>\d\d(?:0[1-9]|[1-9]\d))-(?P<month>0[1-9])(?![\d/.-])",
         rf"{_DAY}(?:\. | day of )?{_GAP}{_MONTH}(?:{_GAP}{_YEAR})?",
         rf"{_MONTH}{_GAP}{_DAY}(?:{_GAP}{_YEAR})?",
         rf"{_MONTH}{_GAP}{_YEAR}",

@@ -17,6 +17,7 @@ _SPECIAL_TOKEN = re.compile(
     r"|<[|｜][\w▁]{1,40}[|｜]>|^<s>|(?<!<s>)</s>|<(?:bos|eos|pad|end_of_turn|turn\|)>|\[/?INST\]"
 )
 _CITATION = re.compile(r"\[[^\[\]\s]{1,200}_chunk_\d{1,9}\]")
+_HEADING = re.compile(r"^(?:#{1,6} |\*\*)((?:final )?answer)(?:\*\*)?(?=\r?\n)", re.IGNORECASE | re.MULTILINE)
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,6}|#x[0-9a-fA-F]{1,5});")
 
 _FINAL = re.compile(r"(?:(?:final|exact)[ \t]++answer|最终答案)[*_ \t]*+[:：]", re.IGNORECASE)
@@ -70,12 +71,13 @@ _BOUND = re.compile(
 _LIST_BEFORE = re.compile(r"(?:\b(?:and|plus)|[&/|]|\d ?[,-]|[^.!\s] [A-Z]\w+ ?[,;])\W*$")
 _LIST_AFTER = re.compile(
     r" ?(?:[&/|+]|,? ?(?:and|plus|to)\b(?! (?:it|this|that|he|she|they|I)\b)|[,;(–—-]? ?(?!I\b)[A-Z\d])"
+    r"|[,;] ?\w+$"
 )
 _GRAMMAR = re.compile(
     r"\b(?:is|are|was|were|be|has|have|had|it|the|a|an|in|on|of|by|at|so|i|answer|therefore|thus|after|for|from|with|as)\b|[:：=是]",
     re.IGNORECASE,
 )
-_NEXT_WORD = re.compile(r" ?[^\s.,;:!)*]+")
+_NEXT_WORD = re.compile(r"(?! (?:when|because|that|which|according|based|during|and)\b) ?[^\s.,;:!)*]+")
 _SENTENCE_END = re.compile(r"[.!](?=\s|$)|[\n。]")
 _CLAUSE_END = re.compile(r"[,;:] (?=so|thus|therefore|the|it)", re.IGNORECASE)
 _CORRECTION = re.compile(r"(?<=\*\*), no,|\bwait\b", re.IGNORECASE)
@@ -94,6 +96,7 @@ def final_answer(reply: str) -> str:
 
 def _cleaned(text: str) -> str:
     text = _CITATION.sub(" ", _SPECIAL_TOKEN.sub(" ", without_thinking(text)))
+    text = _HEADING.sub(r"\1:", text)
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text).strip()
 
 

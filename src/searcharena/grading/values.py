@@ -20,7 +20,7 @@ _SYMBOL = re.compile(
     r"[#$%&+<=>@\\^|~£¥€₹₩₽]"
     r"|(?<=\w)-(?!\w)(?! \d)|(?<!\w)-(?=\W{1,3}\d)"  # the minus of A-, or one that stands apart
     r"|(?<=\b[a-z])(?<!\*[a-z])\*"  # A*
-    r"|(?<=\d)[:/'](?=\d)|(?<=\d)\.(?=\d)|(?<=\d)\.\.+|^!(?=\w)"
+    r"|(?<=\d)[:/'](?=\d)|(?<=\d)\.(?=\d)|(?<=\d)\.\.(?:\.+|(?=\d))|^!(?=\w)"
 )
 _REWRITES = [
     (re.compile(pattern), replacement)
