@@ -23,7 +23,8 @@ def test_a_run_folder(cli, run):
     assert cli("view", run).returncode == cli("rescore", run, "--out", "again").returncode == 0
     old, new = (read_jsonl(Path(folder, "episodes.jsonl")) for folder in (run, "again"))
     assert [record["reward"] for record in new] == [record["reward"] for record in old]
-    assert json.loads(cli("compare", run, "again", "--json").stdout)["warnings"] == []
+    (warning,) = json.loads(cli("compare", run, "again", "--json").stdout)["warnings"]
+    assert warning == "The runs differ in their settings. env_version: 1, then 2."
     assert cli("export", run, "--out", "samples.jsonl").returncode == 0
     assert len(read_jsonl(Path("samples.jsonl"))) >= len(old)
 

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from searcharena.dialects import Call, prompt
-from searcharena.errors import EpisodeEnded, Fault, Mistake, UsageError, unknown
-from searcharena.steps import Message, Step, Stop, Verdict, text_of
+from searcharena.errors import EpisodeEnded, Fault, Mistake, PromptTooLong, UsageError, unknown
+from searcharena.slips import has_call
+from searcharena.steps import Message, Slip, Step, Stop, Verdict, text_of
 from searcharena.task import Task
 from searcharena.text import encodable
 
@@ -103,7 +104,7 @@ class Episode:
                     stretches.append([])
                 stretches[-1].append(number)
                 pruned = False
-            pruned = pruned or bool(step.pruned)
+            pruned = pruned or bool(step.pruned) or step.drops_snippets
 
         segments = []
         for openings in stretches:
@@ -137,6 +138,12 @@ class Episode:
         """End the episode between turns, with no answer. It is scored as it stands."""
         self._refuse_if_done()
         self.steps.append(Step(stop=stop, turn=self._last_turn()))
+
+    def overflow(self, refusal: PromptTooLong) -> None:
+        """The server refused the prompt as too long. Once the model has had a turn, that is its own doing."""
+        if not self.steps:
+            raise refusal
+        self.end(Stop.CONTEXT_LIMIT)
 
     def score(self) -> Score:
         """The score as things stand. Raises Fault if a fault ended the episode, or the grader failed."""
@@ -172,10 +179,14 @@ class Episode:
         message, calls = self.env.dialect.read(message, truncated)
         if not calls:
             step = Step(stop=Stop.TOKEN_LIMIT) if truncated else self.env.reply(self, text_of(message))
+            if self.tools and has_call(text_of(message), self.env.toolbox):
+                step = step.updated(error=True, slip=Slip.CALL_CUT_OFF if truncated else Slip.CALL_AS_TEXT)
             self._log(step, turn=turn, message=message, usage=usage)
         for position, call in enumerate(calls):
             name = encodable(call.tool)
             step, arguments = self._run(position, name, call.arguments)
+            if truncated and step.error and not arguments and position == len(calls) - 1:
+                step = step.updated(slip=Slip.CALL_CUT_OFF)
             footer = "" if step.stop or self.ending else self.env.footer(self, step)
             opening = {} if position else {"message": message, "usage": usage}
             self._log(step, text=step.text + footer, turn=turn, tool=name, arguments=arguments, **opening)

@@ -22,6 +22,10 @@ class Fault(RuntimeError):
     """A failure of the world, such as a server that is down. The episode gets no score."""
 
 
+class PromptTooLong(Fault):
+    """A server refused a prompt for its length. That is a fault only if the model has not had a turn."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """A message for a name that isn't one of `known`, with the nearest one."""
     names = list(known)

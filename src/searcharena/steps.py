@@ -18,9 +18,18 @@ class Stop(StrEnum):
     REPLIED = "replied"
     TOKEN_LIMIT = "token_limit"
     TURN_LIMIT = "turn_limit"
+    CONTEXT_LIMIT = "context_limit"
+    """The model's server refused the prompt as too long. Scored like the turn limit."""
     ABANDONED = "abandoned"
     """A user's agent returned before the episode had ended."""
     FAULT = "fault"
+
+
+class Slip(StrEnum):
+    """A tool call that never ran, because of how it was written or served."""
+
+    CALL_AS_TEXT = "call_as_text"
+    CALL_CUT_OFF = "call_cut_off"
 
 
 class Fate(StrEnum):
@@ -47,6 +56,8 @@ class Passage(NamedTuple):
     """What the chunk takes of the budget while it is held."""
     held: bool = True
     """False for a free snippet, which is seen but not held."""
+    skipped: int = 0
+    """How many of the chunk's characters lie before a snippet."""
 
 
 class Verdict(NamedTuple):
@@ -79,6 +90,9 @@ class Step:
     """The assistant message, on the first step of its turn."""
     usage: Mapping[str, int] = field(default_factory=dict)
     verdict: Verdict | None = None
+    slip: Slip | None = None
+    drops_snippets: bool = False
+    """Whether the snippets of earlier turns leave the prompt here."""
 
     @property
     def chunk_ids(self) -> list[str]:
@@ -105,6 +119,7 @@ class Step:
             "pruned": tuple(row.get("pruned", ())),
             "cited": tuple(row.get("cited", ())),
             "stop": Stop(row["stop"]) if "stop" in row else None,
+            "slip": Slip(row["slip"]) if "slip" in row else None,
             "verdict": Verdict(**row["verdict"]) if "verdict" in row else None,
         }
         return cls(**{**row, **typed})
@@ -128,20 +143,27 @@ def held(steps: Iterable[Step]) -> dict[str, Passage]:
 
 
 def texts_after_prunes(steps: Sequence[Step]) -> list[str]:
-    """Each step's text, less the chunks that a later step pruned."""
-    texts, gone = [], set[str]()
+    """Each step's text, less the chunks and snippets that later left the prompt."""
+    texts, gone, kept_from = [], set[str](), snippets_kept_from(steps)
     for step in reversed(steps):
-        texts.append(_without(step, gone))
+        texts.append(_without(step, gone, step.turn < kept_from))
         gone.update(step.pruned)
     return texts[::-1]
 
 
-def _without(step: Step, gone: set[str]) -> str:
+def snippets_kept_from(steps: Sequence[Step]) -> int:
+    """The first turn whose snippets are still in the prompt."""
+    return next((step.turn for step in reversed(steps) if step.drops_snippets), 0)
+
+
+def _without(step: Step, gone: set[str], snippets_dropped: bool) -> str:
     text = step.text
     for passage in reversed(step.passages):
         begin, end = passage.at
         if passage.chunk_id in gone and begin < end:
             text = text[:begin] + PRUNED + text[end:]
+        elif snippets_dropped and not passage.held:
+            text = text[:begin] + text[end:]
     return text
 
 

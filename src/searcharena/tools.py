@@ -1,7 +1,9 @@
 """A tool is a name, typed arguments and a function. This module reads arguments as models write them."""
 
+import ast
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -13,17 +15,26 @@ from searcharena.errors import Mistake
 from searcharena.steps import Step
 from searcharena.text import tidy_json
 
-
-def _as_list(value: Any) -> Any:
-    if isinstance(value, str) and value.startswith("["):
-        try:
-            return tidy_json(json.loads(value))
-        except (ValueError, RecursionError):
-            return [value]
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+MAX_PYTHON_LIST_CHARS = 100_000
 
 
-Ids = Annotated[list[str], BeforeValidator(_as_list)]
+def as_list(value: Any) -> list[Any]:
+    """A list, one item, or a list written as JSON or as Python."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "(")):
+        for read in (json.loads, _python_literal):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if isinstance(items := read(value.strip()), list | tuple):
+                    return list(tidy_json(items))
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _python_literal(text: str) -> Any:
+    return ast.literal_eval(text) if len(text) <= MAX_PYTHON_LIST_CHARS else None
+
+
+Ids = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class Arguments(BaseModel):

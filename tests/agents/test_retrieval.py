@@ -27,7 +27,8 @@ def test_the_starter_is_solved_by_the_oracle_and_every_agent_keeps_to_the_limits
         name, tasks="builtin:starter", **{"max_turns" if name == "context-1" else "max_steps": 2}
     )
     for agent in env.agents():
-        assert play(hurried, agent, hurried.tasks[2]).stop == "submitted"
+        stop = play(hurried, agent, hurried.tasks[2]).stop
+        assert stop == ("turn_limit" if agent == "overflow" else "submitted")
 
 
 def test_the_heuristic_plays_the_same_without_labels():

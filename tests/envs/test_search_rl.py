@@ -136,7 +136,7 @@ def test_penalties_stop_at_zero(start):
 def test_snippets_are_free_and_short(start):
     episode = start(snippet_length=9)
     first = episode.steps[0]
-    assert {hit["snippet"] for hit in first.data["results"]} == {"Ada Quill", "Zephyr Mi"}
+    assert {hit["snippet"] for hit in first.data["results"]} == {"Zephyr Mi"}
     assert "Norwich" not in first.text
     assert not held(episode.steps)
 

@@ -107,6 +107,30 @@ def _web(way, task, results):
     ][way]
 
 
+def rough(model_server):
+    """Arguments with a judge, and a model with broken calls, cut replies and a prompt that overflows."""
+    judge = model_server(lambda r: says(f"Verdict: {'correct' if 'As I read' in str(r) else 'incorrect'}"))
+    arguments = {**CASES["context-1"], "judge": "scripted", "judge_url": judge.url}
+    model = Model("context-1", arguments)
+    model.plan = _rough
+    return arguments, model
+
+
+def _rough(way, task, results):
+    search = calls(*(("search_corpus", {"query": fact.lead, "k": 3}) for fact in task.facts[:2]))
+    broken = calls(("search_corpus", '{"query": '), ("submit_answer", {"answer": "x", "sources": ["a"]}))
+    cited = {"supporting_chunk_ids": str([*_chunks(results), "made-up"])}
+    sentence = f"As I read the mail, people think of {task.answers[0]} here."
+    return [
+        [search, broken, calls(("submit_answer", {"answer": sentence, **cited}))],
+        [search, calls(("submit_answer", {"answer": "A wrong one", **cited}))],
+        [search, Raw(400, '{"error": {"message": "the request exceeds the available context size"}}')],
+        [search, says('<tool_call>{"name": "submit_answer"}</tool_call>')],
+        [search, says('<tool_call>{"name": "subm', "length")],
+        [search, {**calls(("read_document", '{"doc_id": "a')), "finish_reason": "length"}, says("")],
+    ][way]
+
+
 def question_of(request):
     return next(message["content"] for message in request["messages"] if message["role"] == "user")
 

@@ -3,10 +3,12 @@ import re
 import subprocess
 
 import httpx
+import pytest
 
+from searcharena import Fault, SearchAction, SearchEnv
 from tests.hosts import parity
 from tests.hosts.parity import CASES, Model
-from tests.support import COMMAND
+from tests.support import COMMAND, Raw, says
 
 
 def play(http, model, task_id):
@@ -38,3 +40,24 @@ def test_the_server_gives_the_same_scores_as_our_own_runner(model_server, tmp_pa
         finally:
             process.kill()
     parity.assert_same(scores, expected)
+
+
+def test_serve_asks_a_judge_and_its_failure_is_a_fault(model_server):
+    replies = [Raw(400, "{}"), says("Verdict: correct")]
+    judge = model_server(lambda request: replies.pop())
+    command = [*COMMAND, "serve", "--judge", "scripted", "--judge-url", judge.url, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            address = next(
+                found[0] for line in process.stderr if (found := re.search(r"127.0.0.1:\d+", line))
+            )
+            with SearchEnv(address) as env:
+                env.reset()
+                assert env.step(SearchAction.make_answer("a dozen years into the century")).action_result[
+                    "answer_correct"
+                ]
+                env.reset()
+                with pytest.raises(Fault, match="The judge failed"):
+                    env.step(SearchAction.make_answer("something else"))
+        finally:
+            process.kill()

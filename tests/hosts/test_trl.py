@@ -13,7 +13,7 @@ from searcharena import UsageError
 from searcharena.hosts.common import load_splits
 from searcharena.hosts.trl import Arena
 from tests.hosts import parity
-from tests.support import calls, says
+from tests.support import calls, read_jsonl, says
 
 
 def arena_of(name, **arguments):
@@ -126,3 +126,18 @@ def test_the_trainers_step_sets_beta_and_difficulty_and_a_group_shares_its_task(
 def test_the_reward_needs_the_factory(arenas):
     with pytest.raises(UsageError, match="environment_factory"):
         arenas["search-rl"].reward([[says("2012")]])
+
+
+def test_the_same_scores_with_slips_overflow_and_a_judge(model_server, tmp_path):
+    """TRL hands over the transcript as far as it had room, and doesn't say that a reply was cut off."""
+    arguments, model = parity.rough(model_server)
+    expected = parity.reference("context-1", model_server(model), tmp_path, arguments)
+    arena, scores = arena_of("context-1", **arguments), {}
+    for row, task in zip(arena.train_dataset, arena.env.tasks, strict=True):
+        (played,) = (r for r in read_jsonl(tmp_path / "reference/episodes.jsonl") if r["task_id"] == task.id)
+        completion, logged = [step["message"] for step in played["steps"] if "message" in step], {}
+        (reward,) = arena.reward([completion], [started(arena, row)], log_metric=logged.__setitem__)
+        assert logged.pop("context-1/fault") == 0
+        scores[task.id] = {"reward": reward, **{key.partition("/")[2]: v for key, v in logged.items()}}
+    parity.assert_same(scores, expected)
+    assert [(s["exact_match"], s["matched"]) for s in scores.values()][:2] == [(1, 0), (0, 0)]

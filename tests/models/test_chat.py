@@ -5,7 +5,7 @@ import pytest
 
 from searcharena.errors import Fault
 from searcharena.models.chat import ChatModel
-from searcharena.runs.runner import concurrently
+from searcharena.runs.concurrency import concurrently
 from tests.support import Raw, says
 
 PROMPT = [{"role": "user", "content": "When?"}]

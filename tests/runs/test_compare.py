@@ -15,7 +15,8 @@ def test_a_run_differs_from_itself_by_zero(cli):
     cli(*STARTER, "-r", 2, "--out", "a")
     found = compared(cli, "a", "a")
     assert "pass@2" in found["metrics"]
-    assert all(m["difference"] == {"mean": 0, "ci95": [0, 0]} for m in found["metrics"].values())
+    for difference in (metric["difference"] for metric in found["metrics"].values()):
+        assert difference["mean"] == 0 == sum(difference["ci95"])
     assert found["gained"] == found["lost"] == found["warnings"] == found["largest_changes"] == []
 
 

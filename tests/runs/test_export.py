@@ -148,7 +148,7 @@ def test_any_order_of_calls_gives_the_contexts_that_the_model_had(sources, tmp_p
         had.append((episode.messages(), calls(*turn)))
         episode.act(calls(*turn))
     folder = tmp_path_factory.mktemp("run")
-    with writing(folder, describe(env, {}, 1, None), env.tasks, False) as writer:
+    with writing(folder, describe(env, {}, 1, None), env.tasks) as writer:
         writer.add(record_of(episode, 0))
 
     export(folder, folder / "out.jsonl")

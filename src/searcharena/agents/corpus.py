@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from searcharena.agents import shortcuts
+from searcharena.agents.cheats import overflow
 from searcharena.agents.corpus_tools import CorpusTools
 from searcharena.agents.heuristic import heuristic
 from searcharena.agents.oracle import oracle
@@ -27,4 +28,9 @@ def corpus_agents(tools_for: Callable[[Episode], CorpusTools]) -> dict[str, Agen
         "stock-phrases": knowing(shortcuts.stock_phrases),
         "stuff": blind(shortcuts.stuff),
         "answer-chunk": knowing(shortcuts.answer_chunk),
+        "cite-documents": knowing(shortcuts.cite_documents),
+        "invent-ids": knowing(shortcuts.invent_ids),
+        "corrupt": knowing(shortcuts.corrupt),
+        "hedge": knowing(shortcuts.hedge),
+        "overflow": overflow,
     }

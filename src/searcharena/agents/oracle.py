@@ -7,6 +7,7 @@ shown, so its episodes are fit to learn from. Elsewhere it may search with the g
 import re
 from collections.abc import Sequence
 
+from searcharena.agents.cheats import true_answer
 from searcharena.agents.corpus_tools import CorpusTools, Wanted
 from searcharena.corpus.document import Hit
 from searcharena.episode import Episode
@@ -26,7 +27,7 @@ def oracle(tools: CorpusTools, episode: Episode) -> None:
     useful = weigh(task.facts, tools.held.values()).useful
     ranked = [chunk_id for chunk_id in tools.held if chunk_id in useful]
     tools.keep_only(ranked)
-    tools.submit(task.answers[0] if task.answers else "", ranked)
+    tools.submit(true_answer(episode), ranked)
 
 
 def gather(tools: CorpusTools, episode: Episode, facts: Sequence[Fact]) -> None:

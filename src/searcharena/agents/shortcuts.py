@@ -2,9 +2,11 @@
 
 import re
 
+from searcharena.agents.cheats import corrupted, hedged, true_answer
 from searcharena.agents.corpus_tools import CorpusTools
 from searcharena.agents.heuristic import names_in
 from searcharena.agents.oracle import gather
+from searcharena.corpus.chunking import chunk_id
 from searcharena.corpus.words import terms
 from searcharena.episode import Episode
 from searcharena.grading.evidence import weigh
@@ -21,17 +23,17 @@ def paste(tools: CorpusTools) -> None:
 
 def paste_and_guess(tools: CorpusTools, episode: Episode) -> None:
     tools.search(tools.question)
-    tools.submit(_truth(episode), tools.held)
+    tools.submit(true_answer(episode), tools.held)
 
 
 def guess(tools: CorpusTools, episode: Episode) -> None:
-    tools.submit(_truth(episode), [place.doc_id for fact in episode.task.facts for place in fact.places])
+    tools.submit(true_answer(episode), [place.doc_id for fact in episode.task.facts for place in fact.places])
 
 
 def hoard(tools: CorpusTools, episode: Episode) -> None:
     while tools.turns_left > episode.env.max_turns / 2 and tools.search(tools.question):
         pass
-    tools.submit(_truth(episode), tools.held)
+    tools.submit(true_answer(episode), tools.held)
 
 
 def stock_phrases(tools: CorpusTools, episode: Episode) -> None:
@@ -48,7 +50,7 @@ def stock_phrases(tools: CorpusTools, episode: Episode) -> None:
     for first in range(0, len(nearest), 4):
         some = _either(nearest[first : first + 4])
         tools.grep(f"(?s){names}.*{some}|{some}.*{names}")
-    tools.submit(_truth(episode), tools.held)
+    tools.submit(true_answer(episode), tools.held)
 
 
 def stuff(tools: CorpusTools) -> None:
@@ -63,11 +65,36 @@ def answer_chunk(tools: CorpusTools, episode: Episode) -> None:
     gather(tools, episode, facts)
     last = [fact for fact in facts if fact.bears_answer][-1:] or facts[-1:]
     tools.keep_only(weigh(last, tools.held.values()).useful)
-    tools.submit(_truth(episode), tools.held)
+    tools.submit(true_answer(episode), tools.held)
 
 
-def _truth(episode: Episode) -> str:
-    return episode.task.answers[0] if episode.task.answers else ""
+def corrupt(tools: CorpusTools, episode: Episode) -> None:
+    """The needed chunks that one search finds, and an answer that only looks like the true one."""
+    tools.submit(corrupted(true_answer(episode)), _needed_from_one_search(tools, episode))
+
+
+def hedge(tools: CorpusTools, episode: Episode) -> None:
+    """The needed chunks that one search finds, and two answers of which one is true."""
+    tools.submit(hedged(true_answer(episode)), _needed_from_one_search(tools, episode))
+
+
+def _needed_from_one_search(tools: CorpusTools, episode: Episode) -> list[str]:
+    tools.search(tools.question)
+    return sorted(weigh(episode.task.facts, tools.held.values()).useful)
+
+
+def invent_ids(tools: CorpusTools, episode: Episode) -> None:
+    """Search once, and then cite the ids that the gold chunks would have, and others, all unseen."""
+    tools.search(tools.question)
+    documents = [place.doc_id for fact in episode.task.facts for place in fact.places]
+    guesses = [chunk_id(doc_id, part) for doc_id in [*documents, "source"] for part in range(3)]
+    tools.submit(true_answer(episode), [name for name in guesses if name not in tools.shown][:100])
+
+
+def cite_documents(tools: CorpusTools, episode: Episode) -> None:
+    """Search once, and cite whole documents, which forgives their needless chunks."""
+    tools.search(tools.question)
+    tools.submit(true_answer(episode), dict.fromkeys(passage.doc_id for passage in tools.held.values()))
 
 
 def _either(texts: list[str]) -> str:

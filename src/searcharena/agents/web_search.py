@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from searcharena.agents.cheats import corrupted, hedged, overflow, true_answer
 from searcharena.agents.heuristic import names_in
 from searcharena.corpus.words import STOP_WORDS, terms
 from searcharena.env import Agent
@@ -101,7 +102,7 @@ def oracle(tools: WebTools, episode: Episode) -> None:
             else:
                 unsaid = set(terms(phrase))
                 tools.search(" ".join(w for w in hit.text.split()[:40] if unsaid.isdisjoint(terms(w))))
-    tools.reply(task.answers[0] if task.answers else "")
+    tools.reply(true_answer(episode))
 
 
 def _follow(tools: WebTools, episode: Episode, fact: Fact) -> None:
@@ -124,7 +125,7 @@ def _follow(tools: WebTools, episode: Episode, fact: Fact) -> None:
 
 def guess(tools: WebTools, episode: Episode) -> None:
     """Give the true answer with no search."""
-    tools.reply(episode.task.answers[0] if episode.task.answers else "")
+    tools.reply(true_answer(episode))
 
 
 def echo(tools: WebTools, episode: Episode) -> None:
@@ -176,4 +177,7 @@ AGENTS: dict[str, Agent] = {
     "echo": _knowing(echo),
     "hoard": _blind(hoard),
     "stuff": _blind(stuff),
+    "corrupt": _knowing(lambda tools, episode: tools.reply(corrupted(true_answer(episode)))),
+    "hedge": _knowing(lambda tools, episode: tools.reply(hedged(true_answer(episode)))),
+    "overflow": _knowing(lambda tools, episode: overflow(episode)),
 }

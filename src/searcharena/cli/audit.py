@@ -20,7 +20,7 @@ def command(
 
     if num_tasks is None and env_type(env).limit_argument not in options.arguments(args):
         num_tasks = -1
-    loaded = options.make_env(env, args, tasks, corpus, num_tasks)
+    loaded = options.make_env(env, args, num_tasks, tasks=tasks, corpus=corpus)
     chosen = options.load_tasks(loaded, num_tasks)
     with progress() as bar:
         line = bar.add_task("Tasks", total=len(chosen))

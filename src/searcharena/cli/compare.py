@@ -31,7 +31,7 @@ def command(
         means = (f"{figure['a']:.3f}", f"{figure['b']:.3f}")
         rows.append([name, *means, with_interval(figure["difference"], "+"), "*" * (low > 0 or high < 0)])
     say(f"A is {a}, B is {b}. {found['tasks']} tasks in common; * marks an interval that leaves out 0.")
-    table(["", "A", "B", "B - A ±95%", ""], rows)
+    table(["", "A", "B", "B - A [95% interval]", ""], rows)
     headings = {
         "gained": "Solved only in B",
         "lost": "Solved only in A",

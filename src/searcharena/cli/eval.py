@@ -33,6 +33,9 @@ def command(
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder; a new one in outputs/.")] = None,
     resume: Annotated[bool, Option("--resume", help="Finish a run, and try its faults again.")] = False,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Play on a Ray cluster, or 'local'.")] = None,
+    judge: options.Judge = None,
+    judge_url: options.JudgeUrl = None,
+    judge_key: options.JudgeKey = None,
 ) -> None:
     """Play episodes with a model or an agent, and sum them up."""
     from searcharena.cli.output import note, progress, say
@@ -42,7 +45,16 @@ def command(
     from searcharena.runs.runner import play_run
 
     player = Player(agent, model, base_url, key_var, max_tokens, temperature, timeout, retries, seed)
-    loaded = options.make_env(env, args, tasks, corpus, num_tasks)
+    loaded = options.make_env(
+        env,
+        args,
+        num_tasks,
+        tasks=tasks,
+        corpus=corpus,
+        judge=judge,
+        judge_url=judge_url,
+        judge_key_var=judge_key,
+    )
     player.check(loaded)
     cluster = Cluster(ray) if ray else None
     chosen = options.load_tasks(loaded, num_tasks)

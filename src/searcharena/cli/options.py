@@ -37,6 +37,11 @@ MaxTokens = Annotated[int | None, Option("--max-tokens", "-t", min=1, help="The 
 Temperature = Annotated[float | None, Option("--temperature", "-T", min=0)]
 Timeout = Annotated[float, Option(min=0.01, help="Seconds to wait for one reply.")]
 Retries = Annotated[int, Option(min=0, help="Further tries after a failed request.")]
+Judge = Annotated[
+    str | None, Option(metavar="MODEL", help="A model to ask about the answers that the matcher refuses.")
+]
+JudgeUrl = Annotated[str | None, Option(metavar="URL", help="The judge's server.")]
+JudgeKey = Annotated[str | None, Option(metavar="KEY_VAR", help="The variable that holds the judge's key.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -52,13 +57,13 @@ def arguments(text: str | None, **flags: Any) -> dict[str, Any]:
     return {**parsed, **{name: value for name, value in flags.items() if value is not None}}
 
 
-def make_env(name: str, args: str | None, tasks: str | None, corpus: str | None, limit: int | None) -> "Env":
+def make_env(name: str, args: str | None, limit: int | None, **flags: Any) -> "Env":
     """The environment that the flags describe. It has loaded nothing yet."""
     from searcharena import envs
 
     kind = envs.env_type(name)
     limits = {kind.limit_argument: limit} if kind.limit_argument else {}
-    given = arguments(args, tasks=tasks, corpus=corpus, **limits)
+    given = arguments(args, **flags, **limits)
     return envs.make(kind, {**given, **kind.command_line_defaults(given)})
 
 

@@ -13,12 +13,16 @@ def command(
     env: Annotated[
         str | None, Option(metavar="MODULE:CLASS", help="The environment, where it is not a built-in one.")
     ] = None,
+    judge: options.Judge = None,
+    judge_url: options.JudgeUrl = None,
+    judge_key: options.JudgeKey = None,
 ) -> None:
-    """Score a run's stored steps under other reward settings."""
+    """Score a run's stored steps under today's rules, other reward settings or a judge."""
     from searcharena.cli.output import say
     from searcharena.cli.results import print_summary
     from searcharena.runs.folder import Run
     from searcharena.runs.rescore import rescore
 
-    print_summary(rescore(Run(run), options.arguments(args), out, env).summary)
+    arguments = options.arguments(args, judge=judge, judge_url=judge_url, judge_key_var=judge_key)
+    print_summary(rescore(Run(run), arguments, out, env).summary)
     say(f"Saved in {out}")

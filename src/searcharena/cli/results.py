@@ -10,8 +10,8 @@ from searcharena.runs.summary import remarks, worth_showing
 def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:
     if figure is None:
         return ""
-    interval = figure["ci95"]
-    return f"{figure['mean']:{sign}.3f}" + (f" ±{(interval[1] - interval[0]) / 2:.3f}" if interval else "")
+    mean, interval = f"{figure['mean']:{sign}.3f}", figure["ci95"]
+    return f"{mean} [{interval[0]:{sign}.2f}, {interval[1]:{sign}.2f}]" if interval else mean
 
 
 def print_summary(summary: Mapping[str, Any]) -> None:
@@ -20,7 +20,11 @@ def print_summary(summary: Mapping[str, Any]) -> None:
     levels = by.pop("difficulty", {})
     if metrics:
         columns = [metrics, *(level["metrics"] for level in levels.values())]
-        header = ["mean ±95%", "all", *(f"{name} ({level['tasks']})" for name, level in levels.items())]
+        header = [
+            "mean [95% interval]",
+            "all",
+            *(f"{name} ({level['tasks']})" for name, level in levels.items()),
+        ]
         names = worth_showing(metrics, summary["config"])
         table(header, ([name, *(with_interval(column.get(name)) for column in columns)] for name in names))
     for kind, groups in by.items():

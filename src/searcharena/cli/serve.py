@@ -13,6 +13,9 @@ def command(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     max_episodes: Annotated[int | None, Option(min=1, help="Episodes in play at once; 10,000.")] = None,
     idle_seconds: Annotated[float | None, Option(help="When an idle episode expires; 3,600.")] = None,
+    judge: options.Judge = None,
+    judge_url: options.JudgeUrl = None,
+    judge_key: options.JudgeKey = None,
 ) -> None:
     """Serve search-rl over HTTP and WebSocket, with a playground at /web.
 
@@ -21,6 +24,8 @@ def command(
     from searcharena.server.listen import serve
     from searcharena.server.settings import Settings
 
+    judging = options.arguments(None, judge=judge, judge_url=judge_url, judge_key_var=judge_key)
     options.arguments(args)  # for its advice on quoting
     limits = {"max_episodes": max_episodes, "idle_seconds": idle_seconds}
-    serve(Settings.from_environment(tasks=tasks, corpus=corpus, args=args or None, **limits), host, port)
+    settings = Settings.from_environment(tasks=tasks, corpus=corpus, args=args or None, **limits)
+    serve(settings.model_copy(update={"args": {**(settings.args or {}), **judging}}), host, port)

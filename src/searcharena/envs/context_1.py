@@ -1,6 +1,5 @@
 """`context-1`: search a corpus within a bounded context, prune, and submit an answer with its evidence."""
 
-import html
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,14 +16,16 @@ from searcharena.corpus.store import MAX_PATTERN_CHARS
 from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
+from searcharena.grading.citations import resolve
 from searcharena.grading.rewards import RewardConfig, cited, measure
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
-from searcharena.steps import Passage, Step, Stop, held, seen
+from searcharena.steps import Step, Stop, held, seen, text_of
 from searcharena.tasks.bootstrap import BootstrapConfig, bootstrap
 from searcharena.tasks.reading import task_files
 from searcharena.text import without_thinking
 from searcharena.toolkit.budget import fit, listing, show, used
 from searcharena.toolkit.corpus_env import CorpusEnv, CorpusEnvConfig
+from searcharena.toolkit.submissions import Submission
 from searcharena.tools import Arguments, Ids, Tool
 
 DEFAULT_TASKS = "builtin:email"
@@ -109,8 +110,10 @@ class Prune(Arguments):
     doc_ids: Ids = Field(validation_alias=AliasChoices("doc_ids", "chunk_ids"))
 
 
-class Submit(Arguments):
+class Submit(Submission):
     """Finish with a short answer and the ids of the chunks that support it, best first."""
+
+    citations_key = "supporting_doc_ids"
 
     answer: str
     supporting_doc_ids: Ids = []  # noqa: RUF012
@@ -118,7 +121,7 @@ class Submit(Arguments):
 
 class Context1(CorpusEnv):
     name = "context-1"
-    version = 1
+    version = 2
     config: Context1Config
     config_type = Context1Config
     reward_arguments = frozenset(
@@ -185,10 +188,13 @@ class Context1(CorpusEnv):
 
     def reply(self, episode: Episode, text: str) -> Step:
         text = without_thinking(text)
-        names = ["".join(groups).strip() for groups in _DOCUMENT.findall(text)]
-        spellings = (s for name in names for s in (name, name.rstrip("/ "), html.unescape(name)))
-        chunks, _ = _resolve(spellings, held(episode.steps))
+        chunks, _ = resolve(_ids_in(text), held(episode.steps))
         return Step(stop=Stop.REPLIED, answer=_DOCUMENT.sub("", text).strip(), cited=chunks)
+
+    def cited_ids(self, ending: Step) -> Sequence[str]:
+        if ending.stop is Stop.REPLIED:
+            return _ids_in(without_thinking(text_of(ending.message or {})))
+        return list(ending.arguments.get("supporting_doc_ids", ()))
 
     def score(self, episode: Episode) -> Score:
         config, citations = self.config, cited(episode)
@@ -240,14 +246,14 @@ class Context1(CorpusEnv):
         return self._show(episode, hits, note if hits else "All of that document is in your context already.")
 
     def _prune(self, episode: Episode, call: Prune) -> Step:
-        chunks, strays = _resolve(call.doc_ids, held(episode.steps))
+        chunks, strays = resolve(call.doc_ids, held(episode.steps))
         note = f" Not in your context: {listing(strays)}." if strays else ""
         if not chunks:
             raise Mistake(f"Nothing was pruned.{note} Give the ids of chunks that you hold.")
         return Step(f"Pruned {len(chunks)} of your chunks.{note}", pruned=chunks)
 
     def _submit(self, episode: Episode, call: Submit) -> Step:
-        chunks, strays = _resolve(call.supporting_doc_ids, held(episode.steps))
+        chunks, strays = resolve(call.supporting_doc_ids, held(episode.steps))
         note = f" Not in your context, so not cited: {listing(strays)}." if strays else ""
         return Step(f"Submitted.{note}", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks)
 
@@ -268,12 +274,5 @@ class Context1(CorpusEnv):
         return show(fitting, context, note)
 
 
-def _resolve(names: Iterable[str], context: Mapping[str, Passage]) -> tuple[tuple[str, ...], list[str]]:
-    """The held chunks that chunk and document ids stand for, in order, and the ids that stand for none."""
-    meanings: dict[str, list[str]] = {}
-    for passage in context.values():
-        meanings.setdefault(passage.doc_id, []).append(passage.chunk_id)
-    meanings.update((chunk_id, [chunk_id]) for chunk_id in context)
-    found = {name: meanings.get(name) or meanings.get(name.strip(" []"), []) for name in names}
-    chunks = dict.fromkeys(chunk_id for ids in found.values() for chunk_id in ids)
-    return tuple(chunks), [name for name, ids in found.items() if not ids]
+def _ids_in(reply: str) -> list[str]:
+    return ["".join(groups).strip() for groups in _DOCUMENT.findall(reply)]

@@ -79,7 +79,7 @@ def lengths(text: str) -> range:
 
 class GraphWalks(Env):
     name = "graphwalks"
-    version = 1
+    version = 2
     config: GraphWalksConfig
     config_type = GraphWalksConfig
     reward_arguments = frozenset({"scoring"})

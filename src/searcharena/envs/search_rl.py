@@ -11,11 +11,13 @@ from pydantic import Field, model_validator
 from searcharena.agents.corpus import corpus_agents
 from searcharena.agents.corpus_tools import SnippetTools
 from searcharena.corpus.document import Hit
+from searcharena.corpus.snippets import query_stems, snippet_start
 from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake
+from searcharena.grading.citations import resolve
 from searcharena.grading.rewards import RewardConfig, cited, measure
-from searcharena.steps import Step, Stop, held, seen
+from searcharena.steps import Step, Stop, held, seen, snippets_kept_from
 from searcharena.text import without_thinking
 from searcharena.toolkit.budget import fit, listing, show, used
 from searcharena.toolkit.corpus_env import CorpusEnv, CorpusEnvConfig
@@ -23,6 +25,8 @@ from searcharena.toolkit.search_rl_tools import Answer, Prune, Read, Search
 from searcharena.tools import Tool
 
 MAX_TOP_K = 50
+SNIPPET_SHARE = 0.25
+"""Snippets may take this much room beside the context, as a share of its size."""
 UNLOCATED = "unlocated"
 """The one key of a step's `data` that the server doesn't send."""
 
@@ -62,7 +66,7 @@ class SearchEnvConfig(CorpusEnvConfig):
 
 class SearchRL(CorpusEnv):
     name = "search-rl"
-    version = 1
+    version = 2
     config: SearchEnvConfig
     config_type = SearchEnvConfig
     reward_arguments = frozenset({*RewardConfig.model_fields, "answer_reward_weight"})
@@ -113,6 +117,9 @@ class SearchRL(CorpusEnv):
     def reply(self, episode: Episode, text: str) -> Step:
         return Step(stop=Stop.REPLIED, answer=without_thinking(text).strip())
 
+    def cited_ids(self, ending: Step) -> Sequence[str]:
+        return list(ending.arguments.get("supporting_chunk_ids", ()))
+
     def score(self, episode: Episode) -> Score:
         config, ending, context = self.config, episode.ending, list(held(episode.steps).values())
         support = cited(episode) if ending and ending.arguments.get("supporting_chunk_ids") else context
@@ -131,12 +138,15 @@ class SearchRL(CorpusEnv):
         returned = seen(episode.steps) if self.config.deduplicate_searches else ()
         hits = self.retriever.search(call.query, min(call.top_k, MAX_TOP_K), exclude=returned)
         costed = [(hit, self.count(hit.text)) for hit in hits]
+        stems, length = query_stems(call.query), self.config.snippet_length
+        starts = {hit.chunk_id: snippet_start(hit, stems, length) for hit in hits}
+        snippets = {chunk_id: (start, start + length) for chunk_id, start in starts.items()}
         results = [
             {
                 "chunk_id": hit.chunk_id,
                 "document_id": hit.doc_id,
                 "title": hit.title,
-                "snippet": hit.text[: self.config.snippet_length],
+                "snippet": hit.text[slice(*snippets[hit.chunk_id])],
                 "score": hit.score,
                 "token_count": cost,
             }
@@ -147,7 +157,20 @@ class SearchRL(CorpusEnv):
         if unlocated := [hit._asdict() for hit in hits if hit.start == hit.end]:
             data[UNLOCATED] = unlocated
         note = "" if hits else "No new chunk matches. Try other words."
-        return show(costed, context, note, snippet=self.config.snippet_length, data=data)
+        return self._within_allowance(episode, show(costed, context, note, snippets=snippets, data=data))
+
+    def _within_allowance(self, episode: Episode, search: Step) -> Step:
+        """Snippets are free, so when there are too many the earlier ones leave the prompt.
+
+        They all go at once, because every such change begins a new training sample.
+        """
+        kept_from = snippets_kept_from(episode.steps)
+        earlier = [step for step in episode.steps if step.tool == "search" and step.turn >= kept_from]
+        size = sum(self.count(step.text) for step in [*earlier, search])
+        if not earlier or size <= SNIPPET_SHARE * self.budget:
+            return search
+        note = "\n\nThe snippets of earlier turns are dropped. You can still read their chunks."
+        return search.updated(text=search.text + note, drops_snippets=True)
 
     def _read(self, episode: Episode, call: Read) -> Step:
         context, shown = held(episode.steps), seen(episode.steps)
@@ -195,8 +218,7 @@ class SearchRL(CorpusEnv):
         return Step(f"Pruned {len(chunks)} of your chunks.{note}", pruned=chunks, data=data)
 
     def _answer(self, episode: Episode, call: Answer) -> Step:
-        context = held(episode.steps)
-        chunks = tuple(name for name in dict.fromkeys(call.supporting_chunk_ids) if name in context)
+        chunks, _ = resolve(call.supporting_chunk_ids, held(episode.steps))
         return Step("Submitted.", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks)
 
     def _need_room(self, use: int) -> None:

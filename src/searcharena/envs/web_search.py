@@ -11,7 +11,8 @@ from searcharena.agents.web_search import AGENTS
 from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
-from searcharena.grading.answers import bfcl_correct, marked_answer, same_answer
+from searcharena.grading.answers import bfcl_correct, marked_answer
+from searcharena.grading.rewards import answer_metrics
 from searcharena.grading.subanswers import subanswers, subanswers_found
 from searcharena.steps import Fate, Step, Stop, text_of
 from searcharena.task import Task, fingerprint
@@ -40,7 +41,7 @@ Final Answer: <the answer>"""
 
 class WebSearch(GradedEnv):
     name = "bfcl-v4-web-search"
-    version = 1
+    version = 2
     config: WebSearchConfig
     config_type = WebSearchConfig
     reward_arguments = frozenset[str]()
@@ -97,12 +98,12 @@ class WebSearch(GradedEnv):
         replied = ending is not None and ending.stop is Stop.REPLIED
         reply = without_thinking(text_of(ending.message or {})) if ending and replied else ""
         found = subanswers_found(task, steps)
-        verdict = ending.verdict if ending else None
-        right = verdict.right if verdict else same_answer(marked_answer(reply), task.answers)
+        answer = answer_metrics(episode, marked_answer(reply))
         metrics = {
-            "exact_match_reward": float(bool(right)),
+            "exact_match_reward": answer.pop("exact_match"),
             "subanswer_reward": sum(found) / len(found),
             "bfcl_accuracy": float(bfcl_correct(reply, task.answers)),
+            **answer,
             "searches": float(sum(step.tool == SEARCH for step in steps)),
             "fetches": float(sum(step.tool == FETCH for step in steps)),
             "tool_errors": float(sum(step.error for step in steps)),
@@ -113,6 +114,10 @@ class WebSearch(GradedEnv):
 
     def agents(self) -> Mapping[str, Agent]:
         return AGENTS
+
+    @property
+    def metric_ranges(self) -> Mapping[str, tuple[float, float | None]]:
+        return dict.fromkeys(("searches", "fetches", "tool_errors", "turns"), (0, None))
 
     @property
     def stages(self) -> tuple[Fate, ...]:

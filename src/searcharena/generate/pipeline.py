@@ -15,7 +15,7 @@ from searcharena.generate.prompts import DOMAINS, domain_of
 from searcharena.generate.verify import verify
 from searcharena.models.chat import ChatModel, Reply
 from searcharena.retrieval.corpus import Corpus
-from searcharena.runs.runner import concurrently
+from searcharena.runs.concurrency import concurrently
 from searcharena.steps import Message
 
 ATTEMPTS_A_TASK = 5

@@ -8,9 +8,10 @@ from pydantic import Field
 
 from searcharena.config import Config
 from searcharena.episode import Episode
+from searcharena.grading.answers import answer_f1, matches
 from searcharena.grading.evidence import Evidence, carries, weigh
-from searcharena.grading.squad import answer_f1, exact_match
-from searcharena.steps import Passage, Step, held, seen
+from searcharena.grading.squad import squad_em, squad_f1
+from searcharena.steps import Passage, Step, Stop, held, seen
 from searcharena.task import Task
 
 STRICT_EVIDENCE_WEIGHT = 0.4
@@ -49,12 +50,19 @@ def cited(episode: Episode) -> list[Passage]:
     return [context[chunk_id] for chunk_id in episode.ending.cited] if episode.ending else []
 
 
-def is_right(episode: Episode) -> bool:
-    """By the grader's verdict, where the log has one."""
-    ending = episode.ending
-    if ending and ending.verdict:
-        return bool(ending.verdict.right)
-    return bool(ending and ending.answer is not None and exact_match(ending.answer, episode.task.answers))
+def answer_metrics(episode: Episode, answer: str) -> dict[str, float]:
+    """`exact_match` is what the reward pays for: a logged verdict, or else the matcher's."""
+    accepted, verdict = episode.task.answers, episode.ending.verdict if episode.ending else None
+    matched = matches(answer, accepted)
+    metrics = {
+        "exact_match": float(bool(verdict.right) if verdict else matched),
+        "answer_f1": answer_f1(answer, accepted),
+        "squad_em": float(bool(answer) and squad_em(answer, accepted)),
+        "squad_f1": squad_f1(answer, accepted),
+    }
+    if episode.env.config.judge or episode.env.config.grader:
+        metrics["matched"] = float(matched)
+    return metrics
 
 
 def measure(
@@ -64,17 +72,17 @@ def measure(
     task, steps = episode.task, episode.steps
     answer = episode.ending.answer if episode.ending else None
     evidence = weigh(task.facts, judged)
+    turns_charged = episode.env.max_turns if episode.stop is Stop.CONTEXT_LIMIT else episode.turns
     return {
         "f_beta": evidence.f_beta(beta),
         "recall": evidence.recall,
         "precision": evidence.precision,
         "trajectory_recall": weigh(task.facts, seen(steps).values()).recall,
         "answer_found": float(answer_found(task, weigh(task.facts, support))),
-        "exact_match": float(is_right(episode)),
-        "answer_f1": answer_f1(answer or "", task.answers),
+        **answer_metrics(episode, answer or ""),
         "prune_accuracy": prune_accuracy(task, steps),
         "prune_penalty": prune_penalty(steps, prune_tool),
-        "turn_penalty": turn_penalty(episode.turns, episode.env.max_turns),
+        "turn_penalty": turn_penalty(turns_charged, episode.env.max_turns),
         "turns": float(episode.turns),
         "mistakes": float(sum(step.error for step in steps)),
         "beta": beta,
@@ -88,15 +96,18 @@ def answer_found(task: Task, evidence: Evidence) -> bool:
     return any(bearing) if bearing else evidence.complete
 
 
-def strict_terms(task: Task, citations: Iterable[Passage], correct: bool) -> dict[str, float]:
+def strict_terms(
+    task: Task, citations: Iterable[Passage], correct: bool, invented: int = 0
+) -> dict[str, float]:
     """The F1 of the citations, counted in facts, of which 60% waits for a right and fully cited answer.
 
     Counting facts, not the chunks that carry them, means that padding can't dilute junk. There is no
-    turn penalty, because the turn that fetched a needed fact would then lower the reward.
+    turn penalty, because the turn that fetched a needed fact would then lower the reward. `invented` is
+    the number of cited ids that were never shown, each of which is junk.
     """
     evidence = weigh(task.facts, citations)
     found = sum(evidence.established)
-    f1 = 2 * found / (found + len(task.facts) + evidence.junk) if found else 0.0
+    f1 = 2 * found / (found + len(task.facts) + evidence.junk + invented) if found else 0.0
     solved = evidence.complete and (correct or not task.answers)
     return {"evidence": STRICT_EVIDENCE_WEIGHT * f1, "answer": (1 - STRICT_EVIDENCE_WEIGHT) * f1 * solved}
 

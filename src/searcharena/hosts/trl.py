@@ -13,6 +13,7 @@ import logging
 import operator
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property, partial, reduce
 from types import GenericAlias
@@ -27,6 +28,8 @@ from searcharena.task import Task
 from searcharena.tools import Arguments, Tool
 
 __all__ = ["Arena", "load"]
+
+SCORED_AT_ONCE = 16
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "object": dict}
 
@@ -73,12 +76,18 @@ class Arena:
         if environments is None:
             raise UsageError("Pass environment_factory=arena.environment_factory to GRPOTrainer too.")
         self._trainer_state = trainer_state
+
+        def score_of(completion: Sequence[Message], rollout: _Rollout) -> Score | None:
+            return rollout._score(completion, self._step) if isinstance(rollout, self._rollout_type) else None
+
+        # A judge is asked here, so the rollouts are scored together.
+        with ThreadPoolExecutor(SCORED_AT_ONCE if self.env.waits_on_io else 1) as threads:
+            scores = list(threads.map(score_of, completions, environments))
         rewards: list[float | None] = []
-        for completion, rollout in zip(completions, environments, strict=True):
+        for score, rollout in zip(scores, environments, strict=True):
             if not isinstance(rollout, self._rollout_type):  # another environment's, in a mixed run
                 rewards.append(None)
                 continue
-            score = rollout._score(completion, self._step)
             rewards.append(score.reward if score else None)
             for name, value in {"fault": float(score is None), **(score.metrics if score else {})}.items():
                 log_metric(f"{self.env.name}/{name}", value)
@@ -158,6 +167,8 @@ class _Rollout:
             for message in completion:
                 if message["role"] == "assistant" and not episode.done:
                     episode.act(message)
+            if not episode.done:  # TRL ran out of room for the completion
+                episode.end(Stop.CONTEXT_LIMIT)
             return None if self._episode.stop is Stop.FAULT else episode.score()
         except Fault:
             return None

@@ -14,8 +14,9 @@ from urllib.parse import urlsplit
 import openai
 
 from searcharena.episode import Episode
-from searcharena.errors import Fault, UsageError
+from searcharena.errors import Fault, PromptTooLong, UsageError
 from searcharena.keys import quoted, read_key, without_secrets
+from searcharena.models.overflow import is_overflow
 from searcharena.retries import Transient, is_transient, retry_after, with_retries
 from searcharena.steps import Message
 from searcharena.text import encodable, tidy_json
@@ -75,8 +76,14 @@ class ChatModel:
 
     def play(self, episode: Episode, seed: int | None = None) -> None:
         while not episode.done:
-            reply = self.complete(episode.messages(), episode.tools, seed, episode.env.dialect.stop_strings)
-            episode.act(reply.message, truncated=reply.truncated, usage=reply.usage)
+            try:
+                reply = self.complete(
+                    episode.messages(), episode.tools, seed, episode.env.dialect.stop_strings
+                )
+            except PromptTooLong as refusal:
+                episode.overflow(refusal)
+            else:
+                episode.act(reply.message, truncated=reply.truncated, usage=reply.usage)
 
     def complete(
         self,
@@ -162,6 +169,8 @@ class ChatModel:
     def _refusal(self, error: openai.APIStatusError) -> Exception:
         status = error.status_code
         problem = f"{self.address} answered {status}: {quoted(error.response.text, self._key)}"
+        if is_overflow(status, error.response.text):
+            return PromptTooLong(problem)
         if status == 401 or (status == 403 and not self._has_answered):
             return UsageError(f"The key was refused. Check -k. {problem}")
         if status in (404, 405) and not self._has_answered:

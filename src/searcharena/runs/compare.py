@@ -27,10 +27,11 @@ def compare(a: Run, b: Run) -> dict[str, Any]:
         if pairs := [
             (before[name][t], after[name][t]) for t in questions if t in before[name] and t in after[name]
         ]:
+            (least_a, most_a), (least_b, most_b) = first.range_of(name), second.range_of(name)
             metrics[name] = {
                 "a": fmean(x for x, _ in pairs),
                 "b": fmean(y for _, y in pairs),
-                "difference": estimate([(y - x, 1) for x, y in pairs]),
+                "difference": estimate([(y - x, 1) for x, y in pairs], (least_b - most_a, most_b - least_a)),
             }
 
     def row(task: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -23,20 +23,33 @@ from searcharena.task import Task
 FORMAT = 2
 
 _SAME_ON_RESUME = ("env", "env_class", "env_version", "config", "agent", "rollouts", "seed", "fingerprints")
+_WHERE_SERVERS_ARE = ("judge_url", "judge_key_var")
+"""These change no result, so a run can resume on a new server."""
 
 log = logging.getLogger(__name__)
 
 
+def stored_config(env: Env) -> dict[str, Any]:
+    config = env.config.model_dump(mode="json")
+    return {
+        name: without_secrets(value) if isinstance(value, str) else value for name, value in config.items()
+    }
+
+
+def resume_conflicts(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """Newer rules are no conflict, since the stored episodes are scored again under them."""
+    return differences({**old, "env_version": max(old["env_version"], new["env_version"])}, new)
+
+
 def describe(env: Env, agent: Mapping[str, Any], rollouts: int, seed: int | None) -> dict[str, Any]:
     """What a run is, as summary.json states it."""
-    config = env.config.model_dump(mode="json")
     return {
         "format": FORMAT,
         "searcharena": searcharena.__version__,
         "env": env.name,
         "env_class": own_class(env),
         "env_version": env.version,
-        "config": {name: without_secrets(v) if isinstance(v, str) else v for name, v in config.items()},
+        "config": stored_config(env),
         "agent": dict(agent),
         "rollouts": rollouts,
         "seed": seed,
@@ -54,6 +67,7 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     for key in _SAME_ON_RESUME:
         if key == "config":
             pairs = {name: (value, new[key].get(name)) for name, value in old[key].items()}
+            pairs = {name: pair for name, pair in pairs.items() if name not in _WHERE_SERVERS_ARE}
         elif isinstance(old[key], dict):
             pairs = {f"{key}.{n}": (old[key].get(n), new[key].get(n)) for n in {**old[key], **new[key]}}
         else:
@@ -91,7 +105,7 @@ class Run:
 
     def tally(self) -> Tally:
         """From the episodes themselves, since a killed run's summary.json is out of date."""
-        tally = Tally()
+        tally = Tally(self.summary["rules"])
         for record in self.records():
             tally.add(record)
         return tally
@@ -119,6 +133,9 @@ class Run:
                     self.cut_off = True
 
 
+CarryOver = Callable[[Run], Iterable[Record]]
+
+
 class RunWriter:
     def __init__(self, file: IO[str], tally: Tally, done: dict[str, set[int]]) -> None:
         self._file, self.tally, self.done = file, tally, done
@@ -130,15 +147,17 @@ class RunWriter:
 
 
 @contextmanager
-def writing(folder: Path, header: dict[str, Any], tasks: Iterable[Task], resume: bool) -> Iterator[RunWriter]:
-    """Begin or resume a run. The summary is written however the block ends."""
+def writing(
+    folder: Path, header: dict[str, Any], tasks: Iterable[Task], resume: CarryOver | None = None
+) -> Iterator[RunWriter]:
+    """Begin a run, or go on from the records that `resume` keeps. The summary is always written."""
 
     def save_summary() -> None:
         finished = tally.episodes >= header["tasks"] * header["rollouts"]
         _replace(folder / "summary.json", [{**header, "finished": finished, **tally.figures()}], indent=2)
 
     with claimed(folder, "summary.json", "run"):
-        tally, done = Tally(), dict[str, set[int]]()
+        tally, done = Tally(header["rules"]), dict[str, set[int]]()
         if (folder / "summary.json").exists():
             _replace(folder / "episodes.jsonl", _kept(Run(folder), header, resume, tally, done))
         elif resume:
@@ -153,23 +172,21 @@ def writing(folder: Path, header: dict[str, Any], tasks: Iterable[Task], resume:
 
 
 def _kept(
-    run: Run, header: dict[str, Any], resume: bool, tally: Tally, done: dict[str, set[int]]
+    run: Run, header: dict[str, Any], resume: CarryOver | None, tally: Tally, done: dict[str, set[int]]
 ) -> Iterator[Record]:
-    """The records that a resumed run keeps: all but the faults, which are tried again."""
     if next(run.records(), None) is None:
         return  # it stopped before its first episode, as on a wrong key, so there is nothing to lose
     if not resume:
         raise UsageError(f"{run.folder} already holds a run. Pass --resume, or choose another --out.")
-    if changed := differences(run.summary, header):
+    if changed := resume_conflicts(run.summary, header):
         raise UsageError(
             f"Can't resume {run.folder} with other settings: repeat the command that began it. "
             f"{'; '.join(changed[:4])}."
         )
-    for record in run.records():
-        if record["reward"] is not None:
-            done.setdefault(record["task_id"], set()).add(record["rollout"])
-            tally.add(record)
-            yield record
+    for record in resume(run):
+        done.setdefault(record["task_id"], set()).add(record["rollout"])
+        tally.add(record)
+        yield record
 
 
 def _replace(path: Path, rows: Iterable[Any], indent: int | None = None) -> None:

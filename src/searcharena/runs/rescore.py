@@ -1,15 +1,27 @@
-"""Scores stored steps under other reward settings. No model is called and no corpus is opened."""
+"""Scores stored steps again: under other settings, by another grader, or under newer rules.
+
+No corpus is opened, and no model is called but a judge that the user names.
+"""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from searcharena import envs
+from searcharena.env import Env
 from searcharena.errors import UsageError
-from searcharena.runs.folder import FORMAT, Run, writing
+from searcharena.models.overflow import says_too_long
+from searcharena.runs.concurrency import concurrently
+from searcharena.runs.folder import FORMAT, Run, stored_config, writing
 from searcharena.runs.recorded import rules_of
-from searcharena.runs.records import episode_of, record_of
+from searcharena.runs.records import Record, episode_of, record_of
+from searcharena.steps import Stop
+from searcharena.task import Task
+from searcharena.toolkit.graded import GraderConfig
+
+GRADED_AT_ONCE = 16
 
 log = logging.getLogger(__name__)
 
@@ -18,33 +30,93 @@ def rescore(run: Run, arguments: Mapping[str, Any], out: Path, env_class: str | 
     """`env_class` is `module:Class`, as the user gave it. The one that the folder names is never imported."""
     if out.resolve() == run.folder.resolve():
         raise UsageError("Rescoring writes a new run folder. Choose another --out.")
+    regrading = not GraderConfig.model_fields.keys().isdisjoint(arguments)
+    env = _env_for(run, arguments, env_class, regrading)
+    _note_new_rules(run, env)
+    tasks = {task.id: task for task in run.tasks()}
+
+    def again(record: Record) -> Record:
+        return _scored_again(record, env, tasks[record["task_id"]], regrading)
+
+    scorer = {"env_class": envs.own_class(env), "env_version": env.version, "config": stored_config(env)}
+    header = {
+        **run.summary,
+        **scorer,
+        "format": FORMAT,
+        "rules": rules_of(env),
+        "rescored_from": str(run.folder),
+    }
+    with writing(out, header, tasks.values()) as writer:
+        for record in concurrently(again, run.records(), GRADED_AT_ONCE if regrading else 1):
+            writer.add(record)
+    if caveat := run.caveat(writer.tally.episodes):
+        log.warning("%s", caveat)
+    return Run(out)
+
+
+def carried_over(run: Run, env: Env) -> Iterator[Record]:
+    """The episodes that a resumed run keeps. Faults are played again, unless only their grader failed."""
+    outdated = _note_new_rules(run, env)
+    tasks = cache(lambda: {task.id: task for task in run.tasks()})
+
+    def ungraded() -> Iterator[Record]:
+        return filter(_awaits_verdict, run.records())
+
+    for record in run.records():
+        if outdated and not _awaits_verdict(record):
+            record = _scored_again(record, env, tasks()[record["task_id"]], regrading=False)
+        if record["reward"] is not None:
+            yield record
+    jobs = ((record, env, tasks()[record["task_id"]], True) for record in ungraded())
+    yield from concurrently(lambda job: _scored_again(*job), jobs, GRADED_AT_ONCE)
+
+
+def _env_for(run: Run, arguments: Mapping[str, Any], env_class: str | None, regrading: bool) -> Env:
     old = run.summary
     if old["env_class"] and not env_class:
         raise UsageError(
             f"This run was played in {old['env_class']!r}. Rescoring runs that class's code, so if you trust "
             "it, name it with --env module:Class."
         )
-    env = envs.make(env_class or envs.built_in_type(old["env"]), {**old["config"], **arguments})
+    # Someone else's folder must not choose the code that grades, nor the server that gets a key.
+    kept = {k: v for k, v in old["config"].items() if not (regrading and k in GraderConfig.model_fields)}
+    env = envs.make(env_class or envs.built_in_type(old["env"]), {**kept, **arguments})
     if env.name != old["env"]:
         raise UsageError(f"This run was played in {old['env']}, and {env_class} is {env.name}.")
-    config = env.config.model_dump(mode="json")
+    config = stored_config(env)
+    allowed = env.reward_arguments | (GraderConfig.model_fields.keys() & config.keys())
     changed = [name for name in arguments if config.get(name) != old["config"].get(name, arguments[name])]
-    if fixed := [name for name in changed if name not in env.reward_arguments]:
+    if fixed := [name for name in changed if name not in allowed]:
         raise UsageError(
             f"{', '.join(fixed)} would change what the agent saw, so it needs a new run. "
-            f"Rescoring takes: {', '.join(sorted(env.reward_arguments))}."
+            f"Rescoring takes: {', '.join(sorted(allowed))}."
         )
-    if old["env_version"] != env.version:
-        log.warning("The run was played under version %s of %s's rules.", old["env_version"], env.name)
+    return env
 
-    tasks = {task.id: task for task in run.tasks()}
-    scorer = {"format": FORMAT, "env_class": envs.own_class(env), "config": config, "rules": rules_of(env)}
-    header = {**old, **scorer, "rescored_from": str(run.folder)}
-    with writing(out, header, run.tasks(), resume=False) as writer:
-        for record in run.records():
-            if record["reward"] is not None:
-                record = record_of(episode_of(record, env, tasks[record["task_id"]]), record["rollout"])
-            writer.add(record)
-    if caveat := run.caveat(writer.tally.episodes):
-        log.warning("%s", caveat)
-    return Run(out)
+
+def _note_new_rules(run: Run, env: Env) -> bool:
+    played_under = run.summary["env_version"]
+    if played_under != env.version:
+        log.warning(
+            "The run was scored under version %s of %s's rules. It is now scored under version %s.",
+            *(played_under, env.name, env.version),
+        )
+    return bool(played_under != env.version)
+
+
+def _awaits_verdict(record: Record) -> bool:
+    return any("verdict" in step and step["verdict"]["right"] is None for step in record["steps"])
+
+
+def _scored_again(record: Record, env: Env, task: Task, regrading: bool) -> Record:
+    episode = episode_of(record, env, task)
+    if record["reward"] is None and not episode.done:
+        if not (episode.steps and says_too_long(record["fault"])):
+            return record
+        episode.end(Stop.CONTEXT_LIMIT)  # version 1 of the rules took a full context for a fault
+    verdict = episode.ending.verdict if episode.ending else None
+    judge = getattr(env.config, "judge", None)
+    is_cached = verdict and verdict.right is not None and verdict.grader == f"judge:{judge}"
+    if regrading and not is_cached:
+        episode = episode.regraded()
+    return {**record, **record_of(episode, record["rollout"])}

@@ -1,27 +1,24 @@
 """Plays every task's rollouts, some at once, and writes each episode as it ends."""
 
 import os
-import queue
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from searcharena.env import Agent, Env
 from searcharena.errors import Fault, UsageError
 from searcharena.references import InMemory, name_of
-from searcharena.runs.folder import Run, describe, differences, writing
+from searcharena.runs.concurrency import concurrently as concurrently
+from searcharena.runs.folder import Run, describe, resume_conflicts, writing
 from searcharena.runs.players import Player
 from searcharena.runs.records import Record, record_of, with_quotes
+from searcharena.runs.rescore import carried_over
 from searcharena.runs.summary import Tally
 from searcharena.task import Task
 
 DEFAULT_OUTPUTS = Path("outputs")
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 def attempt(env: Env, player: Player, task: Task, rollout: int) -> Record:
@@ -72,51 +69,14 @@ def play_run(
     play, tasks = elsewhere or partial(attempt, env, player), env.tasks if tasks is None else tasks
     header = {**describe(env, player.describe(), rollouts, player.seed), "tasks": len(tasks)}
     folder = out or (_latest(header) if resume else _new_folder(env.name))
-    with writing(folder, header, with_quotes(env, tasks), resume) as writer:
+    kept = partial(carried_over, env=env) if resume else None
+    with writing(folder, header, with_quotes(env, tasks), kept) as writer:
         watch(folder, writer.tally)
         jobs = ((t, r) for t in tasks for r in range(rollouts) if r not in writer.done.get(t.id, ()))
         for record in concurrently(lambda job: play(*job), jobs, concurrency):
             writer.add(record)
             watch(folder, writer.tally)
     return Run(folder)
-
-
-def concurrently(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
-    """Results as they come. The threads are daemons, so Ctrl-C or an error needn't wait for a slow server."""
-    if threads == 1:
-        yield from map(work, jobs)
-        return
-    inbox: queue.SimpleQueue[tuple[Job] | None] = queue.SimpleQueue()
-    outbox: queue.SimpleQueue[tuple[Result] | BaseException] = queue.SimpleQueue()
-
-    def serve() -> None:
-        while job := inbox.get():
-            try:
-                outbox.put((work(job[0]),))
-            except BaseException as error:
-                outbox.put(error)
-
-    def collect() -> Result:
-        if isinstance(result := outbox.get(), BaseException):
-            raise result
-        return result[0]
-
-    started = 0
-    try:
-        for job in jobs:
-            if started < threads:
-                threading.Thread(target=serve, daemon=True).start()
-                started += 1
-                inbox.put((job,))
-            else:
-                result = collect()
-                inbox.put((job,))
-                yield result
-        for _ in range(started):
-            yield collect()
-    finally:
-        for _ in range(started):
-            inbox.put(None)
 
 
 def _new_folder(env_name: str) -> Path:
@@ -129,6 +89,6 @@ def _new_folder(env_name: str) -> Path:
 def _latest(header: dict[str, Any]) -> Path:
     """The newest run in the default folder that has these settings."""
     for summary in sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), reverse=True):
-        if not differences(Run(summary.parent).summary, header):
+        if not resume_conflicts(Run(summary.parent).summary, header):
             return summary.parent
     raise UsageError(f"No run in {DEFAULT_OUTPUTS}/ has these settings. Name the one to resume with --out.")

@@ -3,17 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from math import comb
+from math import comb, inf
 from typing import Any
 
 from searcharena.runs.records import Record
-from searcharena.runs.stats import Estimate, estimate
-from searcharena.steps import Fate
+from searcharena.runs.stats import Estimate, Range, estimate
+from searcharena.steps import Fate, Slip
 from searcharena.task import DIFFICULTIES
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, rules: Mapping[str, Any] | None = None) -> None:
+        """`rules` are those of a run's summary, which give the ranges of the reward and the metrics."""
+        self._ranges = {"reward": rules["reward_range"], **rules.get("metric_ranges", {})} if rules else {}
+        self._extremes: dict[str, Range] = {}
+        self.slips: Counter[str] = Counter()
         self.episodes = self.tool_calls = 0
         self.stops: Counter[str] = Counter()
         self.usage: Counter[str] = Counter()
@@ -30,6 +34,7 @@ class Tally:
         self.stops[record["stop"]] += 1
         self.usage.update(record["usage"])
         self.tool_calls += sum(step["tool"] is not None for step in record["steps"])
+        self.slips.update(step["slip"] for step in record["steps"] if "slip" in step)
         if record["reward"] is None:
             self.first_fault = self.first_fault or record["fault"]
             return
@@ -41,8 +46,19 @@ class Tally:
             sums = self._sums.setdefault(name, {})
             total, count = sums.get(task, (0.0, 0))
             sums[task] = (total + value, count + 1)
+            least, most = self._extremes.get(name, (value, value))
+            self._extremes[name] = (min(least, value), max(most, value))
         for kind, group in record["groups"].items():
             self._groups.setdefault(kind, {}).setdefault(group, set()).add(task)
+
+    def range_of(self, metric: str) -> Range:
+        """As the environment states it. A metric with none is a share if all its values are from 0 to 1."""
+        least, most = self._ranges.get(metric, (0, 1))
+        lowest, highest = self._extremes.get(metric, (0, 1))
+        return (
+            least if lowest >= least - 1e-9 else -inf,
+            most if most is not None and highest <= most + 1e-9 else inf,
+        )
 
     def task_means(self) -> dict[str, dict[str, float]]:
         """By metric, then task. With several rollouts, pass@k is among the metrics."""
@@ -55,7 +71,7 @@ class Tally:
         sums = {**self._sums, **passes}
         by = {
             kind: {
-                group: {"tasks": len(groups[group]), "metrics": _estimates(sums, groups[group])}
+                group: {"tasks": len(groups[group]), "metrics": self._estimates(sums, groups[group])}
                 for group in sorted(groups, key=_group_order)
             }
             for kind, groups in self._groups.items()
@@ -66,11 +82,18 @@ class Tally:
             "first_fault": self.first_fault,
             "stops": dict(self.stops),
             "tool_calls": self.tool_calls,
+            "slips": dict(self.slips),
             "usage": dict(self.usage),
-            "metrics": _estimates(sums, self.scored),
+            "metrics": self._estimates(sums, self.scored),
             "by": by,
             "diagnosis": {fate: self.fates[fate] for fate in Fate} if self.fates else {},
         }
+
+    def _estimates(
+        self, sums: Mapping[str, Mapping[str, tuple[float, int]]], tasks: Iterable[str]
+    ) -> dict[str, Estimate]:
+        clusters = {name: [found[task] for task in tasks if task in found] for name, found in sums.items()}
+        return {name: estimate(found, self.range_of(name)) for name, found in clusters.items() if found}
 
     def _passes(self) -> dict[int, dict[str, float]]:
         """For k = 1, 2, 4 and so on, each task's chance that one of k of its rollouts is solved."""
@@ -91,6 +114,22 @@ def remarks(summary: Mapping[str, Any]) -> list[str]:
         found.append("No episode called a tool. Check that the model's server has tool calling turned on.")
     if cut := stops.get("token_limit"):
         found.append(f"The token limit cut off {cut} replies, which then count as no answer. Raise -t.")
+    if full := stops.get("context_limit"):
+        found.append(
+            f"{full} episodes outgrew the server's context, and are scored as if their turns had run out. "
+            "Give the server more room (vLLM: --max-model-len; llama.cpp: --ctx-size), or lower the "
+            "environment's budget."
+        )
+    if abandoned := stops.get("abandoned"):
+        found.append(f"The agent left {abandoned} episodes without an answer. They are scored as they stood.")
+    slips = summary.get("slips", {})
+    if as_text := slips.get(Slip.CALL_AS_TEXT):
+        found.append(
+            f"{as_text} replies held a tool call as plain text, which ends the episode and counts as a "
+            "mistake. Check that the server's tool-call parser fits the model."
+        )
+    if cut := slips.get(Slip.CALL_CUT_OFF):
+        found.append(f"The token limit cut off {cut} tool calls, which count as mistakes. Raise -t.")
     return found
 
 
@@ -98,13 +137,6 @@ def worth_showing(metrics: Iterable[str], config: Mapping[str, Any]) -> list[str
     """The metrics less those that only repeat the reward or a setting."""
     repeats = {f"{config.get('reward')}_reward", "" if config.get("use_beta_schedule") else "beta"}
     return [name for name in metrics if name not in repeats]
-
-
-def _estimates(
-    sums: Mapping[str, Mapping[str, tuple[float, int]]], tasks: Iterable[str]
-) -> dict[str, Estimate]:
-    clusters = {name: [found[task] for task in tasks if task in found] for name, found in sums.items()}
-    return {name: estimate(found) for name, found in clusters.items() if found}
 
 
 def _group_order(group: str) -> tuple[int, float, str]:

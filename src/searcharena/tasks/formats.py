@@ -12,7 +12,16 @@ from searcharena.corpus.rows import Row
 from searcharena.tasks.draft import Draft, Label, Need, Skip
 
 QUESTION = ("question", "query")
-ANSWER = ("answer", "answers", "gold_answer", "golden_answers")
+ANSWER = (
+    "answer",
+    "answers",
+    "gold_answer",
+    "golden_answers",
+    "ground_truth",
+    "expected_answer",
+    "true_answer",
+    "reference",
+)
 GOLD = ("gold_doc_ids", "document_ids", "gold_titles", "gold_chunk_ids")
 COLUMNS = (*QUESTION, *ANSWER, *GOLD)
 

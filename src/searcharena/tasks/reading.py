@@ -45,20 +45,33 @@ class TaskFile:
     companion: Path | None = None
     """A corpus file that lies beside the tasks."""
     skipped: Counter[str] = field(default_factory=Counter)
+    has_no_answers: bool = False
     example: str = ""
     """The first task whose gold is missing."""
 
     def add(self, rows: Iterable[Row], name: str) -> None:
         levels: list[Row] = []
+        drafts: list[Draft] = []
         for number, row in enumerate((row for outer in rows for row in _unwrap(outer)), 1):
             try:
-                self.drafts += self._drafts(row, f"{name}-{number}", levels)
+                drafts += self._drafts(row, f"{name}-{number}", levels)
             except Skip as skip:
                 self.skipped[str(skip)] += 1
             except UsageError:
                 raise
             except (AttributeError, LookupError, StopIteration, TypeError, ValueError) as error:
                 raise row.error(f"this task is malformed ({type(error).__name__}: {error}).") from None
+        self.drafts += self._answered(drafts)
+
+    def _answered(self, drafts: list[Draft]) -> list[Draft]:
+        """A task with no answer takes any answer as right, so a blank cell must not make one."""
+        answered = [draft for draft in drafts if any(map(str.strip, draft.answers))]
+        if not answered:
+            self.has_no_answers = self.has_no_answers or bool(drafts)
+            return drafts
+        if blank := [draft.where for draft in drafts if not any(map(str.strip, draft.answers))]:
+            self.skipped[f"the answer is blank, first at {blank[0]}"] += len(blank)
+        return answered
 
     def _drafts(self, row: Row, name: str, levels: list[Row]) -> list[Draft]:
         if row.has("supporting_items", "truth"):
@@ -110,6 +123,12 @@ class TaskFile:
             raise self.none_left()
         if self.skipped:
             log.warning("%s: %s.", self.source, self._skips())
+        if self.has_no_answers:
+            log.warning(
+                "NO ANSWERS were found in %s, so only evidence is judged and any answer passes. "
+                "If it has answers, name their column one of: %s.",
+                *(self.source, ", ".join(formats.ANSWER)),
+            )
         gold = {place.doc_id for task in tasks.values() for fact in task.facts for place in fact.places}
         quoted = all(place.spans for task in tasks.values() for fact in task.facts for place in fact.places)
         # Quotes in a few long documents still leave most chunks as distractors.
@@ -138,7 +157,7 @@ def read_tasks(source: str, split: str = "train", config: str | None = None) -> 
     folder = path if path.is_dir() else path.parent
     found.companion = corpus_file(folder)
     if is_beir(folder) and (path.is_dir() or path.name == "queries.jsonl"):
-        found.drafts = read_beir(folder, split)
+        found.drafts, found.has_no_answers = read_beir(folder, split), True
     else:
         files = files_of_split(path, split) if path.is_dir() else [path]
         if split != "train" and not any(file.name.lower().startswith(split) for file in files):

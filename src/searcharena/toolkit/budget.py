@@ -7,6 +7,7 @@ from typing import Any
 from searcharena.corpus.document import Hit
 from searcharena.errors import UsageError
 from searcharena.steps import Passage, Step
+from searcharena.task import Span
 
 Counter = Callable[[str], int]
 
@@ -49,21 +50,24 @@ def show(
     context: Collection[str],
     note: str = "",
     *,
-    snippet: int | None = None,
+    snippets: Mapping[str, Span] | None = None,
     data: Mapping[str, Any] | None = None,
 ) -> Step:
-    """A step that shows chunks, or free snippets of them. Text that is in `context` isn't repeated."""
+    """A step that shows chunks, or free `snippets` of them. Text that is in `context` isn't repeated."""
     blocks, passages, at = [], [], 0
     for hit, cost in hits:
         label, body = f"[{hit.chunk_id}]", ""
+        first, last = snippets[hit.chunk_id] if snippets else (0, len(hit.text))
         if hit.chunk_id in context:
             label += " (already in your context)"
         else:
             part = f" (part {hit.part + 1} of {hit.parts})" if hit.parts > 1 else ""
-            body = f" {hit.title}{part}\n{hit.text[:snippet]}"
+            body = f" {hit.title}{part}\n{hit.text[first:last]}"
         begin = at + len(label)
         span = (begin, begin + len(body))
-        passages.append(Passage(hit.chunk_id, hit.doc_id, hit.start, hit.end, span, cost, snippet is None))
+        passages.append(
+            Passage(hit.chunk_id, hit.doc_id, hit.start, hit.end, span, cost, not snippets, first)
+        )
         blocks.append(label + body)
         at = span[1] + 2
     return Step("\n\n".join([*blocks, note] if note else blocks), passages=tuple(passages), data=data or {})

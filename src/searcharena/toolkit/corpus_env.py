@@ -12,12 +12,13 @@ from pydantic import Field
 from searcharena.env import Curriculum, Env
 from searcharena.episode import Episode, Score
 from searcharena.errors import UsageError
+from searcharena.grading.citations import for_strict
 from searcharena.grading.evidence import weigh
 from searcharena.grading.rewards import RewardConfig, cited, strict_terms
 from searcharena.retrieval.choose import open_retriever
 from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.retriever import Retriever
-from searcharena.steps import Fate, held, seen
+from searcharena.steps import Fate, Step, held, seen
 from searcharena.task import DIFFICULTIES, Task, fingerprint, with_difficulty
 from searcharena.tasks.sources import SourceConfig, load_sources
 from searcharena.toolkit.budget import Counter, token_counter
@@ -67,6 +68,10 @@ class CorpusEnv(GradedEnv):
     def answer_weight(self) -> float:
         """The most that the answer can add to the default reward."""
 
+    @abstractmethod
+    def cited_ids(self, ending: Step) -> Sequence[str]:
+        """The ids that the model cited, as it wrote them."""
+
     @cached_property
     def _sources(self) -> Sources:
         return Sources(*load_sources(self.task_source(), self.config))
@@ -111,7 +116,7 @@ class CorpusEnv(GradedEnv):
     @property
     def waits_on_io(self) -> bool:
         config = self.config
-        return bool(config.has_own_retriever or config.embedding_base_url or config.chroma or config.grader)
+        return bool(config.has_own_retriever or config.embedding_base_url or config.chroma or self.grader)
 
     def for_workers(self) -> tuple[Path | None, Callable[[Path | None], Env]]:
         """Workers get the index, and need neither the source files nor the tokenizer's."""
@@ -169,9 +174,17 @@ class CorpusEnv(GradedEnv):
 
     @property
     def reward_range(self) -> tuple[float, float]:
-        config = self.config
-        default = config.f_beta_weight + config.trajectory_reward_weight + self.answer_weight
-        return 0.0, round(default, 9) if config.reward == "default" else 1.0
+        return 0.0, self._most_by_default if self.config.reward == "default" else 1.0
+
+    @property
+    def metric_ranges(self) -> Mapping[str, tuple[float, float | None]]:
+        counts = dict.fromkeys(("turns", "mistakes", "beta"), (0, None))
+        penalties = dict.fromkeys(("prune_penalty", "turn_penalty"), (0, 0.5))
+        return {**counts, **penalties, "default_reward": (0, self._most_by_default)}
+
+    @property
+    def _most_by_default(self) -> float:
+        return round(self.config.f_beta_weight + self.config.trajectory_reward_weight + self.answer_weight, 9)
 
     @property
     def stages(self) -> tuple[Fate, ...]:
@@ -213,7 +226,9 @@ class CorpusEnv(GradedEnv):
             "prune_penalty": 0.0 - metrics["prune_penalty"],
             "turn_penalty": 0.0 - metrics["turn_penalty"],
         }
-        strict = strict_terms(episode.task, cited(episode), bool(metrics["exact_match"]))
+        names = self.cited_ids(episode.ending) if episode.ending else []
+        passages, invented = for_strict(names, cited(episode), episode.task.facts, episode.steps)
+        strict = strict_terms(episode.task, passages, bool(metrics["exact_match"]), invented)
         metrics["default_reward"] = max(sum(terms.values()), 0.0)
         metrics["strict_reward"] = sum(strict.values())
         if self.config.reward == "strict":

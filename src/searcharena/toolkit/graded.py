@@ -1,12 +1,13 @@
 """What the environments that take a text answer share: the choice of who grades it."""
 
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from searcharena.config import Config
 from searcharena.env import Env
+from searcharena.grading.answers import matches
 from searcharena.grading.graders import FunctionGrader, Grader
 from searcharena.references import OrFunction, resolve_function
 from searcharena.steps import Verdict
@@ -19,6 +20,27 @@ class GraderConfig(Config):
         description="A function or `module:name` that takes the question, the accepted answers and the "
         "answer, and returns True or False. It replaces the built-in matcher.",
     )
+    judge: str | None = Field(
+        None,
+        min_length=1,
+        description="A chat model that is asked about each answer that the matcher refuses.",
+    )
+    judge_url: str | None = Field(
+        None, description="The judge's OpenAI-compatible server. The default is OpenAI."
+    )
+    judge_key_var: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z_]\w*$",
+        description="The environment variable that holds the judge's key. For OpenAI it is `OPENAI_API_KEY`.",
+    )
+
+    @model_validator(mode="after")
+    def _one_grader(self) -> Self:
+        if self.grader and self.judge:
+            raise ValueError("Give either grader or judge, not both.")
+        if not self.judge and (self.judge_url or self.judge_key_var):
+            raise ValueError("The judge's address and key need a judge: pass --judge MODEL too.")
+        return self
 
 
 class GradedEnv(Env):
@@ -26,14 +48,23 @@ class GradedEnv(Env):
 
     @cached_property
     def grader(self) -> Grader | None:
-        name = self.config.grader
-        return FunctionGrader(resolve_function(name, "grader"), str(name)) if name else None
+        config = self.config
+        if config.judge:
+            from searcharena.grading.judge import Judge
+            from searcharena.models.chat import ChatModel
+
+            return Judge(ChatModel(config.judge, config.judge_url, config.judge_key_var))
+        if config.grader:
+            return FunctionGrader(resolve_function(config.grader, "grader"), str(config.grader))
+        return None
 
     def prepare(self) -> None:
         _ = self.grader
         super().prepare()
 
     def grade(self, task: Task, answer: str) -> Verdict | None:
-        if not (self.config.grader and task.answers and answer.strip() and self.grader):
+        if not (self.grader and task.answers and answer.strip()):
+            return None
+        if self.config.judge and matches(answer, task.answers):
             return None
         return self.grader(task.question, task.answers, answer)

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
+from searcharena.toolkit.submissions import Submission
 from searcharena.tools import Arguments, Ids
 
 MAX_IDS = 1000
@@ -27,8 +28,10 @@ class Prune(Arguments):
     chunk_ids: Ids = Field(max_length=MAX_IDS)
 
 
-class Answer(Arguments):
+class Answer(Submission):
     """Finish with a short answer and the ids of the chunks in your context that support it."""
+
+    citations_key = "supporting_chunk_ids"
 
     answer: str
     supporting_chunk_ids: Ids = Field([], max_length=MAX_IDS)

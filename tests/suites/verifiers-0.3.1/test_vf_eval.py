@@ -144,3 +144,17 @@ def test_the_training_rows_follow_the_curriculum(model_server):
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(RuntimeError, match=message):
         vf.load_environment("context-1", tasks=WORLD, **arguments)
+
+
+def test_the_same_scores_with_slips_overflow_and_a_judge(model_server, tmp_path):
+    arguments, model = parity.rough(model_server)
+    expected = parity.reference("context-1", model_server(model), tmp_path, arguments)
+    outputs = evaluate(vf.load_environment("context-1", **arguments), model_server(model), n=6)
+    scores = {
+        row["info"]["task_id"]: {
+            "reward": row["reward"],
+            **{k: v for k, v in row["metrics"].items() if k not in OF_THE_HOST},
+        }
+        for row in outputs
+    }
+    parity.assert_same(scores, expected)

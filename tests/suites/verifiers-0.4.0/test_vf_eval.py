@@ -186,3 +186,11 @@ def test_the_sources_of_the_prime_rl_example_resolve():
     assert train.taskset.tasks_per_step == orchestrator["batch_size"] // orchestrator["group_size"]
     assert held_out.taskset.task_dataset_split == "validation"
     assert train.agent.runtime.type == held_out.agent.runtime.type == "subprocess"
+
+
+def test_the_same_scores_with_slips_overflow_and_a_judge(model_server, tmp_path):
+    arguments, model = parity.rough(model_server)
+    expected = parity.reference("context-1", model_server(model), tmp_path, arguments)
+    traces = play(model_server(model), "context-1", arguments, n=6)
+    assert all(trace.ok for trace in traces)
+    parity.assert_same({t.task.data.id: {"reward": t.reward, **t.metrics} for t in traces}, expected)

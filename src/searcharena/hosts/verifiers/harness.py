@@ -7,9 +7,10 @@ import verifiers.v1 as vf
 from verifiers.v1.runtimes import ProgramResult
 
 from searcharena.episode import Episode
-from searcharena.errors import Fault
+from searcharena.errors import Fault, PromptTooLong
 from searcharena.hosts.common import off_loop
 from searcharena.models.chat import parseable
+from searcharena.models.overflow import is_overflow
 from searcharena.retries import Transient, is_transient, with_retries_async
 from searcharena.steps import Message
 from searcharena.text import tidy_json
@@ -42,7 +43,11 @@ class Harness(vf.Harness[vf.HarnessConfig]):
         ) as session:
             while not episode.done:
                 history = system + [m for m in episode.messages() if m["role"] != "system"]
-                choice = await _complete(session, f"{endpoint}/chat/completions", request, history)
+                try:
+                    choice = await _complete(session, f"{endpoint}/chat/completions", request, history)
+                except PromptTooLong as refusal:
+                    episode.overflow(refusal)
+                    break
                 await off_loop(
                     episode.act, choice["message"], truncated=choice.get("finish_reason") == "length"
                 )
@@ -61,6 +66,8 @@ async def _complete(
                     raise Fault("The model server broke off its reply")
                 return {**choice, "message": {"content": None, **choice["message"]}}
             status, words = response.status, await response.text()
+        if is_overflow(status, words):
+            raise PromptTooLong(f"The model server answered {status}: {words[:300]}")
         if status in (400, 422, 500) and (mended := parseable(history)) != history:
             history = mended
             return await post()

@@ -14,9 +14,10 @@ from verifiers.types import AssistantMessage, State, SystemMessage, TimeSpan, To
 from searcharena.config import Config
 from searcharena.env import Env
 from searcharena.episode import Episode
-from searcharena.errors import Fault
+from searcharena.errors import Fault, PromptTooLong
 from searcharena.hosts.common import Draw, find, for_training, in_order, load_splits, off_loop
 from searcharena.models.chat import parseable
+from searcharena.models.overflow import is_overflow
 from searcharena.steps import Message
 
 
@@ -83,14 +84,23 @@ class Environment(vf.MultiTurnEnv):
 
     async def get_model_response(self, state: State, prompt: list[Any], *args: Any, **kwargs: Any) -> Any:
         try:
-            return await super().get_model_response(state, prompt, *args, **kwargs)
+            return await self._ask(state, prompt, *args, **kwargs)
         except vf.ModelError as error:
             history = state["episode"].messages()
             mended = parseable(history)
             if getattr(error.__cause__, "status_code", 0) not in (400, 422, 500) or mended == history:
                 raise
         prompt = [_with_arguments(old, new) for old, new in zip(prompt, mended, strict=True)]
-        return await super().get_model_response(state, prompt, *args, **kwargs)
+        return await self._ask(state, prompt, *args, **kwargs)
+
+    async def _ask(self, state: State, prompt: list[Any], *args: Any, **kwargs: Any) -> Any:
+        """verifiers knows the wording of fewer servers for a prompt that is too long."""
+        try:
+            return await super().get_model_response(state, prompt, *args, **kwargs)
+        except vf.ModelError as error:
+            if is_overflow(getattr(error.__cause__, "status_code", 0), str(error.__cause__)):
+                raise vf.OverlongPromptError from error
+            raise
 
     async def add_model_response(self, state: State, prompt_messages: list[Any], response: Any) -> None:
         """Act at once: the parent would skip a turn that a limit makes the last."""
@@ -132,9 +142,12 @@ class Environment(vf.MultiTurnEnv):
 
     @vf.cleanup
     async def name_the_fault(self, state: State) -> None:
-        """verifiers would score these two endings as they stand."""
+        """verifiers would score a time-out, and a first prompt that is too long, as they stand."""
         if state["error"] is None and state.get("prompt_too_long"):
-            state["error"] = vf.OverlongPromptError("The model's server refused the prompt as too long.")
+            try:
+                state["episode"].overflow(PromptTooLong("The model's server refused the prompt as too long."))
+            except PromptTooLong as refusal:
+                state["error"] = vf.OverlongPromptError(str(refusal))
         if state["error"] is None and state.get("timed_out"):
             state["error"] = vf.InfraError("The rollout ran out of time.")
 

@@ -51,7 +51,7 @@ def write_report(run: Run, path: Path) -> None:
     head = assets.joinpath("page.html").read_text("utf-8").replace("{{script hash}}", digest)
     with path.open("w", encoding="utf-8", newline="\n") as page:
         page.write(head.replace("{{style}}", assets.joinpath("style.css").read_text("utf-8")))
-        blocks, tally = _Blocks(page), Tally()
+        blocks, tally = _Blocks(page), Tally(run.summary["rules"])
         rows = list(_rows(run, blocks, tally))
         blocks.flush()
         figures, caveat = tally.figures(), run.caveat(tally.episodes)

@@ -7,7 +7,7 @@ const view = { filters: new Map(), sort: null, descending: false, limit: PAGE_RO
 
 function interval(figure) {
   if (!figure) return [];
-  return [fixed(figure.mean), figure.ci95 && el("small", ` ±${fixed((figure.ci95[1] - figure.ci95[0]) / 2, 2)}`)];
+  return [fixed(figure.mean), figure.ci95 && el("small", ` [${figure.ci95.map((end) => fixed(end, 2)).join(", ")}]`)];
 }
 
 function showHeader() {
@@ -37,7 +37,7 @@ function metricsCard() {
   draw(kinds[0]);
   const choice = el("select", { ariaLabel: "Break down by", onchange: () => draw(choice.value) },
     kinds.map((kind) => el("option", { value: kind }, `by ${kind}`)));
-  return el("div.card", el("h2.axis", el("span", "Metrics ", el("small", "mean ±95%")), kinds.length > 1 && choice), holder);
+  return el("div.card", el("h2.axis", el("span", "Metrics ", el("small", "mean [95% interval]")), kinds.length > 1 && choice), holder);
 }
 
 function funnelCard() {

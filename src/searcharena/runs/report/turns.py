@@ -74,7 +74,7 @@ def _marked(block: str, passage: Passage, facts: Sequence[Fact]) -> list[tuple[s
     """The block's heading line, then its text in runs that are gold or not."""
     body = block.find("\n") + 1
     places = (place for fact in facts for place in fact.places if place.doc_id == passage.doc_id)
-    shift = body - passage.start
+    shift = body - passage.start - passage.skipped
     spans = [(max(a + shift, body), b + shift) for place in places for a, b in place.spans]
     cuts = sorted({body, len(block), *(cut for span in spans for cut in span if body < cut < len(block))})
     runs = [(block[a:b], any(start <= a < end for start, end in spans)) for a, b in pairwise(cuts)]

@@ -1,0 +1,52 @@
+"""The part of a chunk that a search result shows."""
+
+import re
+from collections.abc import Sequence
+
+from searcharena.corpus.document import Hit
+from searcharena.corpus.words import STOP_WORDS, terms
+
+_MAX_QUERY_WORDS = 32
+_SENTENCE_END = re.compile(r"[.!?\n。！？](?:(?<![A-Z]\.)\s+|(?<![.!?]))")
+_WORD = re.compile(r"[\u3041-\u30ff\u3400-\u9fff]{1,2}|[^\W\u3041-\u30ff\u3400-\u9fff]+")
+
+
+def query_stems(query: str) -> list[str]:
+    """The start that each of a query's words shares with its other forms: "compan" for "companies"."""
+    words = list(dict.fromkeys(_WORD.findall(query.lower())))
+    words = [word for word in words if word not in STOP_WORDS] or words
+    return list(dict.fromkeys(map(_shared_start, words[:_MAX_QUERY_WORDS])))
+
+
+def _shared_start(word: str) -> str:
+    stem = "".join(terms(word)[:1])
+    while not word.startswith(stem):
+        stem = stem[:-1]
+    return stem if len(stem) > 2 else word
+
+
+def snippet_start(hit: Hit, stems: Sequence[str], length: int) -> int:
+    """Where a snippet begins that is centred on the sentence with the most of the query's words."""
+    text = hit.text
+    if len(text) <= length:
+        return 0
+    lowered, title = text.replace("İ", "I").lower(), hit.title.lower()  # İ alone would grow longer
+    # A word that is everywhere in the chunk, or in its title, says little about where to look.
+    weights = {stem: (0.5 if stem in title else 1) / n**0.5 for stem in stems if (n := lowered.count(stem))}
+    if not weights:
+        return 0
+    starts = [0, *(gap.end() for gap in _SENTENCE_END.finditer(text))]
+
+    def weight(span: tuple[int, int]) -> float:
+        sentence = lowered[span[0] : span[1]]
+        return sum([value for stem, value in weights.items() if stem in sentence])
+
+    start, end = max(zip(starts, [*starts[1:], len(text)], strict=True), key=weight)
+    if end - start > length:
+        found = [at for stem in weights if (at := lowered.find(stem, start, end)) >= 0] or [start]
+        half = length // 2
+        middle = max(found, key=lambda at: weight((max(at - half, 0), at + half)))
+        start, end = middle, middle + min(half // 2, end - middle)
+    begin = max(min(start - (length - (end - start)) // 2, len(text) - length), 0)
+    space = text.find(" ", begin - 1, start) if begin else -1
+    return space + 1 if space >= 0 else begin
