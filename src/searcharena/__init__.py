@@ -11,6 +11,7 @@ _HOMES = {
     "Corpus": "retrieval.corpus",
     "Env": "env",
     "evaluate": "runs.runner",
+    "check_env": "check",
     "Arguments": "tools",
     "Tool": "tools",
     "Config": "config",
@@ -43,11 +44,13 @@ __all__ = [
     "Tool",
     "UsageError",
     "ask",
+    "check_env",
     "evaluate",
     "load",
 ]
 
 if TYPE_CHECKING:
+    from searcharena.check import check_env
     from searcharena.config import Config
     from searcharena.env import Env
     from searcharena.envs import load
