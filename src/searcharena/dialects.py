@@ -53,10 +53,11 @@ class ToolCalls:
 
     def read(self, message: Message, truncated: bool) -> tuple[Message, list[Call]]:
         functions = [call.get("function") or {} for call in message.get("tool_calls") or ()]
-        return message, [Call(str(f.get("name") or ""), f.get("arguments")) for f in functions]
+        return message, [Call(str(f.get("name") or ""), f.get("arguments") or {}) for f in functions]
 
     def write(self, call: Call, turn: int) -> Message:
-        encoded = call.arguments if isinstance(call.arguments, str) else _ENCODE(call.arguments)
+        arguments = {} if call.arguments is None else call.arguments
+        encoded = arguments if isinstance(arguments, str) else _ENCODE(arguments)
         function = {"name": call.tool, "arguments": encoded}
         tool_call = {"id": f"call_{turn}", "type": "function", "function": function}
         return {"role": "assistant", "content": "", "tool_calls": [tool_call]}

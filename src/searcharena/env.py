@@ -56,7 +56,8 @@ class Env(ABC):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if not hasattr(cls, "name"):
+        names_of_parents = [parent.__name__ for parent in cls.__mro__[1:]]
+        if "name" not in vars(cls) and getattr(cls, "name", "Env") in names_of_parents:
             cls.name = cls.__name__
 
     # The rules.

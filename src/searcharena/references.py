@@ -5,6 +5,7 @@ name alone. Nothing here runs when a run folder is opened, so a stored name neve
 """
 
 import importlib
+import inspect
 import re
 import sys
 from functools import reduce
@@ -17,6 +18,9 @@ from searcharena.errors import UsageError
 
 _REFERENCE = re.compile(r"[\w./\\-]+:[^\W\d][\w.]*")
 
+_folders: set[Path] = set()
+"""Where `resolve` has looked for a user's modules."""
+
 
 class InMemory(str):
     """A name that carries the object that it stands for. As text, and so in JSON, it is only the name."""
@@ -26,6 +30,10 @@ class InMemory(str):
     def __new__(cls, name: str, value: Any = None) -> Self:
         self = super().__new__(cls, name)
         self.value = value
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copies share the object, which may hold connections or a large index."""
         return self
 
 
@@ -50,6 +58,7 @@ def resolve(reference: str) -> Any:
     # Last on the path, so that a file in the folder can't take the place of a library.
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
+    _folders.add(folder)
     importlib.invalidate_caches()
     try:
         module = importlib.import_module(module_name)
@@ -61,6 +70,17 @@ def resolve(reference: str) -> Any:
     except AttributeError:
         where = getattr(module, "__file__", None) or "built into Python"
         raise UsageError(f"The module {module_name!r} ({where}) has no {name!r}.") from None
+
+
+def own_modules() -> dict[str, bytes]:
+    """The source files that were imported from a user's folder, by their paths in it, for another machine."""
+    sources = {}
+    for name, module in list(sys.modules.items()):
+        stem, file = name.replace(".", "/"), inspect.getattr_static(module, "__file__", None)
+        for path in (f"{stem}.py", f"{stem}/__init__.py"):
+            if any(str(folder / path) == file for folder in list(_folders)):
+                sources[path] = Path(file).read_bytes()
+    return sources
 
 
 def resolve_function(reference: str, argument: str) -> Any:

@@ -1,8 +1,10 @@
 """A user's own search function as a retriever: its results are checked, and then turned into chunks."""
 
+import itertools
 import logging
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from searcharena.corpus.document import Hit
@@ -25,8 +27,8 @@ log = logging.getLogger(__name__)
 class External:
     def __init__(self, function: SearchFunction, name: str, store: Store | None) -> None:
         self._function, self._name, self._store = function, without_secrets(name), store
-        self._known_good = ("history", 1)
-        self._has_warned = False
+        self._probes = itertools.count(1)
+        self._warnings: set[str] = set()
 
     def search(self, query: str, k: int, *, exclude: Collection[str] = ()) -> list[Hit]:
         asked = min(k + len(exclude), self._store.num_chunks if self._store else math.inf, MAX_RESULTS_ASKED)
@@ -36,22 +38,40 @@ class External:
     def _ask(self, query: str, k: int) -> list[Any]:
         """A query that breaks the retriever is the model's mistake, or a policy could choose to be left out.
 
-        So after a failure, a query that has worked before tells whether the retriever itself is down.
+        So after a failure, a plain query tells whether the retriever itself is down.
         """
+        with suppress(_Failed):
+            return self._call(query, k)
         try:
-            results = self._call(query, k)
+            self._call(f"history {next(self._probes)}", 1)  # new each time, or a cache might answer it
         except _Failed as failure:
+            raise Fault(f"The retriever {self._name} failed. {failure}") from failure.__cause__
+        with suppress(_Failed):
+            return self._call(query, k)
+        try:
+            results = self._call(query, 1)
+        except _Failed as failure:
+            self._warn_once(
+                "The retriever failed on a query, and the model was told to reword it. %s", failure
+            )
+            raise Mistake("The search engine could not run that query. Try plainer words.") from None
+        return self._most_results(query, results, k)
+
+    def _most_results(self, query: str, results: list[Any], refused: int) -> list[Any]:
+        """Some engines refuse a k above their size or their limit. This finds the largest that they take."""
+        taken = 1
+        while taken + 1 < refused:
+            middle = (taken + refused) // 2
             try:
-                self._call(*self._known_good)
+                results, taken = self._call(query, middle), middle
             except _Failed:
-                raise Fault(f"The retriever {self._name} failed. {failure}") from failure.__cause__
-            try:
-                results = self._call(query, k)
-            except _Failed:
-                log.debug("The retriever %s failed on one query. %s", self._name, failure)
-                raise Mistake("The search engine could not run that query. Try plainer words.") from None
-        self._known_good = query, k
+                refused = middle
         return results
+
+    def _warn_once(self, message: str, *values: object) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            log.warning(message, *values)
 
     def _call(self, query: str, k: int) -> list[Any]:
         try:
@@ -61,8 +81,6 @@ class External:
             return list(results)
         except (Fault, Mistake, UsageError):
             raise
-        except OSError as error:
-            raise Fault(f"The retriever {self._name} failed. {_describe(error)}") from error
         except Exception as error:
             raise _Failed(_describe(error)) from error
 
@@ -86,9 +104,8 @@ class External:
         given: set[str] = set()
         for found in results:
             hits = locate(found, query, self._store) if self._store else []
-            if self._store and not hits and not self._has_warned:
-                self._has_warned = True
-                log.warning(
+            if self._store and not hits:
+                self._warn_once(
                     "The retriever gave the document %r, which is not in the corpus, where ids look like %r. "
                     "Such results are shown, but can't be read further or match a quoted label.",
                     *(found.doc_id, self._store.hit(0).doc_id),

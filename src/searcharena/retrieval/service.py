@@ -13,7 +13,7 @@ from searcharena.retries import Transient, retry_after, with_retries
 TIMEOUT_SECONDS = 60
 RETRIES = 2
 
-_BUSY_OR_DOWN = (408, 429, 502, 503, 504)
+_BUSY_OR_DOWN = (408, 429, 503)
 
 
 class Service:
@@ -49,6 +49,8 @@ class Service:
     def _post(self, request: dict[str, Any]) -> httpx.Response:
         try:
             response = self._client.post(self._url, json=request)
+        except (httpx.ReadTimeout, httpx.ReadError, httpx.RemoteProtocolError):
+            raise  # a query can be too slow for a service, or crash its handler
         except httpx.HTTPError as error:
             raise Transient(f"{self._name} gave no answer ({type(error).__name__})") from None
         if response.is_success:

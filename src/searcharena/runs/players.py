@@ -2,15 +2,15 @@
 
 import asyncio
 import inspect
+import threading
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from searcharena.env import Agent, Env
 from searcharena.episode import Episode
-from searcharena.errors import EpisodeEnded, UsageError, unknown
+from searcharena.errors import EpisodeEnded, Fault, UsageError, unknown
 from searcharena.references import is_reference, resolve_function
 from searcharena.steps import Stop
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from searcharena.models.chat import ChatModel
 
 DEFAULT_AGENT = "heuristic"
+
+_starting_the_loop = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,28 @@ class Player:
 
 def play_out(agent: Agent, episode: Episode) -> None:
     """Run an agent, and see that the episode ends. One with a loop of its own may run past the turn limit."""
-    with suppress(EpisodeEnded):
+    try:
         reply: Any = agent(episode)
         if inspect.iscoroutine(reply):
-            reply = asyncio.run(reply)
+            with _starting_the_loop:
+                loop = _loop()
+            reply = asyncio.run_coroutine_threadsafe(reply, loop).result()
         if isinstance(reply, str):
             episode.act({"content": reply})
+    except Exception as error:
+        # Agent frameworks wrap what a tool raises in errors of their own.
+        ours = error if isinstance(error, EpisodeEnded | Fault) else error.__cause__
+        if isinstance(ours, Fault):
+            raise ours from ours.__cause__
+        if not isinstance(ours, EpisodeEnded):
+            raise
     if not episode.done:
         episode.end(Stop.ABANDONED)
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """Async agents share one loop, since a client that they share is bound to the loop of its first use."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop

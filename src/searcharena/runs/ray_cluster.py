@@ -21,6 +21,7 @@ import searcharena
 from searcharena.corpus.manifest import read_manifest
 from searcharena.env import Env
 from searcharena.errors import Fault, UsageError, require
+from searcharena.references import own_modules
 from searcharena.runs.players import Player
 from searcharena.runs.ray_worker import Index, Setup, Worker
 from searcharena.runs.records import Record, record_of
@@ -63,7 +64,7 @@ class Cluster:
 
     def start(self, env: Env, player: Player, concurrency: int) -> Callable[[Task, int], Record]:
         """Start a worker for each free CPU, or for each episode if those are fewer."""
-        self._env, self._setup = env, _setup(env, player)
+        self._env, self._setup, self._modules = env, _setup(env, player), own_modules()
         workers = min(max(int(self._ray.available_resources().get("CPU", 0)), 1), concurrency)
         self._seats_each = -(-concurrency // workers)
         options = {"num_cpus": 1, "max_concurrency": self._seats_each, "scheduling_strategy": "SPREAD"}
@@ -127,6 +128,7 @@ class Cluster:
             try:
                 self._call(worker.__ray_ready__)
                 self._placed.add(worker)
+                self._call(worker.add_modules, self._modules)
                 if self._call(worker.begin, self._setup) and self._setup.index:
                     self._send(self._setup.index, worker)
                 self._call(worker.load)

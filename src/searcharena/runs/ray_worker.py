@@ -1,7 +1,9 @@
 """One process on a Ray node: it finds or receives the index, and plays episodes. It needs no source files."""
 
+import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,6 +51,20 @@ class Setup:
 
 
 class Worker:
+    def add_modules(self, sources: Mapping[str, bytes]) -> None:
+        """The user's own code. It comes before the setup, which can't be unpickled without it."""
+        if not sources:
+            return
+        digest = hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:24]
+        folder = cache_dir() / "modules" / digest
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            for name, source in sources.items():
+                if not ((path := folder / name).exists() and path.read_bytes() == source):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(source)
+        sys.path.append(str(folder))
+
     def begin(self, setup: Setup) -> bool:
         """Whether the index must be sent. The node's other workers wait here until it has arrived."""
         if setup.version != searcharena.__version__:
