@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import searcharena
 from searcharena import UsageError
-from searcharena.grading.squad import answer_f1, exact_match
+from searcharena.grading.answers import answer_f1, matches
 from searcharena.task import Task
 from searcharena.tasks.text import has_words, locate
 from tests.support import write_jsonl
@@ -181,9 +181,9 @@ def test_missing_sources(tmp_path):
 
 
 def test_comparing_answers():
-    assert exact_match("The  Rhone!", ["Seine", "rhone"])
-    assert not exact_match("", ["A"])
-    assert exact_match("a", ["A"])
+    assert matches("The  Rhone!", ["Seine", "rhone"])
+    assert not matches("", ["A"])
+    assert matches("a", ["A"])
     assert answer_f1("red fox", ["fox", "blue whale"]) == pytest.approx(2 / 3)
     assert has_words("Born in 1912, in Ulm.", "ulm")
     assert not has_words("Born in 19120.", "1912")

@@ -11,7 +11,7 @@ from searcharena.corpus.words import STOP_WORDS, terms
 from searcharena.env import Agent
 from searcharena.episode import Episode
 from searcharena.errors import UsageError
-from searcharena.grading.answers import spaced, wrote
+from searcharena.grading.mentions import spaced, wrote
 from searcharena.grading.subanswers import subanswers, subanswers_found
 from searcharena.steps import Step
 from searcharena.task import Fact

@@ -11,7 +11,7 @@ from searcharena.agents.web_search import AGENTS
 from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
-from searcharena.grading.answers import bfcl_correct, marked_answer
+from searcharena.grading.answers import bfcl_correct, final_answer
 from searcharena.grading.rewards import answer_metrics
 from searcharena.grading.subanswers import subanswers, subanswers_found
 from searcharena.steps import Fate, Step, Stop, text_of
@@ -91,14 +91,14 @@ class WebSearch(GradedEnv):
         return [Tool(SEARCH, Search, self._search), Tool(FETCH, Fetch, self._fetch)]
 
     def reply(self, episode: Episode, text: str) -> Step:
-        return Step(stop=Stop.REPLIED, answer=marked_answer(without_thinking(text)))
+        return Step(stop=Stop.REPLIED, answer=final_answer(without_thinking(text)))
 
     def score(self, episode: Episode) -> Score:
         task, steps, ending = episode.task, episode.steps, episode.ending
         replied = ending is not None and ending.stop is Stop.REPLIED
         reply = without_thinking(text_of(ending.message or {})) if ending and replied else ""
         found = subanswers_found(task, steps)
-        answer = answer_metrics(episode, marked_answer(reply))
+        answer = answer_metrics(episode, final_answer(reply))
         metrics = {
             "exact_match_reward": answer.pop("exact_match"),
             "subanswer_reward": sum(found) / len(found),

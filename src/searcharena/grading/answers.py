@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from searcharena.grading.markers import final_answer
-from searcharena.grading.mentions import spaced, wrote
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.values import parts_of, same
 
-__all__ = ["answer_f1", "bfcl_correct", "final_answer", "matches", "spaced", "wrote"]
+__all__ = ["answer_f1", "bfcl_correct", "final_answer", "matches"]
 
 # No spelling of a label is this much longer than the label, so such an answer is refused unread.
 MAX_GROWTH, MAX_EXTRA_CHARS = 4, 500
@@ -69,6 +68,3 @@ def bfcl_correct(reply: str, accepted: Iterable[str]) -> bool:
 
     text = standard(reply)
     return any(re.search(rf"\b{re.escape(standard(label))}\b", text) for label in accepted)
-
-
-marked_answer, same_answer = final_answer, matches

@@ -1,4 +1,4 @@
-"""SQuAD's rules for comparing answers."""
+"""SQuAD's rules for comparing answers, kept for comparison with papers."""
 
 import re
 import string
@@ -14,20 +14,11 @@ def normalise(answer: str) -> str:
     return " ".join(_ARTICLES.sub(" ", answer.lower().translate(_NO_PUNCTUATION)).split())
 
 
-def exact_match(answer: str, accepted: Iterable[str]) -> bool:
-    # A label such as "A" or "+" normalises to nothing, and must not equal an empty answer.
-    mine = normalise(answer) or answer.strip().lower()
-    return any(mine == (normalise(label) or label.strip().lower()) for label in accepted)
-
-
-def answer_f1(answer: str, accepted: Iterable[str]) -> float:
-    mine = Counter(normalise(answer).split())
-    labels = (Counter(normalise(label).split()) for label in accepted)
-    return max((2 * (mine & w).total() / (mine.total() + w.total()) for w in labels if w), default=0.0)
-
-
 def squad_em(answer: str, accepted: Iterable[str]) -> bool:
     return normalise(answer) in map(normalise, accepted)
 
 
-squad_f1 = answer_f1
+def squad_f1(answer: str, accepted: Iterable[str]) -> float:
+    mine = Counter(normalise(answer).split())
+    labels = (Counter(normalise(label).split()) for label in accepted)
+    return max((2 * (mine & w).total() / (mine.total() + w.total()) for w in labels if w), default=0.0)
