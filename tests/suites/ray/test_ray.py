@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import threading
 from contextlib import suppress
@@ -7,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.support import COMMAND, Raw, calls, read_jsonl, turn_of, write_jsonl
+from tests.support import COMMAND, ROOT, Raw, calls, read_jsonl, turn_of, write_jsonl
 
 KEY = "sk-kept-out-of-every-log-4417"
 
@@ -151,3 +152,12 @@ def test_a_run_that_ends_before_all_its_workers_have_started_frees_every_cpu(clu
 def test_a_wrong_address_is_refused(cli, address, cause):
     done = cli("eval", "--ray", address)
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_an_environment_and_an_agent_that_only_the_driver_has(cluster):
+    shutil.copy(ROOT / "tests/engine/capitals.py", cluster.driver)
+    (cluster.driver / "my_agents.py").write_text("from capitals import oracle as play\n")
+    flags = ["--agent", "my_agents:play", "-r", 20, "--ray", cluster.address, "--out", "own"]
+    evaluate(cluster, "capitals:Capitals", *flags)
+    assert [row["reward"] for row in read_jsonl(cluster.driver / "own/episodes.jsonl")] == [1] * 60
+    assert {path.name for path in cluster.far_cache.glob("modules/*/*.py")} == {"capitals.py", "my_agents.py"}
