@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 
 from searcharena.config import cache_dir
 from searcharena.corpus.chunk_file import BATCH_ROWS, Chunk, ChunkFileWriter
-from searcharena.corpus.chunking import chunk_spans
-from searcharena.corpus.document import Document, Source
+from searcharena.corpus.chunking import chunk_spans, page_label
+from searcharena.corpus.document import Document, Page, Source
 from searcharena.corpus.grep import write_signatures
 from searcharena.corpus.manifest import FORMAT, DamagedIndex, is_index, read_manifest, write_manifest
 from searcharena.errors import UsageError
@@ -110,12 +110,13 @@ def _write(
 
     def cut() -> Iterator[Chunk]:
         nonlocal count
-        for (doc_id, text, title, url, _), content in itertools.islice(_usable(documents), limit):
+        for (doc_id, text, title, url, _, pages), content in itertools.islice(_usable(documents), limit):
             digest.update(content)
             count += 1
             spans = list(chunk_spans(text, settings.chunk_size_chars, settings.chunk_overlap_chars))
             for part, (start, end) in enumerate(spans):
-                yield Chunk(doc_id, title, url, text[start:end], start, part, len(spans))
+                page, all_pages = page_label(text, pages, start, end), () if part else pages
+                yield Chunk(doc_id, title, url, text[start:end], start, part, len(spans), page, all_pages)
 
     store, chunks = ChunkFileWriter(folder), cut()
     with closing(open_writer(folder)) as search_index:
@@ -139,11 +140,13 @@ def _usable(documents: Iterable[Document]) -> Iterator[tuple[Document, bytes]]:
     blank = 0
     for raw in documents:
         title = " ".join(encodable(raw.title).split())
-        document = Document(encodable(raw.id), encodable(raw.text), title, encodable(raw.url))
+        pages = tuple(Page(encodable(label), start) for label, start in raw.pages)
+        document = Document(encodable(raw.id), encodable(raw.text), title, encodable(raw.url), "", pages)
         if not document.text.strip():
             blank += 1
             continue
-        content = hashlib.sha256("\0".join(document).encode()).digest()[:16]
+        # Stored runs and vectors are tied to this digest, so it leaves the pages out, as format 1 did.
+        content = hashlib.sha256("\0".join(document[:5]).encode()).digest()[:16]
         if document.id not in known:
             known[document.id] = content
             yield document, content

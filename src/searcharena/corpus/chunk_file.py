@@ -1,6 +1,7 @@
 """The chunks on disk: an Arrow file that every process maps, and a sorted table from document to row."""
 
 import hashlib
+import json
 from array import array
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from searcharena.corpus.chunking import chunk_id
-from searcharena.corpus.document import Hit
+from searcharena.corpus.document import Hit, Page
 
 BATCH_ROWS = 4096
 
@@ -24,9 +25,13 @@ class Chunk(NamedTuple):
     start: int
     part: int
     parts: int
+    page: str
+    pages: Sequence[Page]
+    """The whole document's, in its first chunk. Format 1 has neither of these two columns."""
 
 
-_SCHEMA = pa.schema(zip(Chunk._fields, [pa.large_string()] * 4 + [pa.int64()] * 3, strict=True))
+_TYPES = [pa.large_string()] * 4 + [pa.int64()] * 3 + [pa.large_string()] * 2
+_SCHEMA = pa.schema(zip(Chunk._fields, _TYPES, strict=True))
 
 
 def _hash(doc_id: str) -> int:
@@ -60,7 +65,9 @@ class ChunkFileWriter:
                 self._first_rows.append(row)
         self.rows += len(batch)
         fields = list(zip(*batch, strict=True))
-        columns = [*map(text_array, fields[:4]), *map(_number_array, fields[4:])]
+        pages = [json.dumps(chunk.pages) if chunk.pages else "" for chunk in batch]
+        columns = [*map(text_array, fields[:4]), *map(_number_array, fields[4:7])]
+        columns += [text_array(fields[7]), text_array(pages)]
         self._file.write(pa.RecordBatch.from_arrays(columns, schema=_SCHEMA))
 
     def finish(self) -> None:
@@ -73,22 +80,33 @@ class ChunkFile:
     def __init__(self, folder: Path) -> None:
         file = pa.ipc.open_file(pa.memory_map(str(folder / "chunks.arrow")))
         self._batches = [file.get_batch(n) for n in range(file.num_record_batches)]
+        self._has_pages = "page" in file.schema.names
         self._views: list[list[memoryview] | None] = [None] * len(self._batches)
         self._hashes, self._first_rows = np.asarray(np.load(folder / "documents.npy", mmap_mode="r"))
 
     def hit(self, row: int, score: float = 0.0) -> Hit:
         batch, at = divmod(row, BATCH_ROWS)
-        (id_at, ids, title_at, titles, url_at, urls, text_at, texts, starts, part, parts) = self._views[
-            batch
-        ] or self._view(batch)
+        views = self._views[batch] or self._view(batch)
+        id_at, ids, title_at, titles, url_at, urls, text_at, texts, starts, part, parts = views[:11]
         doc_id = str(ids[id_at[at] : id_at[at + 1]], "utf-8")
         title = str(titles[title_at[at] : title_at[at + 1]], "utf-8")
         url = str(urls[url_at[at] : url_at[at + 1]], "utf-8")
         text = str(texts[text_at[at] : text_at[at + 1]], "utf-8")
         start, end = starts[at], starts[at] + len(text)
-        return Hit(
-            chunk_id(doc_id, part[at]), doc_id, text, score, title, url, start, end, part[at], parts[at]
-        )
+        page = ""
+        if self._has_pages:
+            page_at, labels = views[11:13]
+            page = str(labels[page_at[at] : page_at[at + 1]], "utf-8")
+        name = chunk_id(doc_id, part[at])
+        return Hit(name, doc_id, text, score, title, url, start, end, part[at], parts[at], page)
+
+    def pages_of(self, doc_id: str) -> tuple[Page, ...]:
+        rows = self.rows_of(doc_id)
+        if not (rows and self._has_pages):
+            return ()
+        batch, at = divmod(rows[0], BATCH_ROWS)
+        stored = self._batches[batch]["pages"][at].as_py()
+        return tuple(Page(label, start) for label, start in json.loads(stored or "[]"))
 
     def _view(self, batch: int) -> list[memoryview]:
         """Offsets and bytes of each text column, then the numbers. Arrow's own scalars cost far more."""

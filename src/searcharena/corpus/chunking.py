@@ -1,8 +1,10 @@
 """Cuts a document into overlapping chunks that together cover every character."""
 
+import bisect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from searcharena.corpus.document import Page
 from searcharena.task import Span
 
 _LAST_SENTENCE_END = re.compile(r".*(?:[.!?][\"'”’)\]]?\s|\n|[。！？।])", re.DOTALL)
@@ -37,3 +39,20 @@ def chunk_spans(text: str, size: int, overlap: int) -> Iterator[Span]:
         start = resume.end() if resume else back
     if start == 0 or text[end:].strip():
         yield start, len(text)
+
+
+def page_label(text: str, pages: Sequence[Page], start: int, end: int) -> str:
+    """The pages on which `text` has words between `start` and `end`: "page 3", "pages 3-4", "sheet Q1"."""
+    if not pages:
+        return ""
+    piece = text[start:end]
+    first_char, last_char = end - len(piece.lstrip()), start + len(piece.rstrip()) - 1
+    first, last = (
+        pages[max(bisect.bisect_right(pages, at, key=lambda page: page.start) - 1, 0)].label
+        for at in (first_char, last_char)
+    )
+    if first == last or not piece.strip():
+        return first
+    kind, _, low = first.partition(" ")
+    high = last.removeprefix(f"{kind} ")
+    return f"{kind}s {low}-{high}" if low.isdigit() and high.isdigit() else f"{first} to {last}"

@@ -11,7 +11,7 @@ from typing import Any
 from searcharena.config import cache_dir
 from searcharena.errors import UsageError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "searcharena-index.json"
 
 

@@ -18,6 +18,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         manifest = read_manifest(folder)
         self.path = folder
+        self.format: int = manifest["format"]
         self.fingerprint: str = manifest["fingerprint"]
         self.num_documents: int = manifest["documents"]
         self.num_chunks: int = manifest["chunks"]
@@ -45,7 +46,9 @@ class Store:
         for hit in self.chunks(doc_id):
             pieces.append(hit.text[end - hit.start :])
             end = hit.end
-        return Document(doc_id, "".join(pieces), hit.title, hit.url) if pieces else None
+        if not pieces:
+            return None
+        return Document(doc_id, "".join(pieces), hit.title, hit.url, pages=self._file.pages_of(doc_id))
 
     def find(self, field: str, values: Collection[str]) -> dict[str, list[str]]:
         """The ids of the documents whose "title" or "url" is each of `values`. It reads the whole column."""

@@ -139,4 +139,4 @@ def _contents(file: File, fields: Fields) -> Iterable[Document | mail.Message]:
     page = READERS[file.kind](path.read_bytes())
     if not page.text.strip():
         raise ValueError("it has no text")
-    return [Document(name, page.text, page.title or path.stem, page.url, str(path))]
+    return [Document(name, page.text, page.title or path.stem, page.url, str(path), page.pages)]

@@ -19,4 +19,6 @@ def in_memory(items: list[Any], fields: Fields) -> Source:
     digest = hashlib.sha256()
     for document in items:
         digest.update("\0".join([*document[:4], ""]).encode(errors="replace"))
+        if document.pages:
+            digest.update(ascii(document.pages).encode())
     return Source(digest.hexdigest(), lambda: items)

@@ -5,12 +5,13 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cache
 from types import ModuleType
 from typing import NamedTuple
 
+from searcharena.corpus.document import Page
 from searcharena.corpus.readers import filings
 from searcharena.corpus.readers.markup import line_of, mark_exponents, parse_html, text_of
 
@@ -26,6 +27,17 @@ class FileText(NamedTuple):
     text: str
     title: str = ""
     url: str = ""
+    pages: tuple[Page, ...] = ()
+
+
+def paged(pages: Iterable[tuple[str, str]], title: str = "") -> FileText:
+    """One text from each page's label and text."""
+    texts, starts, length = [], [], 0
+    for label, text in pages:
+        texts.append(text)
+        starts.append(Page(label, length))
+        length += len(text) + len("\n\n")
+    return FileText("\n\n".join(texts), title, pages=tuple(starts))
 
 
 @cache
@@ -75,12 +87,13 @@ def read_pdf(data: bytes) -> FileText:
     import pypdfium2
 
     with closing(pypdfium2.PdfDocument(data)) as pdf:
-        text = "\n\n".join(page.get_textpage().get_text_range() for page in pdf)
+        texts = [page.get_textpage().get_text_range() for page in pdf]
         title = pdf.get_metadata_value("Title")
-    if not text.strip():
+    if not any(map(str.strip, texts)):
         raise ValueError("it has no text. If it is a scan, run OCR on it first")
     # PDFium puts one of these where a word was hyphenated at the end of a line.
-    return FileText(re.sub("[\x02\ufffe]", "", text).replace("\r\n", "\n"), title)
+    texts = [re.sub("[\x02\ufffe]", "", text).replace("\r\n", "\n") for text in texts]
+    return paged(((f"page {number}", text) for number, text in enumerate(texts, 1)), title)
 
 
 def read_word(data: bytes) -> FileText:
