@@ -11,6 +11,7 @@ from functools import cache
 from types import ModuleType
 from typing import NamedTuple
 
+from searcharena.corpus import decoding
 from searcharena.corpus.document import Page
 from searcharena.corpus.readers import filings
 from searcharena.corpus.readers.markup import line_of, mark_exponents, parse_html, text_of
@@ -47,8 +48,7 @@ def trafilatura() -> ModuleType:
 
 
 def decode(data: bytes) -> str:
-    text: str = trafilatura().utils.decode_file(data)
-    text = text.removeprefix("\ufeff").replace("\0", "")
+    text = decoding.decode(data).replace("\0", "")
     if len(_NOT_TEXT.findall(text, 0, 1000)) > 50:
         raise ValueError("it is not text")
     return re.sub(r"\r\n?", "\n", text)
