@@ -16,6 +16,7 @@ _HOMES = {
     "Tool": "tools",
     "Config": "config",
     "Mistake": "errors",
+    "Legend": "legend",
     "Episode": "episode",
     "Score": "episode",
     "Step": "steps",
@@ -34,6 +35,7 @@ __all__ = [
     "Env",
     "Episode",
     "Fault",
+    "Legend",
     "Mistake",
     "Score",
     "SearchAction",
@@ -57,6 +59,7 @@ if TYPE_CHECKING:
     from searcharena.envs.search_rl import SearchEnvConfig
     from searcharena.episode import Episode, Score
     from searcharena.errors import Fault, Mistake, UsageError
+    from searcharena.legend import Legend
     from searcharena.retrieval.corpus import Corpus
     from searcharena.runs.ask import ask
     from searcharena.runs.runner import evaluate

@@ -15,6 +15,7 @@ from searcharena.config import Config
 from searcharena.dialects import Dialect, ToolCalls
 from searcharena.episode import Episode, Score
 from searcharena.errors import UsageError
+from searcharena.legend import Legend
 from searcharena.steps import Fate, Step, Stop, Verdict
 from searcharena.task import Task, fingerprint, with_difficulty
 from searcharena.tools import Tool
@@ -164,6 +165,11 @@ class Env(ABC):
     def stages(self) -> tuple[Fate, ...]:
         """The fates that `diagnose` can give, from least to most."""
         return ()
+
+    @property
+    def legend(self) -> Legend:
+        """What the metrics mean, and which of them matter most."""
+        return Legend()
 
     def solved(self, episode: Episode, score: Score) -> bool:
         """What pass@k counts."""

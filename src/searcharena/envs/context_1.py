@@ -166,8 +166,9 @@ class Context1(CorpusEnv):
         return self.config.system_prompt or default
 
     @property
-    def answer_weight(self) -> float:
-        return self.config.answer_found_weight + self.config.exact_match_weight
+    def answer_weights(self) -> Mapping[str, float]:
+        config = self.config
+        return {"answer_found": config.answer_found_weight, "exact_match": config.exact_match_weight}
 
     def agents(self) -> Mapping[str, Agent]:
         return corpus_agents(CorpusTools)

@@ -15,6 +15,7 @@ from searcharena.env import Agent, Env
 from searcharena.episode import Episode, Score
 from searcharena.errors import UsageError
 from searcharena.grading.nodes import as_list, f1, final_nodes, official_nodes
+from searcharena.legend import Legend
 from searcharena.steps import Step, Stop, text_of
 from searcharena.task import LazyTasks, Task
 from searcharena.tasks.graphwalks import Entry, read_entries
@@ -27,6 +28,12 @@ BUILTIN = "builtin:graphwalks"
 
 _LENGTHS = {10_000: "0-10k", 100_000: "10k-100k", 500_000: "100k-500k", sys.maxsize: "500k+"}
 _FILTER = re.compile(r"(>=|<=|==|>|<) *([0-9]{1,15})|([0-9]{1,15}) *- *([0-9]{1,15})")
+_MEANINGS = {
+    "exact": "The answer lists exactly the right nodes, in any order.",
+    "f1": "How far the listed nodes overlap the right ones.",
+    "parsed": "The reply has a final answer that can be read as a list.",
+    "official_f1": "F1 as the data set's card reads replies, for comparison with published figures.",
+}
 
 
 class GraphWalksConfig(Config):
@@ -110,6 +117,15 @@ class GraphWalks(Env):
 
     def make_tools(self) -> Sequence[Tool]:
         return []
+
+    @property
+    def legend(self) -> Legend:
+        scoring = self.config.scoring
+        meanings = {"reward": f"It is the metric {scoring}. {_MEANINGS[scoring]}", **_MEANINGS}
+        leading = [name for name in ("exact", "f1", "parsed") if name != scoring]
+        return Legend(
+            meanings, leading, term_limits={scoring: 1.0}, asked_after="Operation:", list_label="answer_nodes"
+        )
 
     def reply(self, episode: Episode, text: str) -> Step:
         nodes = final_nodes(text)

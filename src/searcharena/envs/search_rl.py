@@ -89,8 +89,8 @@ class SearchRL(CorpusEnv):
         return self.config.system_prompt or SYSTEM_PROMPT.format(budget=self.budget, max_steps=self.max_turns)
 
     @property
-    def answer_weight(self) -> float:
-        return self.config.answer_reward_weight
+    def answer_weights(self) -> Mapping[str, float]:
+        return {"answer": self.config.answer_reward_weight}
 
     def agents(self) -> Mapping[str, Agent]:
         return corpus_agents(SnippetTools)

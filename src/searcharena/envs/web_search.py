@@ -14,12 +14,14 @@ from searcharena.errors import Mistake, UsageError
 from searcharena.grading.answers import bfcl_correct, final_answer
 from searcharena.grading.rewards import answer_metrics
 from searcharena.grading.subanswers import subanswers, subanswers_found
+from searcharena.legend import Legend
 from searcharena.steps import Fate, Step, Stop, text_of
 from searcharena.task import Task, fingerprint
 from searcharena.tasks.corpora import open_corpus
 from searcharena.tasks.web_search import read_questions
 from searcharena.text import without_thinking
 from searcharena.toolkit.graded import GradedEnv
+from searcharena.toolkit.legends import ANSWER_MEANINGS
 from searcharena.toolkit.web_config import BUILTIN, HUB_ID, WebSearchConfig, open_browser
 from searcharena.toolkit.web_tools import FETCH, MAX_RESULTS, SEARCH, Fetch, Search
 from searcharena.tools import Tool
@@ -30,6 +32,15 @@ from searcharena.web.engines import NO_REGION
 from searcharena.worlds.builtin import is_builtin, open_world
 
 WEIGHTS = {"exact_match_reward": 0.7, "subanswer_reward": 0.3}
+_MEANINGS = {
+    "reward": "Pays for a right answer, and for each sub-answer that the searches brought up.",
+    "exact_match_reward": "The final answer is right.",
+    "subanswer_reward": "The share of sub-answers that a result showed and its query did not name.",
+    "bfcl_accuracy": "The answer is right by BFCL's own rule, for comparison with its leaderboard.",
+    "searches": "The searches in an episode.",
+    "fetches": "The pages that an episode asked for.",
+    "tool_errors": "The calls in an episode that got an error.",
+}
 
 SYSTEM_PROMPT = """\
 You answer a question by searching the web. Split it into simple questions, and take them one hop at a time: \
@@ -122,6 +133,12 @@ class WebSearch(GradedEnv):
     @property
     def stages(self) -> tuple[Fate, ...]:
         return Fate.NEVER_RETRIEVED, Fate.ANSWERED_WRONGLY, Fate.RIGHT
+
+    @property
+    def legend(self) -> Legend:
+        return Legend(
+            {**ANSWER_MEANINGS, **_MEANINGS}, tuple(WEIGHTS), term_limits=WEIGHTS, facts="subanswers"
+        )
 
     def diagnose(self, episode: Episode, solved: bool) -> list[Fate]:
         shown = Fate.RIGHT if solved else Fate.ANSWERED_WRONGLY

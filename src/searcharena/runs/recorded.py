@@ -1,12 +1,14 @@
 """An environment as a run folder describes it: enough to show stored episodes, with none of its code."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from searcharena.dialects import STORED
 from searcharena.env import Env
 from searcharena.episode import Episode, Score
 from searcharena.errors import UsageError
+from searcharena.legend import Legend
 from searcharena.steps import Fate
 from searcharena.task import Task
 from searcharena.tools import Tool
@@ -21,6 +23,8 @@ def rules_of(env: Env) -> dict[str, Any]:
         "budget": env.budget,
         "reward_range": list(env.reward_range),
         "stages": list(env.stages),
+        "success_metric": env.success_metric,
+        "legend": asdict(env.legend),
     }
 
 
@@ -56,6 +60,10 @@ class RecordedEnv(Env):
     @property
     def stages(self) -> tuple[Fate, ...]:
         return tuple(map(Fate, self._rules["stages"]))
+
+    @property
+    def legend(self) -> Legend:
+        return Legend(**self._rules.get("legend", {}))
 
     def make_tools(self) -> Sequence[Tool]:
         return ()

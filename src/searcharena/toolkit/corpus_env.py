@@ -15,6 +15,7 @@ from searcharena.errors import UsageError
 from searcharena.grading.citations import for_strict
 from searcharena.grading.evidence import weigh
 from searcharena.grading.rewards import RewardConfig, cited, strict_terms
+from searcharena.legend import Legend
 from searcharena.retrieval.choose import open_retriever
 from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.retriever import Retriever
@@ -23,6 +24,7 @@ from searcharena.task import DIFFICULTIES, Task, fingerprint, with_difficulty
 from searcharena.tasks.sources import SourceConfig, load_sources
 from searcharena.toolkit.budget import Counter, token_counter
 from searcharena.toolkit.graded import GradedEnv, GraderConfig
+from searcharena.toolkit.legends import corpus_legend
 
 
 class CorpusEnvConfig(SourceConfig, RewardConfig, GraderConfig):
@@ -65,8 +67,8 @@ class CorpusEnv(GradedEnv):
 
     @property
     @abstractmethod
-    def answer_weight(self) -> float:
-        """The most that the answer can add to the default reward."""
+    def answer_weights(self) -> Mapping[str, float]:
+        """The most that each of the answer's terms can add to the default reward."""
 
     @abstractmethod
     def cited_ids(self, ending: Step) -> Sequence[str]:
@@ -184,7 +186,12 @@ class CorpusEnv(GradedEnv):
 
     @property
     def _most_by_default(self) -> float:
-        return round(self.config.f_beta_weight + self.config.trajectory_reward_weight + self.answer_weight, 9)
+        evidence = self.config.f_beta_weight + self.config.trajectory_reward_weight
+        return round(evidence + sum(self.answer_weights.values()), 9)
+
+    @property
+    def legend(self) -> Legend:
+        return corpus_legend(self.config, self.answer_weights)
 
     @property
     def stages(self) -> tuple[Fate, ...]:
