@@ -45,6 +45,11 @@ class SourceConfig(CorpusConfig):
         ge=-1,
         description="Take the first so many tasks, or -1 for all. `-n` sets it. It never shrinks the corpus.",
     )
+    disguise: int | None = Field(
+        None,
+        description="A seed. Replaces proper names and shifts years, in the corpus and the tasks alike, "
+        "so that a model can't answer from memory.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -54,7 +59,7 @@ class SourceConfig(CorpusConfig):
 
 def load_sources(source: str, config: SourceConfig) -> tuple[list[Task], Corpus | None]:
     """There is no corpus only where the user's own retriever takes its place."""
-    tasks, corpus = _world(source, config) if is_builtin(source) else _rows(source, config)
+    tasks, corpus = _as_given(source, config) if config.disguise is None else _disguised(source, config)
     if config.difficulty:
         tasks = with_difficulty(tasks, config.difficulty)
     if config.max_examples == 0:
@@ -63,6 +68,25 @@ def load_sources(source: str, config: SourceConfig) -> tuple[list[Task], Corpus 
         log.info("Taking the first %d of %d tasks (max_examples, or -n).", config.max_examples, len(tasks))
         tasks = tasks[: config.max_examples]
     return list(tasks), corpus
+
+
+def _as_given(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus | None]:
+    return _world(source, config) if is_builtin(source) else _rows(source, config)
+
+
+def _disguised(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
+    from searcharena.disguise import disguise
+
+    if config.has_own_retriever:
+        raise UsageError(
+            "disguise rewrites the corpus, and your own retriever would still search the original."
+        )
+    # Only the disguised corpus is searched, so the original needs no vectors.
+    defaults = {name: SourceConfig.model_fields[name].default for name in config.retrieval()}
+    tasks, corpus = _as_given(source, config.model_copy(update=defaults))
+    assert corpus is not None and config.disguise is not None
+    tasks, documents = disguise(tasks, corpus, config.disguise)
+    return tasks, open_corpus(documents, config)
 
 
 def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
