@@ -157,6 +157,11 @@ class Env(ABC):
         return 0.0, 1.0
 
     @property
+    def metric_ranges(self) -> Mapping[str, tuple[float, float | None]]:
+        """The bounds of the metrics that are not shares from 0 to 1. A count has None for its upper one."""
+        return {}
+
+    @property
     def budget(self) -> int | None:
         """The size of the bounded context, where there is one."""
         return None

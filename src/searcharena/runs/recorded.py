@@ -22,6 +22,7 @@ def rules_of(env: Env) -> dict[str, Any]:
         "dialect": env.dialect.name,
         "budget": env.budget,
         "reward_range": list(env.reward_range),
+        "metric_ranges": dict(env.metric_ranges),
         "stages": list(env.stages),
         "success_metric": env.success_metric,
         "legend": asdict(env.legend),
