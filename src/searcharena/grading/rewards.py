@@ -15,12 +15,17 @@ from searcharena.steps import Passage, Step, Stop, held, seen
 from searcharena.task import Task
 
 STRICT_EVIDENCE_WEIGHT = 0.4
+EVIDENCE_METRICS = frozenset(
+    {"f_beta", "recall", "precision", "trajectory_recall", "answer_found", "prune_accuracy", "beta"}
+)
+"""What a task without evidence labels doesn't have."""
 
 
 class RewardConfig(Config):
-    reward: Literal["default", "strict"] = Field(
+    reward: Literal["default", "strict", "outcome"] = Field(
         "default",
-        description="Which reward is paid. Train with `strict`, which the weights and beta don't change.",
+        description="Which reward is paid. Train with `strict`, which the weights and beta don't change. "
+        "`outcome` pays 1 for a right answer, and is what a task without evidence labels gets.",
     )
     beta: float = Field(
         4.0, gt=0, le=1000, description="How many times more `f_beta` cares for recall than for precision."

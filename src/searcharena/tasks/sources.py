@@ -1,10 +1,10 @@
 """The arguments that say where tasks and their corpus come from, and loading both by them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, model_validator
 
@@ -57,9 +57,19 @@ class SourceConfig(CorpusConfig):
         return with_synonyms(values, {"task_dataset_name": "tasks", "corpus_dataset_name": "corpus"})
 
 
-def load_sources(source: str, config: SourceConfig) -> tuple[list[Task], Corpus | None]:
-    """There is no corpus only where the user's own retriever takes its place."""
-    tasks, corpus = _as_given(source, config) if config.disguise is None else _disguised(source, config)
+class Sources(NamedTuple):
+    tasks: Sequence[Task]
+    corpus: Corpus | None
+    """None where the user's own retriever takes its place."""
+    skipped: Sequence[Mapping[str, str]] = ()
+    """Each row that gave no task, with where it is and why."""
+
+
+def load_sources(source: str, config: SourceConfig, keep_unlabelled: bool = False) -> Sources:
+    """`keep_unlabelled` keeps the rows of a labelled set that name no gold documents."""
+    load = _as_given if config.disguise is None else _disguised
+    loaded = load(source, config, keep_unlabelled)
+    tasks = loaded.tasks
     if config.difficulty:
         tasks = with_difficulty(tasks, config.difficulty)
     if config.max_examples == 0:
@@ -67,14 +77,14 @@ def load_sources(source: str, config: SourceConfig) -> tuple[list[Task], Corpus 
     if 0 < config.max_examples < len(tasks):
         log.info("Taking the first %d of %d tasks (max_examples, or -n).", config.max_examples, len(tasks))
         tasks = tasks[: config.max_examples]
-    return list(tasks), corpus
+    return loaded._replace(tasks=list(tasks))
 
 
-def _as_given(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus | None]:
-    return _world(source, config) if is_builtin(source) else _rows(source, config)
+def _as_given(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sources:
+    return Sources(*_world(source, config)) if is_builtin(source) else _rows(source, config, keep_unlabelled)
 
 
-def _disguised(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
+def _disguised(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sources:
     from searcharena.disguise import disguise
 
     if config.has_own_retriever:
@@ -83,10 +93,10 @@ def _disguised(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpu
         )
     # Only the disguised corpus is searched, so the original needs no vectors.
     defaults = {name: SourceConfig.model_fields[name].default for name in config.retrieval()}
-    tasks, corpus = _as_given(source, config.model_copy(update=defaults))
+    tasks, corpus, skipped = _as_given(source, config.model_copy(update=defaults), keep_unlabelled)
     assert corpus is not None and config.disguise is not None
     tasks, documents = disguise(tasks, corpus, config.disguise)
-    return tasks, open_corpus(documents, config)
+    return Sources(tasks, open_corpus(documents, config), skipped)
 
 
 def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
@@ -109,7 +119,7 @@ def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
     return tasks, corpus
 
 
-def _rows(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus | None]:
+def _rows(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sources:
     if isinstance(source, InMemory):
         found = tasks_in_memory(source.value)
     else:
@@ -117,7 +127,7 @@ def _rows(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus | N
     if not (found.drafts or found.ready):
         raise found.none_left()
     corpus = _corpus_of(found, config)
-    return found.resolve(corpus), corpus
+    return Sources(found.resolve(corpus), corpus)
 
 
 def _corpus_of(found: TaskFile, config: SourceConfig) -> Corpus | None:
