@@ -2,6 +2,7 @@
 
 Where a fact has a lead, as in the built-in worlds, the oracle searches only with words that it has been
 shown, so its episodes are fit to learn from. Elsewhere it may search with the gold text itself.
+Each turn opens with a line that says why it is taken.
 """
 
 import re
@@ -26,34 +27,44 @@ def oracle(tools: CorpusTools, episode: Episode) -> None:
     gather(tools, episode, task.facts)
     useful = weigh(task.facts, tools.held.values()).useful
     ranked = [chunk_id for chunk_id in tools.held if chunk_id in useful]
-    tools.keep_only(ranked)
+    if _pays_for_a_clean_context(episode):
+        tools.first_keep_only(ranked, "I drop what I won't cite.")
+    if weigh(task.facts, tools.held.values()).complete:
+        tools.explain("I hold every fact that the question needs.")
+    else:
+        tools.explain("I can find no more, so I cite what I have.")
     tools.submit(true_answer(episode), ranked)
 
 
 def gather(tools: CorpusTools, episode: Episode, facts: Sequence[Fact]) -> None:
-    """Bring `facts` into the context, pruning when it is over half full."""
+    """Bring `facts` into the context, pruning only when the next result would not fit."""
     assert isinstance(episode.env, CorpusEnv)
     corpus = episode.env.corpus if episode.env.has_corpus else None
+    count = episode.env.count
 
     def wanted(passage: Passage) -> bool:
         return any(carries(passage, place) for fact in facts for place in fact.places)
 
-    def make_room() -> None:
-        if tools.fullness > 0.5:
-            tools.keep_only(weigh(facts, tools.held.values()).useful)
+    def make_room(size: int) -> None:
+        if tools.room < size or tools.blocked:
+            tools.first_keep_only(weigh(facts, tools.held.values()).useful, "I need room.")
 
     def found(fact: Fact) -> bool:
         return weigh([fact], tools.held.values()).complete
 
+    latest: list[str] = []
     for fact in facts:
         for attempt in range(LEAD_TRIES if fact.lead else TRIES):
-            for chunk_id in _readable(fact, episode, corpus) if corpus else ():
-                if not found(fact) and chunk_id not in tools.held:
-                    make_room()
-                    tools.read(chunk_id)
+            for hit in _readable(fact, episode, corpus) if corpus else ():
+                if not found(fact) and hit.chunk_id not in tools.held:
+                    make_room(count(hit.text))
+                    tools.explain("That document has more on this, so I read it.")
+                    tools.read(hit.chunk_id)
             if found(fact):
+                latest = sorted(weigh([fact], tools.held.values()).useful)
                 break
-            make_room()
+            make_room(tools.room_for_a_search())
+            tools.explain(_why_search(tools.names(latest), attempt))
             if fact.lead:
                 tools.search(_query(fact.lead, tools, attempt), wanted=wanted)
             elif corpus:
@@ -62,16 +73,31 @@ def gather(tools: CorpusTools, episode: Episode, facts: Sequence[Fact]) -> None:
                 tools.search(tools.question if attempt % 2 else fact.places[0].doc_id, wanted=wanted)
 
 
-def _readable(fact: Fact, episode: Episode, corpus: Corpus) -> list[str]:
+def _pays_for_a_clean_context(episode: Episode) -> bool:
+    config = episode.env.config
+    return bool(config.reward == "default" and getattr(config, "evidence", "retained") == "retained")
+
+
+def _why_search(latest: list[str], attempt: int) -> str:
+    """`latest` names the chunks that gave the fact before this one."""
+    if attempt:
+        return "That didn't give it, so I look further."
+    if latest:
+        return f"{' and '.join(latest)} gave one fact, so I seek the next."
+    return "I start with what the question names."
+
+
+def _readable(fact: Fact, episode: Episode, corpus: Corpus) -> list[Hit]:
     """The chunks that establish a fact in a document that was shown."""
     shown = seen(episode.steps)
     documents = {passage.doc_id for passage in shown.values()}
     for place in fact.places:
         if place.doc_id in documents:
-            parts = [_passage(hit) for hit in corpus.chunks(place.doc_id)]
+            hits = list(corpus.chunks(place.doc_id))
+            parts = [_passage(hit) for hit in hits]
             evidence = weigh([fact], [p for p in parts if p.chunk_id in shown])
             useful = evidence.useful if evidence.complete else weigh([fact], parts).useful
-            return [part.chunk_id for part in parts if part.chunk_id in useful]
+            return [hit for hit in hits if hit.chunk_id in useful]
     return []
 
 

@@ -17,6 +17,7 @@ from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
 from searcharena.grading.citations import resolve
+from searcharena.grading.cost import CostConfig, with_cost
 from searcharena.grading.rewards import RewardConfig, cited, measure
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 from searcharena.steps import Step, Stop, held, seen, text_of
@@ -25,6 +26,7 @@ from searcharena.tasks.reading import task_files
 from searcharena.text import without_thinking
 from searcharena.toolkit.budget import fit, listing, show, used
 from searcharena.toolkit.corpus_env import CorpusEnv, CorpusEnvConfig
+from searcharena.toolkit.handles import FULL_IDS, HandleConfig, Handles
 from searcharena.toolkit.submissions import Submission
 from searcharena.tools import Arguments, Ids, Tool
 
@@ -34,10 +36,13 @@ SYSTEM_PROMPT = """\
 You answer a question from a corpus, and hand in the evidence.
 Search for one fact at a time, and use what you learn in the next search. A turn may make several calls.
 Documents may be out of date, or about something else with a like name.
-Results are chunks with ids such as DOC_chunk_0, where DOC is the document's id.
+Results are chunks with ids such as {ids}.
 Every chunk shown stays in your context, which holds {budget}. Prune the chunks that you don't need.
 Finish within {max_turns} turns by calling submit_answer with a short answer and the ids of all the \
 chunks that it rests on, and no others."""
+
+FULL_ID_HELP = "DOC_chunk_0, where DOC is the document's id"
+SHORT_ID_HELP = "c7, whose neighbours in its document are c7-1 and c7+1"
 
 _DOCUMENT = re.compile(
     r"""<Document\s+id\s*=\s*(?:"([^"<>]*)"[^<>]*|'([^<>]*)'[^<>']*|([^<>]*))>"""
@@ -48,7 +53,7 @@ _DOCUMENT = re.compile(
 log = logging.getLogger(__name__)
 
 
-class Context1Config(CorpusEnvConfig, BootstrapConfig):
+class Context1Config(CorpusEnvConfig, BootstrapConfig, HandleConfig, CostConfig):
     max_examples: int = Field(
         100, ge=-1, description="Take the first so many tasks, or -1 for all. `-n` sets it."
     )
@@ -125,7 +130,7 @@ class Context1(CorpusEnv):
     config: Context1Config
     config_type = Context1Config
     reward_arguments = frozenset(
-        {*RewardConfig.model_fields, "evidence", "answer_found_weight", "exact_match_weight"}
+        {*RewardConfig.model_fields, "evidence", "answer_found_weight", "exact_match_weight", "cost_weight"}
     )
     count_without_tokenizer = staticmethod(len)
 
@@ -162,7 +167,10 @@ class Context1(CorpusEnv):
 
     @property
     def system_prompt(self) -> str:
-        default = SYSTEM_PROMPT.format(budget=f"{self.budget} {self._unit}", max_turns=self.max_turns)
+        ids = SHORT_ID_HELP if self.config.short_ids else FULL_ID_HELP
+        default = SYSTEM_PROMPT.format(
+            ids=ids, budget=f"{self.budget} {self._unit}", max_turns=self.max_turns
+        )
         return self.config.system_prompt or default
 
     @property
@@ -189,10 +197,14 @@ class Context1(CorpusEnv):
 
     def reply(self, episode: Episode, text: str) -> Step:
         text = without_thinking(text)
-        chunks, _ = resolve(_ids_in(text), held(episode.steps))
-        return Step(stop=Stop.REPLIED, answer=_DOCUMENT.sub("", text).strip(), cited=chunks)
+        names, handles = _ids_in(text), self._handles(episode)
+        chunks, _ = resolve(names, held(episode.steps), handles.full_id)
+        answer = _DOCUMENT.sub("", text).strip()
+        return Step(stop=Stop.REPLIED, answer=answer, cited=chunks, data=handles.cited(names))
 
     def cited_ids(self, ending: Step) -> Sequence[str]:
+        if FULL_IDS in ending.data:
+            return list(ending.data[FULL_IDS])
         if ending.stop is Stop.REPLIED:
             return _ids_in(without_thinking(text_of(ending.message or {})))
         return list(ending.arguments.get("supporting_doc_ids", ()))
@@ -206,7 +218,8 @@ class Context1(CorpusEnv):
             "answer_found": config.answer_found_weight * metrics["answer_found"],
             "exact_match": config.exact_match_weight * metrics["exact_match"] * metrics["answer_found"],
         }
-        return self.score_from(episode, metrics, answer_terms)
+        score = self.score_from(episode, metrics, answer_terms)
+        return with_cost(episode, score, "exact_match", config.exact_match_weight)
 
     def _search(self, episode: Episode, call: Search) -> Step:
         if not call.query.strip():
@@ -224,8 +237,9 @@ class Context1(CorpusEnv):
 
     def _read(self, episode: Episode, call: Read) -> Step:
         shown, context = seen(episode.steps), held(episode.steps)
-        documents = self._readable(episode)
-        name = call.doc_id if call.doc_id in documents else call.doc_id.strip(" []")
+        documents, handles = self._readable(episode), self._handles(episode)
+        name = handles.full_id(call.doc_id)
+        name = name if name in documents else name.strip(" []")
         chunks: Iterable[Hit]
         if name in documents and name not in shown:
             chunks = (hit for hit in self.corpus.chunks(name) if hit.chunk_id not in context)
@@ -239,24 +253,30 @@ class Context1(CorpusEnv):
         for hit in chunks:
             room -= len(hit.text)
             if hits and room < 0:
-                note = f"The document goes on at {hit.chunk_id}."
+                note = f"The document goes on at {handles.mention(hit.chunk_id)}."
                 break
             hits.append(hit)
+            handles.label(hit.chunk_id)
         if not hits and name not in documents:
-            raise Mistake(f"The document ends before {listing([name])}.")
+            raise Mistake(f"The document ends before {listing([call.doc_id])}.")
         return self._show(episode, hits, note if hits else "All of that document is in your context already.")
 
     def _prune(self, episode: Episode, call: Prune) -> Step:
-        chunks, strays = resolve(call.doc_ids, held(episode.steps))
+        chunks, strays = resolve(call.doc_ids, held(episode.steps), self._handles(episode).full_id)
         note = f" Not in your context: {listing(strays)}." if strays else ""
         if not chunks:
             raise Mistake(f"Nothing was pruned.{note} Give the ids of chunks that you hold.")
         return Step(f"Pruned {len(chunks)} of your chunks.{note}", pruned=chunks)
 
     def _submit(self, episode: Episode, call: Submit) -> Step:
-        chunks, strays = resolve(call.supporting_doc_ids, held(episode.steps))
+        names, handles = call.supporting_doc_ids, self._handles(episode)
+        chunks, strays = resolve(names, held(episode.steps), handles.full_id)
         note = f" Not in your context, so not cited: {listing(strays)}." if strays else ""
-        return Step(f"Submitted.{note}", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks)
+        data = handles.cited(names)
+        return Step(f"Submitted.{note}", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks, data=data)
+
+    def _handles(self, episode: Episode) -> Handles:
+        return Handles(episode.steps, self.config.short_ids)
 
     def _readable(self, episode: Episode) -> set[str]:
         """The ids of the documents that the model has been shown."""
@@ -272,7 +292,7 @@ class Context1(CorpusEnv):
             raise Mistake("Your context has no room for the next chunk. Call prune_chunks or submit_answer.")
         if len(fitting) < len(hits):
             note = f"{len(hits) - len(fitting)} more did not fit. Prune to make room, then call again."
-        return show(fitting, context, note)
+        return show(fitting, context, note, name=self._handles(episode).label)
 
 
 def _ids_in(reply: str) -> list[str]:

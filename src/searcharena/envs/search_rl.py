@@ -16,11 +16,13 @@ from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake
 from searcharena.grading.citations import resolve
+from searcharena.grading.cost import CostConfig, with_cost
 from searcharena.grading.rewards import RewardConfig, cited, measure
 from searcharena.steps import Step, Stop, held, seen, snippets_kept_from
 from searcharena.text import without_thinking
 from searcharena.toolkit.budget import fit, listing, show, used
 from searcharena.toolkit.corpus_env import CorpusEnv, CorpusEnvConfig
+from searcharena.toolkit.handles import FULL_IDS, HandleConfig, Handles
 from searcharena.toolkit.search_rl_tools import Answer, Prune, Read, Search
 from searcharena.tools import Tool
 
@@ -38,7 +40,7 @@ Finish within {max_steps} calls by calling answer with a short answer and the id
 rests on, and no others. You can cite only chunks that are in your context."""
 
 
-class SearchEnvConfig(CorpusEnvConfig):
+class SearchEnvConfig(CorpusEnvConfig, HandleConfig, CostConfig):
     max_steps: int = Field(20, ge=1, description="The most calls in an episode.")
     max_context_tokens: int = Field(
         32768, ge=1, description="The size of the context. Without a tokenizer, a token is four characters."
@@ -69,7 +71,7 @@ class SearchRL(CorpusEnv):
     version = 2
     config: SearchEnvConfig
     config_type = SearchEnvConfig
-    reward_arguments = frozenset({*RewardConfig.model_fields, "answer_reward_weight"})
+    reward_arguments = frozenset({*RewardConfig.model_fields, "answer_reward_weight", "cost_weight"})
     counts_calls = True
     count_without_tokenizer = staticmethod(lambda text: (len(text) + 3) // 4)
 
@@ -118,7 +120,7 @@ class SearchRL(CorpusEnv):
         return Step(stop=Stop.REPLIED, answer=without_thinking(text).strip())
 
     def cited_ids(self, ending: Step) -> Sequence[str]:
-        return list(ending.arguments.get("supporting_chunk_ids", ()))
+        return list(ending.data.get(FULL_IDS) or ending.arguments.get("supporting_chunk_ids", ()))
 
     def score(self, episode: Episode) -> Score:
         config, ending, context = self.config, episode.ending, list(held(episode.steps).values())
@@ -128,7 +130,8 @@ class SearchRL(CorpusEnv):
         answer_terms = {
             "answer": config.answer_reward_weight * metrics["exact_match"] * metrics["answer_found"],
         }
-        return self.score_from(episode, metrics, answer_terms)
+        score = self.score_from(episode, metrics, answer_terms)
+        return with_cost(episode, score, "answer", config.answer_reward_weight)
 
     def _search(self, episode: Episode, call: Search) -> Step:
         context = held(episode.steps)
@@ -157,7 +160,8 @@ class SearchRL(CorpusEnv):
         if unlocated := [hit._asdict() for hit in hits if hit.start == hit.end]:
             data[UNLOCATED] = unlocated
         note = "" if hits else "No new chunk matches. Try other words."
-        return self._within_allowance(episode, show(costed, context, note, snippets=snippets, data=data))
+        search = show(costed, context, note, snippets=snippets, data=data, name=self._handles(episode).label)
+        return self._within_allowance(episode, search)
 
     def _within_allowance(self, episode: Episode, search: Step) -> Step:
         """Snippets are free, so when there are too many the earlier ones leave the prompt.
@@ -175,8 +179,9 @@ class SearchRL(CorpusEnv):
     def _read(self, episode: Episode, call: Read) -> Step:
         context, shown = held(episode.steps), seen(episode.steps)
         self._need_room(used(context))
-        names = list(dict.fromkeys(call.chunk_ids))
-        invalid = [name for name in names if name not in shown]
+        handles = self._handles(episode)
+        names = list(dict.fromkeys(handles.full_ids(call.chunk_ids)))
+        invalid = [name for name in dict.fromkeys(call.chunk_ids) if handles.full_id(name) not in shown]
         logged = {
             row["chunk_id"]: Hit(**row) for step in episode.steps for row in step.data.get(UNLOCATED, ())
         }
@@ -206,20 +211,25 @@ class SearchRL(CorpusEnv):
             f"Not in any search result so far: {listing(invalid)}." if invalid else "",
             "" if names else "No ids were given.",
         ]
-        return show(fitting, context, " ".join(filter(None, notes)), data=data)
+        return show(fitting, context, " ".join(filter(None, notes)), data=data, name=handles.label)
 
     def _prune(self, episode: Episode, call: Prune) -> Step:
-        context, names = held(episode.steps), dict.fromkeys(call.chunk_ids)
-        chunks = tuple(name for name in names if name in context)
-        invalid = [name for name in names if name not in context]
+        context, handles = held(episode.steps), self._handles(episode)
+        chunks = tuple(name for name in dict.fromkeys(handles.full_ids(call.chunk_ids)) if name in context)
+        invalid = [name for name in dict.fromkeys(call.chunk_ids) if handles.full_id(name) not in context]
         freed = sum(context[name].cost for name in chunks)
         note = f" Not in your context: {listing(invalid)}." if invalid else ""
         data = {"chunks_removed": len(chunks), "tokens_freed": freed, "invalid_ids": invalid}
         return Step(f"Pruned {len(chunks)} of your chunks.{note}", pruned=chunks, data=data)
 
     def _answer(self, episode: Episode, call: Answer) -> Step:
-        chunks, _ = resolve(call.supporting_chunk_ids, held(episode.steps))
-        return Step("Submitted.", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks)
+        names, handles = call.supporting_chunk_ids, self._handles(episode)
+        chunks, _ = resolve(names, held(episode.steps), handles.full_id)
+        data = handles.cited(names)
+        return Step("Submitted.", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks, data=data)
+
+    def _handles(self, episode: Episode) -> Handles:
+        return Handles(episode.steps, self.config.short_ids)
 
     def _need_room(self, use: int) -> None:
         if use >= self.config.hard_budget_threshold * self.budget:

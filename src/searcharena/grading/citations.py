@@ -1,7 +1,7 @@
 """What the ids that a model writes stand for: a chunk, a document's held chunks, or nothing that it saw."""
 
 import html
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from searcharena.grading.evidence import carries
@@ -15,8 +15,13 @@ class Citations(NamedTuple):
     """The number of cited ids that were never shown."""
 
 
-def resolve(names: Iterable[str], context: Mapping[str, Passage]) -> tuple[tuple[str, ...], list[str]]:
-    """The chunks of `context` that the ids stand for, in order, and the ids that stand for none."""
+def resolve(
+    names: Iterable[str], context: Mapping[str, Passage], full_id: Callable[[str], str] = str
+) -> tuple[tuple[str, ...], list[str]]:
+    """The chunks of `context` that the ids stand for, in order, and the ids that stand for none.
+
+    `full_id` writes out a handle, where the model was shown handles.
+    """
     meanings: dict[str, list[str]] = {}
     for passage in context.values():
         meanings.setdefault(passage.doc_id, []).append(passage.chunk_id)
@@ -24,7 +29,8 @@ def resolve(names: Iterable[str], context: Mapping[str, Passage]) -> tuple[tuple
     chunks: dict[str, None] = {}
     strays = []
     for name in dict.fromkeys(names):
-        if known := next((spelling for spelling in _spellings(name) if spelling in meanings), None):
+        spellings = _spellings(full_id(name))
+        if known := next((spelling for spelling in spellings if spelling in meanings), None):
             chunks.update(dict.fromkeys(meanings[known]))
         else:
             strays.append(name)

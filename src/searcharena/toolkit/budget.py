@@ -52,11 +52,15 @@ def show(
     *,
     snippets: Mapping[str, Span] | None = None,
     data: Mapping[str, Any] | None = None,
+    name: Callable[[str], str] = str,
 ) -> Step:
-    """A step that shows chunks, or free `snippets` of them. Text that is in `context` isn't repeated."""
+    """A step that shows chunks, or free `snippets` of them. Text that is in `context` isn't repeated.
+
+    `name` gives what a chunk is shown as, from its id.
+    """
     blocks, passages, at = [], [], 0
     for hit, cost in hits:
-        label, body = f"[{hit.chunk_id}]", ""
+        label, body = f"[{name(hit.chunk_id)}]", ""
         first, last = snippets[hit.chunk_id] if snippets else (0, len(hit.text))
         if hit.chunk_id in context:
             label += " (already in your context)"

@@ -1,0 +1,91 @@
+import json
+from functools import cache
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import searcharena
+from searcharena.episode import Episode
+from searcharena.grading.cost import tokens_used
+from searcharena.steps import Step, held
+from tests.support import calls
+
+TOOLS = {"context-1": ("search_corpus", "submit_answer"), "search-rl": ("search", "answer")}
+
+
+@cache
+def load(name, reward, weight):
+    return searcharena.load(name, tasks="builtin:starter", reward=reward, cost_weight=weight)
+
+
+def play(env, *, right=True, junk=0, waste=0):
+    search, submit = TOOLS[env.name]
+    episode = env.start(env.tasks[0])
+    found = episode.call(search, {"query": "Facebook acquired Instagram company year"}).chunk_ids[: 1 + junk]
+    if "read" in env.toolbox:
+        episode.call("read", {"chunk_ids": found})
+    for _ in range(waste):
+        episode.act({**calls(("browse", {})), "content": "Let me see. " * 500})
+    episode.call(submit, {"answer": "2012" if right else "banana", "supporting_chunk_ids": found})
+    assert set(found) <= set(held(episode.steps))
+    return episode
+
+
+@given(
+    st.sampled_from(list(TOOLS)),
+    st.sampled_from(["strict", "default"]),
+    st.sampled_from([0.1, 1.0]),
+    st.integers(0, 7),
+    st.integers(0, 6),
+)
+def test_fewer_tokens_earn_more_and_the_dearest_solution_beats_the_best_failure(
+    name, reward, weight, junk, waste
+):
+    env = load(name, reward, weight)
+    cheap, dear = (play(env, junk=junk, waste=n).score() for n in (waste, waste + 1))
+    best_failure = env.reward_range[1] - {"strict": 0.6, "default": 0.1 if name == "context-1" else 1}[reward]
+    assert best_failure < dear.reward < cheap.reward < env.reward_range[1]
+    assert sum(dear.terms.values()) == pytest.approx(dear.reward)
+
+    failed = play(env, right=False, junk=junk, waste=waste)
+    free = Episode(load(name, reward, 0.0), failed.task, steps=failed.steps)
+    assert failed.score().reward == free.score().reward <= best_failure + 1e-9
+
+
+def test_a_right_answer_without_its_evidence_is_not_lifted():
+    env = load("context-1", "strict", 0.5)
+    episode = env.start(env.tasks[0])
+    episode.call("submit_answer", {"answer": "2012"})
+    assert episode.score().reward == 0
+
+
+def cost(message, **details):
+    return tokens_used([Step(message=message, **details)])
+
+
+def test_hosts_that_spell_a_turn_differently_charge_the_same():
+    arguments = {"query": "café", "k": 2}
+    decoded = {"tool_calls": [{"function": {"name": "search", "arguments": arguments}}], "content": None}
+    spellings = [
+        {**calls(("search", json.dumps(arguments, indent=2))), "content": "<think>\nHmm\n</think>\n"},
+        {**calls(("search", json.dumps(arguments, ensure_ascii=False))), "reasoning": "Hmm"},
+        {**decoded, "reasoning_content": "Hmm\n"},
+    ]
+    assert len({cost(message, usage={"completion_tokens": n}) for n, message in enumerate(spellings)}) == 1
+
+
+@pytest.mark.parametrize(
+    "arguments", ['{"query": "a", "notes": "%s"}', '{"query": "%s", "query": "a"}', '{"query": "a" %s']
+)
+def test_text_hidden_in_a_call_is_charged(arguments):
+    assert cost(calls(("search", arguments % ("x" * 400)))) > 100
+
+
+def test_a_prune_takes_nothing_back():
+    env = load("context-1", "strict", 0.5)
+    episode = env.start(env.tasks[0])
+    found = episode.call("search_corpus", {"query": "Instagram"})
+    before = episode.score().metrics["tokens"]
+    episode.call("prune_chunks", {"doc_ids": found.chunk_ids})
+    assert episode.score().metrics["tokens"] > before > len(found.text) / 4
