@@ -11,11 +11,14 @@ REPEAT_HEADER_CHARS = 800
 
 _BLOCKS = frozenset(
     """address article aside blockquote br caption center dd div dl dt figcaption figure footer h1 h2 h3 h4 h5
-    h6 header hr li main nav ol p pre section table tbl td th tr ul claim claim-text heading""".split()
+    h6 header hr li main nav ol p pre section table td th tr ul claim claim-text heading details summary legend
+    option textarea""".split()
 )
-_ROWS, _CELLS = ("tr", "row"), ("td", "th", "entry", "tc")
-_UNSEEN = frozenset("head script style template title ix:header instrText delText Fallback".split())
+_ROWS, _CELLS = ("tr", "row"), ("td", "th", "entry")
+_UNSEEN = frozenset("head script style template title ix:header".split())
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+_EMPTY_RAW_TAG = re.compile(r"<(?:title|script|style|textarea|iframe)\b[^<>]*/>", re.IGNORECASE)
 _SPACE = re.compile(r"\s+")
 _CURRENCIES, _CLOSERS = ("$", "€", "£", "¥", "($"), (")", "%", ")%", "%)")
 
@@ -30,6 +33,8 @@ def parse_html(text: str) -> Element:
     from lxml import html
 
     parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
+    # The parser would drop what follows the page's end, and read XHTML's <title/> as a title that never ends.
+    text = _PAGE_END.sub("", _EMPTY_RAW_TAG.sub("", text))
     return html.document_fromstring(text.encode(errors="replace") + b"<p>", parser)
 
 
@@ -64,7 +69,7 @@ def _pieces(element: Element, verbatim: bool = False) -> Iterator[str]:
         return
     edge = "\n" if name in _BLOCKS else " " if name == "tab" else ""
     yield edge
-    if name in ("table", "tbl") and not any(_name(inner) == name for inner in element.iterdescendants()):
+    if name == "table" and not any(_name(inner) == name for inner in element.iterdescendants()):
         yield _table(element)
     else:
         verbatim = verbatim or name == "pre"
@@ -99,13 +104,27 @@ def _table(table: Element) -> str:
 
     height = next((n for n, row in enumerate(rows) if row[0].first <= columns[0]), 0)
     header = lines[: height or any(_name(cell) == "th" for cell in table.iter())]
-    out, since = [line_of(child) for child in table if _name(child) == "caption"], 0
+    return "\n".join([*_outside_cells(table), *with_repeated_header(lines, header)])
+
+
+def _outside_cells(element: Element) -> Iterator[str]:
+    """A table's caption, and any stray text between its cells, which a browser shows above it."""
+    yield element.text or ""
+    for child in element:
+        if _name(child) not in _CELLS:
+            has_cells = any(_name(inner) in _CELLS for inner in child.iter())
+            yield from _outside_cells(child) if has_cells else [line_of(child)]
+        yield child.tail or ""
+
+
+def with_repeated_header(lines: list[str], header: list[str]) -> list[str]:
+    out, since = list[str](), 0
     for line in lines:
         if since > REPEAT_HEADER_CHARS and sum(map(len, header)) < REPEAT_HEADER_CHARS / 2:
             out, since = out + header, 0
         out.append(line)
         since += len(line)
-    return "\n".join(out)
+    return out
 
 
 def _rows(table: Element) -> Iterator[list[_Cell]]:
@@ -122,13 +141,17 @@ def _rows(table: Element) -> Iterator[list[_Cell]]:
                 taken.update(dict.fromkeys(range(first, column), number + height - 1))
             if not (text := text_of(element)):
                 continue
-            if cells and (
-                cells[-1].text in _CURRENCIES or (text in _CLOSERS and cells[-1].text[-1].isdigit())
-            ):
+            if cells and _belong_together(cells[-1].text, text):
                 cells[-1] = _Cell(cells[-1].first, column - 1, cells[-1].text + text)
             else:
                 cells.append(_Cell(first, column - 1, text))
         yield cells
+
+
+def _belong_together(left: str, right: str) -> bool:
+    if right == "%" and re.fullmatch(r"\([\d.,]+\)|[—–]", left):
+        return True
+    return left in _CURRENCIES or (right in _CLOSERS and left[-1].isdigit())
 
 
 def _span(cell: Element, attribute: str) -> int:

@@ -1,44 +1,29 @@
-"""Files that are one document each: text, Markdown, web pages, SEC filings, PDF and Word."""
+"""Files that are one document each, and the reader for each suffix."""
 
 import importlib
-import io
 import re
 import warnings
-import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing
 from functools import cache
 from types import ModuleType
-from typing import NamedTuple
 
 from searcharena.corpus import decoding
-from searcharena.corpus.document import Page
 from searcharena.corpus.readers import filings
-from searcharena.corpus.readers.markup import line_of, mark_exponents, parse_html, text_of
+from searcharena.corpus.readers.file_text import FileText, paged
+from searcharena.corpus.readers.grids import csv_text, read_workbook
+from searcharena.corpus.readers.open_formats import notebook_text, read_epub, read_open_document
+from searcharena.corpus.readers.packed import ENCRYPTED
+from searcharena.corpus.readers.slides import read_slides
+from searcharena.corpus.readers.webpages import read_page
+from searcharena.corpus.readers.word import read_word
 
 _HEADING = re.compile(
     r"""\A\s*---\n(?:(?!---).*\n)*?title: *["']?(.+?)["']? *$|\A\s*(?:---\n(?:.*\n)*?---\n\s*)?#+ +(.+)""",
     re.MULTILINE,
 )
 _NOT_TEXT = re.compile("[\x01-\x08\x0e-\x1a\ufffd]")
-_WIKI_FURNITURE = "//*[@class='mw-editsection' or @id='toc'] | //sup[contains(@class, 'reference')]"
-
-
-class FileText(NamedTuple):
-    text: str
-    title: str = ""
-    url: str = ""
-    pages: tuple[Page, ...] = ()
-
-
-def paged(pages: Iterable[tuple[str, str]], title: str = "") -> FileText:
-    """One text from each page's label and text."""
-    texts, starts, length = [], [], 0
-    for label, text in pages:
-        texts.append(text)
-        starts.append(Page(label, length))
-        length += len(text) + len("\n\n")
-    return FileText("\n\n".join(texts), title, pages=tuple(starts))
+_RTF_MARGINS = re.compile(r"\{(?:\\\*)?\\(?:footnote|(?:head|foot)er[lrf]?|shptxt)(?![a-z])")
 
 
 @cache
@@ -58,35 +43,50 @@ def read_text(data: bytes) -> FileText:
     text = decode(data)
     if filings.is_submission(text):
         return FileText(*filings.read_submission(text))
-    heading = _HEADING.match(text[:5000])
-    return FileText(text, (heading[1] or heading[2]).strip() if heading else "")
+    return FileText(text, _heading(text))
+
+
+def _heading(text: str) -> str:
+    found = _HEADING.match(text[:5000])
+    return (found[1] or found[2]).strip() if found else ""
 
 
 def read_html(data: bytes) -> FileText:
-    root = parse_html(decode(data))
-    mark_exponents(root)
-    whole = text_of(root)
-    if filings.is_filing(root, whole):
-        return FileText(filings.without_page_breaks(whole), filings.title_of(root, whole))
-    title = " ".join((root.findtext(".//title") or "").split()) or line_of(root.find(".//h1"))
-    urls = root.xpath("//link[@rel='canonical']/@href | //meta[@property='og:url']/@content")
-    for element in root.xpath(_WIKI_FURNITURE):
-        element.drop_tree()
-    for formula in root.xpath("//*[contains(@class, 'mwe-math-element')][.//math/@alttext]"):
-        tex = formula.find(".//math").get("alttext")
-        formula.clear(keep_tail=True)
-        formula.text = re.sub(r"(?s)\A\{\\\w+style\s*(.*)\}\Z", r"\1", tex)
-    # With no paragraph to go by, trafilatura puts each cell of a table on a line of its own.
-    tabular = root.find(".//p") is None and root.find(".//table") is not None
-    main = whole if tabular else trafilatura().extract(root, include_comments=False, favor_recall=True) or ""
-    main = re.sub(r"(?m)^\|(---\|)+\n", "", main).replace("\xa0", " ")
-    return FileText(main or whole, title, str(urls[0]) if urls else "")
+    return read_page(decode(data))
+
+
+def read_csv(data: bytes) -> FileText:
+    return FileText(csv_text(decode(data)))
+
+
+def read_notebook(data: bytes) -> FileText:
+    text = notebook_text(decode(data))
+    return FileText(text, _heading(text))
+
+
+def read_rtf(data: bytes) -> FileText:
+    from striprtf.striprtf import rtf_to_text
+
+    if not data.lstrip().startswith(b"{\\rtf"):
+        raise ValueError("it is damaged, or not RTF")
+    # striprtf passes over notes, headers and footers, unless they look like any other group.
+    source = _RTF_MARGINS.sub(r"{\\par ", data.decode("cp1252", "replace"))
+    source = re.sub(r"\\super(?![a-z]) ?(?=-?\d)", "^", source)
+    text = rtf_to_text(source, errors="replace").replace("\u2011", "-")  # type: ignore[no-untyped-call]
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # RTF counts in UTF-16
+    lines = (" ".join(line.replace("|", " | ").split()).removesuffix(" |") for line in text.split("\n"))
+    return FileText("\n".join(filter(None, lines)))
 
 
 def read_pdf(data: bytes) -> FileText:
     import pypdfium2
 
-    with closing(pypdfium2.PdfDocument(data)) as pdf:
+    try:
+        pdf = pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        locked = "password" in str(error) or "security" in str(error)
+        raise ValueError(ENCRYPTED if locked else "it is damaged, or not a PDF") from None
+    with closing(pdf):
         texts = [page.get_textpage().get_text_range() for page in pdf]
         title = pdf.get_metadata_value("Title")
     if not any(map(str.strip, texts)):
@@ -96,16 +96,16 @@ def read_pdf(data: bytes) -> FileText:
     return paged(((f"page {number}", text) for number, text in enumerate(texts, 1)), title)
 
 
-def read_word(data: bytes) -> FileText:
-    from lxml import etree
-
-    with zipfile.ZipFile(io.BytesIO(data)) as archive, archive.open("word/document.xml") as body:
-        return FileText(text_of(etree.parse(body, etree.XMLParser(resolve_entities=False)).getroot()))
-
-
 READERS: dict[str, Callable[[bytes], FileText]] = {
     **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".mdx", ".rst"), read_text),
     **dict.fromkeys((".html", ".htm", ".xhtml"), read_html),
+    **dict.fromkeys((".docx", ".docm", ".dotx"), read_word),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xltx", ".xls", ".ods"), read_workbook),
+    **dict.fromkeys((".csv", ".tsv"), read_csv),
+    **dict.fromkeys((".pptx", ".pptm", ".ppsx", ".potx"), read_slides),
+    **dict.fromkeys((".odt", ".odp"), read_open_document),
     ".pdf": read_pdf,
-    ".docx": read_word,
+    ".rtf": read_rtf,
+    ".epub": read_epub,
+    ".ipynb": read_notebook,
 }
