@@ -19,6 +19,7 @@ COMMANDS = (
     "export",
     "index",
     "search",
+    "cache",
     "ask",
     "generate",
     "serve",

@@ -1,3 +1,4 @@
+import json
 from typing import Annotated
 
 from typer import Option
@@ -9,10 +10,25 @@ def command(
     corpus: options.CorpusSource,
     out: Annotated[str | None, Option(metavar="DIR", help="Where to put it; the cache if not given.")] = None,
     args: options.Args = None,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Build the index of a corpus. Other commands do so too, when they first need it."""
-    from searcharena.cli.output import say
+    """Build or refresh the index of a corpus, and list what it lacks. Other commands build it too."""
+    from searcharena.cli.output import note, say
+    from searcharena.retrieval.corpus import account_log
     from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
-    built = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)), out)
+    account_log.disabled = True  # it gives only the first lines
+    try:
+        built = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)), out)
+    finally:
+        account_log.disabled = False
+    if as_json:
+        account = None if built.account is None else [line._asdict() for line in built.account]
+        counts = {"documents": built.num_documents, "chunks": built.num_chunks}
+        print(json.dumps({"path": str(built.path), **counts, "account": account}, indent=2))
+        return
+    for line in built.account or ():
+        note(f"Warning: {line}")
+    if built.account is None:
+        note("An earlier release built this index, and kept no account of the files that it skipped.")
     say(f"{built.num_documents:,} documents in {built.num_chunks:,} chunks: {built.path}")

@@ -27,7 +27,7 @@ def command(
         print(json.dumps([hit._asdict() for hit in hits], indent=2))
         return
     for hit in hits:
-        say(f"{hit.score:.4f}  [{hit.chunk_id}] {hit.title}", "bold")
+        say(f"{hit.score:.4f}  [{hit.chunk_id}] {hit.title}" + (f" ({hit.page})" if hit.page else ""), "bold")
         say(hit.text.strip() + "\n")
     if not hits:
         note("No chunk matches.")

@@ -1,26 +1,39 @@
-"""Builds an index folder once. It appears whole, by a rename, or not at all."""
+"""Builds or refreshes an index folder. It appears whole, by a rename, or not at all."""
 
 import hashlib
 import itertools
 import logging
+import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
-from searcharena.config import cache_dir
+from searcharena.corpus import stored
 from searcharena.corpus.chunk_file import BATCH_ROWS, Chunk, ChunkFileWriter
 from searcharena.corpus.chunking import chunk_spans, page_label
-from searcharena.corpus.document import Document, Page, Source
+from searcharena.corpus.document import Document, Omission, Page, Reading, Source
 from searcharena.corpus.grep import write_signatures
-from searcharena.corpus.manifest import FORMAT, DamagedIndex, is_index, read_manifest, write_manifest
+from searcharena.corpus.manifest import (
+    FORMAT,
+    MANIFEST,
+    DamagedIndex,
+    is_index,
+    read_manifest,
+    save_manifest,
+    write_manifest,
+)
+from searcharena.corpus.replacing import recover, replace_folder
+from searcharena.corpus.store import Store
 from searcharena.errors import UsageError
 from searcharena.text import encodable
 
+_MADE_LATER = ("vectors-", "earlier-vectors-", f".{MANIFEST}", ".DS_Store")
+_SAMPLED_DOCUMENTS = 100
 _NOTE_EVERY_ROWS = 25 * BATCH_ROWS
 
 log = logging.getLogger(__name__)
@@ -50,51 +63,57 @@ class SearchIndexWriter(Protocol):
     def close(self) -> None: ...
 
 
-OpenWriter = Callable[[Path], SearchIndexWriter]
+@dataclass(frozen=True)
+class Retrieval:
+    """A retriever's part in a build."""
+
+    open_writer: Callable[[Path], SearchIndexWriter]
+    hand_down: Callable[[Path, Path], None]
+    """Gives the new index what it can use of an earlier one's vectors."""
+    complete: Callable[[Path], object]
+    """Makes the new index ready for search, before it takes an old one's place."""
 
 
-def ensure_index(
-    source: Source, settings: Settings, open_writer: OpenWriter, out: Path | None = None
-) -> Path:
-    """The folder with the index of `source`: `out`, or one in the cache. Built unless it is there."""
+def ensure_index(source: Source, settings: Settings, retrieval: Retrieval, out: Path | None = None) -> Path:
+    """The folder with the index of `source`: `out`, or one in the cache. Built unless it is up to date."""
     key = hashlib.sha256(f"{FORMAT}/{source.fingerprint}/{settings}".encode()).hexdigest()[:24]
-    folder = out.resolve() if out else cache_dir() / "indexes" / key
+    folder = out.resolve() if out else stored.indexes_folder() / key
+    listing = {"source": source.name, "left_out": [list(line) for line in source.left_out]}
 
-    def ready() -> bool:
+    def current() -> dict[str, Any] | None:
         try:
-            return is_index(folder) and read_manifest(folder)["key"] == key
+            manifest = read_manifest(folder) if is_index(folder) else None
         except DamagedIndex:
             if out:
                 raise
-            return False
+            return None
+        return manifest if manifest and manifest["key"] == key else None
 
-    if ready():
+    if not (manifest := current()):
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with _locked(folder):
+                recover(folder)
+                if not current():
+                    if folder.exists() and not out:
+                        log.warning("The cached index in %s is damaged. Building it again.", folder)
+                        shutil.rmtree(folder)
+                    _build(source, settings, retrieval, folder, {"key": key, **listing})
+        except OSError as error:
+            raise UsageError(f"Can't write the index in {folder}: {error}") from None
         return folder
-    scratch = folder.with_name(f".{folder.name}.building")
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with _locked(folder):
-            if ready():
-                return folder
-            if folder.exists() and not out:
-                log.warning("The cached index in %s is damaged. Building it again.", folder)
-                shutil.rmtree(folder)
-            if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-                raise UsageError(f"{folder} holds something else. Remove it, or choose another folder.")
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir()
-            try:
-                write_manifest(scratch, {"key": key, **_write(source.read(), settings, open_writer, scratch)})
-                scratch.replace(folder)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
-    except OSError as error:
-        raise UsageError(f"Can't write the index in {folder}: {error}") from None
+    with suppress(OSError):
+        if manifest != manifest | listing:  # the folder has moved, or has other files that can't be read
+            with _locked(folder):
+                if manifest := current():
+                    save_manifest(folder, manifest | listing)
+        if not out:
+            os.utime(folder)  # its last use
     return folder
 
 
 def _locked(folder: Path) -> Any:
-    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+    lock = stored.lock_of(folder)
     try:
         return lock.acquire(timeout=2)
     except Timeout:
@@ -102,15 +121,75 @@ def _locked(folder: Path) -> Any:
         return lock.acquire()
 
 
+def _build(
+    source: Source, settings: Settings, retrieval: Retrieval, folder: Path, facts: dict[str, Any]
+) -> None:
+    taken = UsageError(f"{folder} holds something else. Remove it, or choose another folder.")
+    old = read_manifest(folder) if is_index(folder) else None
+    if old:
+        _refuse_strays(folder, old)
+    elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise taken
+    cached = [] if old else list(stored.cached_indexes())
+    same_source = (path for path, manifest in cached if source.name and manifest.get("source") == source.name)
+    scratch = folder.with_name(f".{folder.name}.building")
+    reading = Reading(scratch, folder if old else next(same_source, None))
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    try:
+        documents = source.read_for(reading) if source.read_for else source.read()
+        try:
+            facts = facts | _write(_usable(documents, reading.account), settings, retrieval, scratch)
+        finally:
+            if isinstance(documents, Generator):  # max_docs stops it early, with files open
+                documents.close()
+        if not facts["documents"]:
+            reasons = sorted([*reading.account, *source.left_out])[:10]
+            raise UsageError("\n".join(["The corpus has no documents with text.", *map(str, reasons)]))
+        write_manifest(scratch, {**facts, "account": reading.account})
+        if old and not (source.name and old.get("source") == source.name) and not _alike(folder, scratch):
+            raise taken
+        same_text = [path for path, manifest in cached if manifest.get("fingerprint") == facts["fingerprint"]]
+        for earlier in filter(None, dict.fromkeys([reading.earlier, *same_text])):
+            retrieval.hand_down(earlier, scratch)
+        if old:
+            retrieval.complete(scratch)
+        replace_folder(scratch, folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _refuse_strays(folder: Path, manifest: dict[str, Any]) -> None:
+    ours = {MANIFEST, *(name.partition("/")[0] for name in manifest["files"])}
+    for path in folder.iterdir():
+        if path.name not in ours and not path.name.startswith(_MADE_LATER):
+            raise UsageError(
+                f"{folder} holds something else too: {path.name}. Move it, since a refresh would lose it."
+            )
+
+
+def _alike(old: Path, new: Path) -> bool:
+    """Whether an index of a folder that has moved, or one that names no source, is of the same corpus."""
+    before, after = Store(old), Store(new)
+    rows = range(0, before.num_chunks, max(before.num_chunks // _SAMPLED_DOCUMENTS, 1))
+    firsts = {(hit := before.hit(row)).doc_id: before.hit(row - hit.part) for row in rows}
+    kept = sum(
+        now.text == was.text or now.title == was.title != ""
+        for was in firsts.values()
+        if (now := after.chunk(was.chunk_id))
+    )
+    return 2 * kept >= len(firsts)
+
+
 def _write(
-    documents: Iterable[Document], settings: Settings, open_writer: OpenWriter, folder: Path
+    documents: Iterable[tuple[Document, bytes]], settings: Settings, retrieval: Retrieval, folder: Path
 ) -> dict[str, Any]:
     digest, count = hashlib.sha256(repr(settings).encode()), 0
     limit = settings.max_docs if settings.max_docs >= 0 else None
 
     def cut() -> Iterator[Chunk]:
         nonlocal count
-        for (doc_id, text, title, url, _, pages), content in itertools.islice(_usable(documents), limit):
+        for (doc_id, text, title, url, _, pages), content in itertools.islice(documents, limit):
             digest.update(content)
             count += 1
             spans = list(chunk_spans(text, settings.chunk_size_chars, settings.chunk_overlap_chars))
@@ -119,7 +198,7 @@ def _write(
                 yield Chunk(doc_id, title, url, text[start:end], start, part, len(spans), page, all_pages)
 
     store, chunks = ChunkFileWriter(folder), cut()
-    with closing(open_writer(folder)) as search_index:
+    with closing(retrieval.open_writer(folder)) as search_index:
         while batch := list(itertools.islice(chunks, BATCH_ROWS)):
             search_index.add(store.rows, [f"{chunk.title}\n{chunk.text}" for chunk in batch])
             write_signatures(folder, store.rows, [chunk.text for chunk in batch])
@@ -128,22 +207,20 @@ def _write(
                 log.info("Indexed %s chunks so far.", f"{store.rows:,}")
         store.finish()
         search_index.finish()
-    if not count:
-        raise UsageError("The corpus has no documents with text.")
     counts = {"documents": count, "chunks": store.rows}
     return {"fingerprint": digest.hexdigest()[:24], "settings": asdict(settings), **counts}
 
 
-def _usable(documents: Iterable[Document]) -> Iterator[tuple[Document, bytes]]:
+def _usable(documents: Iterable[Document], account: list[Omission]) -> Iterator[tuple[Document, bytes]]:
     """Documents with their digests, less the blank ones and exact repeats."""
     known: dict[str, bytes] = {}
-    blank = 0
+    blank = []
     for raw in documents:
         title = " ".join(encodable(raw.title).split())
         pages = tuple(Page(encodable(label), start) for label, start in raw.pages)
         document = Document(encodable(raw.id), encodable(raw.text), title, encodable(raw.url), "", pages)
         if not document.text.strip():
-            blank += 1
+            blank.append(raw.id)
             continue
         # Stored runs and vectors are tied to this digest, so it leaves the pages out, as format 1 did.
         content = hashlib.sha256("\0".join(document[:5]).encode()).digest()[:16]
@@ -154,4 +231,5 @@ def _usable(documents: Iterable[Document]) -> Iterator[tuple[Document, bytes]]:
             where = f"{raw.origin}: " if raw.origin else ""
             raise UsageError(f"{where}the id {document.id!r} is taken by an earlier, different document.")
     if blank:
-        log.warning("Left out %d documents that have no text.", blank)
+        ids = ", ".join(blank[:10]) + ", ..." * (len(blank) > 10)
+        account.append(Omission("", f"Left out {len(blank):,} documents that have no text: {ids}"))

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -40,9 +41,39 @@ class Hit(NamedTuple):
     """Where it lies, such as "page 3", "pages 3-4" or "sheet Sales". Empty if its document has no pages."""
 
 
+class Omission(NamedTuple):
+    """A line of an index's account: what it lacks of a file, or did that the user might not expect."""
+
+    file: str
+    reason: str
+    skipped: bool = False
+    """Whether the whole file is left out."""
+
+    def __str__(self) -> str:
+        sentence = ": ".join(filter(None, [self.file, self.reason.rstrip(".")])) + "."
+        return f"Skipped {sentence}" if self.skipped else sentence
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One reading of a source, for an index."""
+
+    folder: Path | None = None
+    """The index being built."""
+    earlier: Path | None = None
+    """An index of the source as it was before."""
+    account: list[Omission] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Source:
     """Documents that are read only if no index of them is cached under `fingerprint`."""
 
     fingerprint: str
     read: Callable[[], Iterable[Document]]
+    name: str = ""
+    """The full path or the hub id, which stays while the contents change."""
+    left_out: tuple[Omission, ...] = ()
+    """What is known to be left out without reading anything."""
+    read_for: Callable[[Reading], Iterable[Document]] | None = None
+    """`read`, for a source that keeps an account or can use an earlier index."""

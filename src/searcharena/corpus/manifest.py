@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from searcharena.config import cache_dir
+from searcharena.corpus.document import Omission
 from searcharena.errors import UsageError
+from searcharena.folders import replacing
 
 FORMAT = 2
 MANIFEST = "searcharena-index.json"
@@ -36,8 +38,21 @@ def write_manifest(folder: Path, facts: dict[str, Any]) -> None:
         with path.open("rb+") as file:
             os.fsync(file.fileno())
         files[path.relative_to(folder).as_posix()] = _checksum(path)
-    manifest = {"format": FORMAT, **facts, "files": files}
-    (folder / MANIFEST).write_text(json.dumps({**manifest, "checksum": _digest(manifest)}, indent=2))
+    save_manifest(folder, {"format": FORMAT, **facts, "files": files})
+
+
+def save_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    with replacing(folder / MANIFEST) as scratch, scratch.open("w") as file:
+        file.write(json.dumps({**manifest, "checksum": _digest(manifest)}, indent=2))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def account_of(manifest: dict[str, Any]) -> list[Omission] | None:
+    """What the index lacks, in the order of the files' names. Format 1 kept no account."""
+    if "account" not in manifest:
+        return None
+    return sorted(Omission(*line) for line in [*manifest["left_out"], *manifest["account"]])
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -60,7 +75,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, FileNotFoundError):
         raise DamagedIndex(folder, name) from None
 
-    note = cache_dir() / "checked" / _digest([str(folder.resolve()), manifest, stamps])
+    note = cache_dir() / "checked" / _digest([str(folder.resolve()), manifest["files"], stamps])
     if not os.path.exists(note):  # noqa: PTH110 (Path.exists raises where the cache can't be read)
         for name, checksum in manifest["files"].items():
             if _checksum(folder / name) != checksum:

@@ -7,7 +7,7 @@ from searcharena.corpus.chunk_file import ChunkFile, text_array
 from searcharena.corpus.chunking import split_chunk_id
 from searcharena.corpus.document import Document, Hit
 from searcharena.corpus.grep import Grep
-from searcharena.corpus.manifest import read_manifest
+from searcharena.corpus.manifest import account_of, read_manifest
 from searcharena.errors import UsageError
 from searcharena.text import encodable
 
@@ -22,6 +22,8 @@ class Store:
         self.fingerprint: str = manifest["fingerprint"]
         self.num_documents: int = manifest["documents"]
         self.num_chunks: int = manifest["chunks"]
+        self.account = account_of(manifest)
+        """The files and pages that it lacks, with the reasons."""
         self._file = ChunkFile(folder)
         self._grep = Grep(folder, self._file)
         self.hit = self._file.hit

@@ -1,12 +1,13 @@
 """A Corpus is a store of documents together with a retriever that searches them."""
 
+import logging
 import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from searcharena.corpus import readers
-from searcharena.corpus.build import Settings, ensure_index
+from searcharena.corpus.build import Retrieval, Settings, ensure_index
 from searcharena.corpus.document import Document, Hit, Source
 from searcharena.corpus.manifest import is_index
 from searcharena.corpus.readers.memory import in_memory
@@ -16,20 +17,33 @@ from searcharena.errors import UsageError
 from searcharena.retrieval.bm25 import Bm25Writer
 from searcharena.retrieval.choose import open_retriever
 from searcharena.retrieval.config import RetrieverConfig
+from searcharena.retrieval.dense.earlier import hand_down
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
+
+_ACCOUNT_LINES = 10
+
+account_log = logging.getLogger("searcharena.account")
 
 
 class Corpus(Store):
     def __init__(self, folder: Path, retrieval: Mapping[str, Any] | None = None) -> None:
         """Open a built index. `Corpus.open` takes any source."""
-        super().__init__(folder)
         self.retrieval = RetrieverConfig.parse(retrieval or {}).retrieval()
         """The arguments that chose the retriever, less those at their defaults."""
-        self.retriever = open_retriever(RetrieverConfig.parse(self.retrieval), self)
+        while True:  # an index that is refreshed meanwhile could give some files of each version
+            version = folder.stat().st_ino if folder.exists() else None
+            super().__init__(folder)
+            self.retriever = open_retriever(RetrieverConfig.parse(self.retrieval), self)
+            if folder.stat().st_ino == version:
+                break
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process opens the same folder."""
-        return type(self), (self.path.resolve(), self.retrieval)
+        return type(self), (self.path.resolve(), self.retrieval), self.fingerprint
+
+    def __setstate__(self, fingerprint: str) -> None:
+        if fingerprint != self.fingerprint:
+            raise UsageError(f"The index in {self.path} was refreshed while in use. Open it again.")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Nothing changes a corpus, so copies share it."""
@@ -58,15 +72,26 @@ class Corpus(Store):
         """
         settings = Settings(chunk_size_chars, chunk_overlap_chars, max_docs)
         fields = Fields(id_field, text_field)
-        if not (isinstance(source, str | os.PathLike) and is_index(folder := Path(source).expanduser())):
-            if isinstance(source, str | os.PathLike):
-                source = readers.source_of(os.fspath(source), fields, split, config)
-            elif not isinstance(source, Source | Iterable):
-                raise UsageError(f"A corpus is a path, or rows of documents, not a {type(source).__name__}.")
-            elif not isinstance(source, Source):
-                source = in_memory(list(source), fields)
-            folder = ensure_index(source, settings, Bm25Writer, Path(out).expanduser() if out else None)
-        return cls(folder, retrieval)
+        if isinstance(source, str | os.PathLike):
+            if is_index(folder := Path(source).expanduser()):
+                return cls(folder, retrieval)
+            source = readers.source_of(os.fspath(source), fields, split, config)
+        elif not isinstance(source, Source | Iterable):
+            raise UsageError(f"A corpus is a path, or rows of documents, not a {type(source).__name__}.")
+        elif not isinstance(source, Source):
+            source = in_memory(list(source), fields)
+        steps = Retrieval(Bm25Writer, hand_down, lambda folder: cls(folder, retrieval))
+        opened = cls(
+            ensure_index(source, settings, steps, Path(out).expanduser() if out else None), retrieval
+        )
+        account = opened.account or []
+        for line in account[:_ACCOUNT_LINES]:
+            account_log.warning("%s", line)
+        if len(account) > _ACCOUNT_LINES:
+            account_log.warning(
+                "And %d more, which `searcharena index` lists.", len(account) - _ACCOUNT_LINES
+            )
+        return opened
 
     def search(self, query: str, k: int = 10, *, exclude: Collection[str] = ()) -> list[Hit]:
         """The best chunks for plain words, leaving out the chunk ids in `exclude`."""

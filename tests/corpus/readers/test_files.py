@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from searcharena import Corpus, UsageError
 from searcharena.corpus import readers
 from searcharena.corpus.readers.markup import parse_html, text_of
+from tests.corpus.readers.made import docx, pdf
 from tests.support import ROOT
 
 PATENT = """<?xml version="1.0" encoding="UTF-8"?>
@@ -20,19 +21,6 @@ PATENT = """<?xml version="1.0" encoding="UTF-8"?>
 <row><entry>Alloy</entry><entry>Melts at</entry></row><row><entry>A7</entry><entry>412</entry></row>
 </tbody></tgroup></table></tables></description></us-patent-grant>
 """
-
-
-def pdf(text):
-    stream = f"BT /F1 12 Tf 72 720 Td ({text}) Tj ET" if text else ""
-    font = "<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R/Resources{font}>>",
-        f"<</Length {len(stream)}>>stream\n{stream}\nendstream",
-    ]
-    body = "".join(f"{n} 0 obj\n{item}\nendobj\n" for n, item in enumerate(objects, 1))
-    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
 
 
 def write(root, files):
@@ -53,9 +41,8 @@ def fingerprint(path):
 def test_a_mixed_folder(tmp_path):
     root = shutil.copytree(ROOT / "examples" / "documents", tmp_path / "docs")
     write(root, {"a b/Report.PDF": pdf("Turbine report"), "rows.csv": "id,text\nr1,A row\n"})
-    with zipfile.ZipFile(root / "memo.docx", "w") as archive:
-        runs = "<w:t>Bud</w:t><w:t>get</w:t><w:delText>old</w:delText><w:tab/><w:t>cut</w:t>"
-        archive.writestr("word/document.xml", f'<w:document xmlns:w="w"><w:p>{runs}</w:p></w:document>')
+    runs = "<w:t>Bud</w:t><w:t>get</w:t><w:delText>old</w:delText><w:tab/><w:t>cut</w:t>"
+    write(root, {"memo.docx": docx(f"<w:p><w:r>{runs}</w:r></w:p>")})
     found = read(root)
     assert len(found) == 7
     assert (found["a b/Report.PDF"].text, found["a b/Report.PDF"].title) == ("Turbine report", "Report")
@@ -108,7 +95,9 @@ def test_hidden_folders_and_our_own_are_left_out(tmp_path, cli):
 def test_a_corpus_file_wins_over_the_pages_beside_it_and_says_so(tmp_path, caplog):
     write(tmp_path, {"documents.csv": "id,text\nr1,A row\n", "README.md": "About", "plan.txt": "A plan"})
     assert list(read(tmp_path)) == ["r1"]
-    assert "not plan.txt" in caplog.text
+    write(tmp_path, {"HR/leave.txt": "28 days", "questions.csv": "question,answer\nWhy?,So\n"})
+    assert [line.file for line in Corpus.open(tmp_path).account] == ["HR/leave.txt", "plan.txt"]
+    assert "Skipped plan.txt: only documents.csv is read" in caplog.text
 
 
 def test_the_fingerprint_follows_content_names_and_version_but_not_place(tmp_path, monkeypatch):
@@ -176,6 +165,7 @@ def test_a_bulk_patent_file_goes_on_past_a_broken_patent(tmp_path, caplog):
     found = read(write(tmp_path, {"week.xml": PATENT.format(1) + broken + PATENT.format(3)}))
     assert list(found) == ["week.xml#US1B2", "week.xml#US3B2"]
     assert "It holds 10^6 drops of H2O.\nAlloy | Melts at\nA7 | 412" in found["week.xml#US3B2"].text
+    Corpus.open(tmp_path)
     assert "line 9" in caplog.text
 
 

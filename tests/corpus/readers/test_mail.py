@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from searcharena import Corpus
 from searcharena.corpus.readers import threads
 from searcharena.corpus.readers.mail import read_message
-from tests.corpus.readers.test_files import pdf, read, write
+from tests.corpus.readers.made import pdf
+from tests.corpus.readers.test_files import read, write
 
 
 def message(subject, body, day=3, sender="Ines <ines@a.example>", to="tom@b.example", **headers):

@@ -1,22 +1,21 @@
 """Turns what a user names (a file, a folder, a hub data set) into a Source of documents."""
 
 import hashlib
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from searcharena.corpus.document import Document, Source
-from searcharena.corpus.readers import folders, tables
+from searcharena.corpus.document import Document, Omission, Reading, Source
+from searcharena.corpus.readers import contents, folders, tables
 from searcharena.corpus.readers.folders import File
 from searcharena.corpus.readers.pages import READERS
 from searcharena.corpus.readers.tables import Fields
 from searcharena.corpus.rows import ROW_SUFFIXES, hub_rows, is_hub, load_hub, suffix_of
 from searcharena.errors import UsageError
 
-VERSION = 2
+VERSION = 3
 """Raised when a reader would give other text for the same file, so that cached indexes are rebuilt."""
 
-log = logging.getLogger(__name__)
+_DOCUMENT_SUFFIXES = {*READERS, ".eml", ".mbox", ".msg", ".xml"}.difference(ROW_SUFFIXES)
 
 
 def source_of(name: str, fields: Fields, split: str = "train", config: str | None = None) -> Source:
@@ -25,25 +24,30 @@ def source_of(name: str, fields: Fields, split: str = "train", config: str | Non
         return Source(
             f"hub {dataset._fingerprint} {fields}",
             lambda: tables.documents(hub_rows(dataset, name), fields, "row"),
+            f"{name} ({' '.join(filter(None, [config, split]))})",
         )
     root = Path(name).expanduser()
-    if single := corpus_file(root) if root.is_dir() else root:
-        files = [folders.inspect(single, single.name)]
-        if single != root and (others := _pages_beside(single)):
-            log.warning(
-                "Only %s is read, not %s. Rename it to read the whole folder.", single, others[0].name
-            )
+    single = corpus_file(root) if root.is_dir() else root
+    files = folders.inspected(root, [File(single, single.name)] if single else [*folders.walk(root)], VERSION)
+    if not files:
+        raise UsageError(f"{root} has no files.")
+    readable = [file for file in files if file.kind]
+    if single:
+        left_out = _beside(single) if single != root else []
     else:
-        files = folders.walk(root)
-    stamps = _stamps(files)
-    contents = [(file.name, file.digest) for file in files if file.kind]
+        left_out = [Omission(file.name, file.problem, skipped=True) for file in files if not file.kind]
 
-    def read() -> Iterator[Document]:
-        yield from folders.read(files, fields, skip_broken=not single)
-        if _stamps(files) != stamps:
+    def read_for(reading: Reading) -> Iterator[Document]:
+        if single:
+            yield from contents.of_file(files[0], fields, reading)
+        else:
+            yield from contents.of_folder(readable, fields, reading, VERSION)
+        if any(folders.stamp_of(file.path)[:2] != file.stamp[:2] for file in readable):
             raise UsageError(f"{name} changed while it was being indexed. Run the command again.")
 
-    return Source(hashlib.sha256(ascii((VERSION, fields, contents)).encode()).hexdigest(), read)
+    digests = [(file.name, file.digest) for file in readable]
+    fingerprint = hashlib.sha256(ascii((VERSION, fields, bool(single), digests)).encode()).hexdigest()
+    return Source(fingerprint, lambda: read_for(Reading()), str(root.resolve()), tuple(left_out), read_for)
 
 
 def corpus_file(folder: Path) -> Path | None:
@@ -52,11 +56,12 @@ def corpus_file(folder: Path) -> Path | None:
     return next((path for path in named if suffix_of(path) in ROW_SUFFIXES), None)
 
 
-def _pages_beside(corpus: Path) -> list[Path]:
-    pages = (path for path in sorted(corpus.parent.iterdir()) if path.suffix.lower() in READERS)
-    return [path for path in pages if path.stem.lower() not in ("readme", "license")]
-
-
-def _stamps(files: list[File]) -> list[tuple[int, int]]:
-    stats = (file.path.stat() for file in files if file.kind and file.path.exists())
-    return [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+def _beside(corpus: Path) -> list[Omission]:
+    """The documents that a corpus file hides. Other rows are taken for tasks."""
+    reason = f"only {corpus.name} is read. Rename that file to have the whole folder read"
+    return [
+        Omission(file.name, reason, skipped=True)
+        for file in folders.walk(corpus.parent)
+        if file.path.suffix.lower() in _DOCUMENT_SUFFIXES
+        and file.name.lower().split(".")[0] not in ("readme", "license")
+    ]

@@ -1,29 +1,30 @@
-"""Finds the files of a folder, tells their kinds apart, and hands each to its reader."""
+"""Finds the files of a folder, and tells their kinds apart."""
 
 import hashlib
-import logging
+import json
 import os
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from searcharena.corpus.document import Document
+from searcharena.config import cache_dir
 from searcharena.corpus.manifest import MANIFEST
-from searcharena.corpus.readers import mail, patents, tables, threads
+from searcharena.corpus.readers import mail
 from searcharena.corpus.readers.pages import READERS
-from searcharena.corpus.readers.tables import Fields
-from searcharena.corpus.rows import ROW_SUFFIXES, read_rows, suffix_of
-from searcharena.errors import UsageError
+from searcharena.corpus.rows import ROW_SUFFIXES, suffix_of
 
 TASKS_MANIFEST = "searcharena-tasks.json"
 """Marks a folder that `generate` wrote."""
 
 _OURS = ({MANIFEST}, {TASKS_MANIFEST}, {"summary.json", "episodes.jsonl"})
 _NOT_DOCUMENTS = ("__MACOSX", "__pycache__", "node_modules")
-_NAMED = 10
-
-log = logging.getLogger(__name__)
+_SAVE_AS = {".doc": ".docx", ".ppt": ".pptx", ".pages": ".docx", ".numbers": ".xlsx", ".pst": ".mbox"}
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz")
+# A file's times may not show a second edit within this span.
+_SETTLED_NS = 2_000_000_000
 
 
 class File(NamedTuple):
@@ -31,18 +32,16 @@ class File(NamedTuple):
     name: str
     """Its path from the corpus's folder."""
     kind: str = ""
-    """"rows", "mail", "mbox" or a suffix. Empty if there is no reader for it."""
+    """"rows", "mail", "mbox" or a suffix. Empty if it can't be read."""
     digest: str = ""
+    stamp: Sequence[int] = ()
     problem: str = ""
 
 
-def walk(root: Path) -> list[File]:
-    files, visited = [], set[Path]()
-
-    def unlisted(error: OSError) -> None:
-        files.append(File(Path(error.filename), "", problem=str(error.strerror)))
-
-    for parent, children, names in os.walk(root, onerror=unlisted, followlinks=True):
+def walk(root: Path) -> Iterator[File]:
+    """The files under `root` in a fixed order, not yet inspected."""
+    visited, unlisted = set[Path](), list[OSError]()
+    for parent, children, names in os.walk(root, onerror=unlisted.append, followlinks=True):
         folder = Path(parent)
         if folder.resolve() in visited or (visited and any(ours.issubset(names) for ours in _OURS)):
             children.clear()
@@ -53,90 +52,81 @@ def walk(root: Path) -> list[File]:
             children[:], names = sorted(set(children) - {"tmp"}), []
         else:
             children[:] = sorted(c for c in children if c[0] != "." and c not in _NOT_DOCUMENTS)
-        paths = (folder / name for name in sorted(names) if not name.startswith((".", "~$")))
-        files += [inspect(path, path.relative_to(root).as_posix()) for path in paths]
-    if not files:
-        raise UsageError(f"{root} has no files.")
-    return files
+        prefix = "" if folder == root else f"{folder.relative_to(root).as_posix()}/"
+        yield from (File(folder / name, prefix + name) for name in sorted(names) if not _is_hidden(name))
+    for error in unlisted:
+        path = Path(error.filename)
+        yield File(path, f"{path.relative_to(root).as_posix()}/", problem=str(error.strerror))
 
 
-def inspect(path: Path, name: str) -> File:
-    if not path.is_file():
-        return File(path, name, problem="not a regular file")
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$"))
+
+
+def stamp_of(path: Path) -> list[int]:
+    """What changes whenever a file does. Empty if it is gone."""
     try:
-        with path.open("rb") as file:
-            if not (kind := _kind(path, file.read(65536))):
-                return File(path, name)
-            file.seek(0)
-            return File(path, name, kind, hashlib.file_digest(file, "sha256").hexdigest())
+        stat = path.stat()
+    except OSError:
+        return []
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
+
+
+def inspected(root: Path, files: Sequence[File], version: int) -> list[File]:
+    """The files with their kinds and digests. The cache has those of the files that haven't changed."""
+    name = hashlib.sha256(ascii((version, str(root.resolve()))).encode()).hexdigest()[:24]
+    memo = cache_dir() / "checked" / f"{name}.json"
+    try:
+        known = json.loads(memo.read_bytes())
+    except (OSError, ValueError):
+        known = {}
+    settled_by, found = time.time_ns() - _SETTLED_NS, []
+    for file in files:
+        file = file._replace(stamp=stamp_of(file.path))
+        stamp, kind, digest = known.get(file.name, (None, "", ""))
+        found.append(file._replace(kind=kind, digest=digest) if stamp == file.stamp else _inspect(file))
+    settled = {
+        f.name: [f.stamp, f.kind, f.digest] for f in found if f.kind and max(f.stamp[1:3]) < settled_by
+    }
+    if settled != known:
+        with suppress(OSError):
+            memo.parent.mkdir(parents=True, exist_ok=True)
+            scratch = memo.with_name(uuid.uuid4().hex)
+            scratch.write_text(json.dumps(settled))
+            scratch.replace(memo)
+    return found
+
+
+def _inspect(file: File) -> File:
+    if file.problem:
+        return file
+    try:
+        if not (file.stamp and file.path.is_file()):
+            return file._replace(problem="it is a broken link, or not a regular file")
+        with file.path.open("rb") as opened:
+            if not (kind := _kind(file.path, opened.read(65536))):
+                return file._replace(problem=_no_reader(file.path.suffix.lower()))
+            opened.seek(0)
+            return file._replace(kind=kind, digest=hashlib.file_digest(opened, "sha256").hexdigest())
     except OSError as error:
-        return File(path, name, problem=str(error.strerror))
+        return file._replace(problem=str(error.strerror))
 
 
 def _kind(path: Path, head: bytes) -> str:
     suffix = path.suffix.lower()
-    if suffix_of(path) in ROW_SUFFIXES:
+    if suffix_of(path) in ROW_SUFFIXES and suffix not in READERS:
         return "rows"
-    if suffix == ".xml" or (suffix in READERS and suffix != ".txt"):
-        return suffix
+    if suffix in (".xml", ".msg") or (suffix in READERS and suffix != ".txt"):
+        return "mail" if suffix == ".msg" and mail.is_message(head) else suffix
     if mail.is_mbox(head) or suffix == ".mbox":
         return "mbox"
-    if mail.is_message(head) or suffix == ".eml":
-        return "mail"
-    return suffix if suffix in READERS else ""
+    if suffix == ".txt":  # a memo opens as a message does
+        return "mail" if mail.was_sent(head) else suffix
+    return "mail" if mail.is_message(head) or suffix == ".eml" else ""
 
 
-def read(files: Sequence[File], fields: Fields, *, skip_broken: bool) -> Iterator[Document]:
-    """The documents of `files`. Threads come last, since their messages may lie in any file."""
-    messages: list[mail.Message] = []
-    if unknown := [file.name for file in files if not file.kind and not file.problem]:
-        kinds = ", ".join([*READERS, ".xml", ".eml", ".mbox", *ROW_SUFFIXES])
-        if not skip_broken:
-            raise UsageError(f"{files[0].path}: there is no reader for this kind of file. Use {kinds}.")
-        more = f" and {len(unknown) - _NAMED:,} more" if len(unknown) > _NAMED else ""
-        log.warning("Skipped files of kinds that have no reader: %s%s.", ", ".join(unknown[:_NAMED]), more)
-    for file in files:
-        try:
-            if skip_broken and file.kind == "rows":  # a file is taken whole or not at all
-                deque(_checked(file, fields), maxlen=0)
-            for item in _checked(file, fields):
-                if isinstance(item, Document):
-                    yield item
-                else:
-                    messages.append(item)
-        except UsageError as error:
-            if not skip_broken:
-                raise
-            log.warning("Skipped %s", error)
-    yield from threads.documents(messages)
-
-
-def _checked(file: File, fields: Fields) -> Iterator[Document | mail.Message]:
-    """A file's contents, or a UsageError that names it."""
-    try:
-        if file.problem:
-            raise OSError(file.problem)
-        yield from _contents(file, fields)
-    except UsageError:
-        raise
-    except Exception as error:  # each format's library has errors of its own
-        raise UsageError(f"{file.path}: {error or type(error).__name__}") from None
-
-
-def _contents(file: File, fields: Fields) -> Iterable[Document | mail.Message]:
-    path, name = file.path, file.name
-    match file.kind:
-        case "":
-            return ()
-        case "rows":
-            return tables.documents(read_rows(path, fields.columns), fields, name.removesuffix(path.suffix))
-        case "mbox":
-            return mail.read_mbox(path)
-        case "mail":
-            return [mail.read_message(path.read_bytes())]
-        case ".xml":
-            return patents.read_xml(path, name)
-    page = READERS[file.kind](path.read_bytes())
-    if not page.text.strip():
-        raise ValueError("it has no text")
-    return [Document(name, page.text, page.title or path.stem, page.url, str(path), page.pages)]
+def _no_reader(suffix: str) -> str:
+    problem = "there is no reader for this kind of file"
+    if suffix in _SAVE_AS:
+        return f"{problem}. Save it as {_SAVE_AS[suffix]}"
+    return f"{problem}. Unpack it first" if suffix in _ARCHIVES else problem

@@ -23,7 +23,9 @@ MAX_CELLS = 20_000_000
 """Between a sheet's corners. calamine holds them all, and ends the process if they don't fit."""
 
 _TOP_ROWS = 30
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*\s)?r=["']([A-Z]{1,3})([0-9]{1,9})["'][^<>]*(?<!/)><(?!/)""")
+_FILLED_CELL = re.compile(
+    rb"""<(?:\w+:)?c\s(?:[^<>]*\s)?r=["']([A-Z]{1,3})([0-9]{1,9})["'][^<>]*(?<!/)><(?!/)"""
+)
 
 
 def grid_text(rows: Iterable[Sequence[object]]) -> str:
@@ -41,7 +43,9 @@ def grid_text(rows: Iterable[Sequence[object]]) -> str:
     # A title above the header fills fewer cells than the rows do.
     filled = [sum(map(bool, row)) for row in grid[:_TOP_ROWS]]
     header = next(at for at, count in enumerate(filled) if count >= min(max(filled), max(filled) // 2 + 1))
-    return "\n".join([*lines[:header], *with_repeated_header(lines[header:], [lines[header]] * (len(used) > 1))])
+    return "\n".join(
+        [*lines[:header], *with_repeated_header(lines[header:], [lines[header]] * (len(used) > 1))]
+    )
 
 
 def _cell_text(value: object) -> str:

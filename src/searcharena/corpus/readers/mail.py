@@ -5,7 +5,6 @@ import email
 import email.message
 import email.policy
 import email.utils
-import logging
 import mailbox
 import re
 from collections.abc import Iterator
@@ -21,8 +20,20 @@ _HEADER_LINES = re.compile(rb"(?:[!-9;-~]+:.*\n?(?:[ \t].*\n?)*)+")
 _SHOWN = ("From", "To", "Cc", "Date", "Subject")
 # Mail programs name the narrower character set and send the wider.
 _WIDER = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
-
-log = logging.getLogger(__name__)
+_ADDED_IN_TRANSIT = {b"message-id", b"received", b"mime-version", b"content-type", b"in-reply-to"}
+_IN_THREAD_IDS = (
+    ".txt",
+    ".text",
+    ".md",
+    ".markdown",
+    ".mdx",
+    ".rst",
+    ".html",
+    ".htm",
+    ".xhtml",
+    ".pdf",
+    ".docx",
+)
 
 
 class Message(NamedTuple):
@@ -34,6 +45,16 @@ class Message(NamedTuple):
     header: str
     body: str
     attached: str
+    attached_for_id: str = ""
+    """The part that decides a thread's id, which must not change when more kinds of file can be read."""
+    gaps: tuple[str, ...] = ()
+    """What is missing from `attached`, and why."""
+
+
+class _Attachment(NamedTuple):
+    text: str
+    text_for_id: str
+    gaps: list[str]
 
 
 class _Decoded(email.policy.Compat32):
@@ -52,22 +73,32 @@ _POLICY = _Decoded()
 
 
 def is_message(head: bytes) -> bool:
-    block = _HEADER_LINES.match(head.removeprefix(codecs.BOM_UTF8).lstrip())
-    names = set(re.findall(rb"(?m)^([\w-]+):", block[0].lower())) if block else set()
+    names = _header_names(head)
     return b"from" in names and not names.isdisjoint((b"date", b"message-id", b"subject", b"to"))
+
+
+def was_sent(head: bytes) -> bool:
+    """Whether a mail program wrote it, and not a person who typed From and To."""
+    return is_message(head) and not _header_names(head).isdisjoint(_ADDED_IN_TRANSIT)
+
+
+def _header_names(head: bytes) -> set[bytes]:
+    block = _HEADER_LINES.match(head.removeprefix(codecs.BOM_UTF8).lstrip())
+    return set(re.findall(rb"(?m)^([\w-]+):", block[0].lower())) if block else set()
 
 
 def is_mbox(head: bytes) -> bool:
     return head.startswith(b"From ") and bool(_HEADER_LINES.match(head.partition(b"\n")[2]))
 
 
-def read_mbox(path: Path) -> Iterator[Message]:
+def read_mbox(path: Path) -> Iterator[Message | str]:
+    """Each message, or else why it is skipped."""
     count = 0
     for count, data in enumerate(_split(path), 1):
         try:
             yield read_message(re.sub(rb"(?m)^>(>*From )", rb"\1", data))
         except (ValueError, RecursionError) as error:
-            log.warning("Skipped message %d of %s: %s", count, path, error)
+            yield f"message {count} is skipped: {error}"
     if not count:
         raise ValueError("it has no messages")
 
@@ -94,7 +125,7 @@ def read_message(data: bytes) -> Message:
         raise ValueError("it has no mail headers")
     links = " ".join(parsed.get(name, "") for name in ("References", "In-Reply-To"))
     people = " ".join(parsed.get(name, "") for name in ("From", "To", "Cc")).lower()
-    attached: list[str] = []
+    attached: list[_Attachment] = []
     body = _body(parsed, attached)
     return Message(
         id=parsed.get("Message-ID", "").strip("<> "),
@@ -104,7 +135,9 @@ def read_message(data: bytes) -> Message:
         people=frozenset(re.findall(r"[\w.+-]+@[\w.-]+", people) or re.findall(r"\w+", people)),
         header=_header(parsed),
         body=body,
-        attached="\n\n".join(attached),
+        attached="\n\n".join(attachment.text for attachment in attached),
+        attached_for_id="\n\n".join(attachment.text_for_id for attachment in attached),
+        gaps=tuple(gap for attachment in attached for gap in attachment.gaps),
     )
 
 
@@ -123,7 +156,7 @@ def _header(message: email.message.Message) -> str:
     return "\n".join(f"{name}: {value}" for name, value in values.items() if value)
 
 
-def _body(part: Any, attached: list[str]) -> str:
+def _body(part: Any, attached: list[_Attachment]) -> str:
     """The text of a part. What is attached under it is added to `attached`."""
     kind = part.get_content_type()
     if part.is_multipart():
@@ -156,13 +189,20 @@ def _text(part: Any, data: bytes) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.splitlines())).strip()
 
 
-def _attachment(name: str, part: Any, data: bytes) -> str:
-    reader, text = READERS.get(Path(name).suffix.lower()), ""
+def _attachment(name: str, part: Any, data: bytes) -> _Attachment:
+    suffix, kind = Path(name).suffix.lower(), part.get_content_maintype()
+    text, gaps = "", []
     try:
-        if part.get_content_maintype() == "text":
+        if kind == "text":
             text = _text(part, data)
-        elif reader:
-            text = reader(data).text
+        elif suffix in READERS:
+            found = READERS[suffix](data)
+            text, gaps = found.text, list(found.gaps())
+        elif kind != "image":  # these are mostly the logos of signatures
+            gaps = ["there is no reader for this kind of file"]
     except Exception as error:  # each format's library has errors of its own
-        log.warning("Skipped the attachment %s: %s", name, error)
-    return f"Attachment: {name}\n{text}".strip()
+        gaps = [str(error)]
+    for_id = text if kind == "text" or suffix in _IN_THREAD_IDS else ""
+    heading = f"Attachment: {name}\n"
+    gaps = [f"the attachment {name}: {gap}" for gap in gaps]
+    return _Attachment((heading + text).strip(), (heading + for_id).strip(), gaps)

@@ -11,8 +11,8 @@ REPEAT_HEADER_CHARS = 800
 
 _BLOCKS = frozenset(
     """address article aside blockquote br caption center dd div dl dt figcaption figure footer h1 h2 h3 h4 h5
-    h6 header hr li main nav ol p pre section table td th tr ul claim claim-text heading details summary legend
-    option textarea""".split()
+    h6 header hr li main nav ol p pre section table td th tr ul claim claim-text heading details summary
+    legend option textarea""".split()
 )
 _ROWS, _CELLS = ("tr", "row"), ("td", "th", "entry")
 _UNSEEN = frozenset("head script style template title ix:header".split())

@@ -109,7 +109,9 @@ class ClauseCounter:
     def _scheme_of(self, list_id: str) -> str:
         scheme = _value(self._lists.get(list_id), "abstractNumId")
         if linked := _value(self._schemes.get(scheme), "numStyleLink"):
-            return _value(self._lists.get(_value(self._styles.get(linked), "pPr/numPr/numId")), "abstractNumId")
+            return _value(
+                self._lists.get(_value(self._styles.get(linked), "pPr/numPr/numId")), "abstractNumId"
+            )
         return scheme
 
     def _levels_of(self, list_id: str) -> dict[int, _Level]:

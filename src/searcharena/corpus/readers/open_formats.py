@@ -34,7 +34,11 @@ def read_open_document(data: bytes) -> FileText:
     if slides := body.findall("{*}presentation/{*}page"):
         return paged((f"slide {n}", _open_document_text(slide, raised)) for n, slide in enumerate(slides, 1))
     headers, footers = (
-        [part for part in styles.iterfind(".//{*}master-page/*") if part.tag.rpartition("}")[2].startswith(kind)]
+        [
+            part
+            for part in styles.iterfind(".//{*}master-page/*")
+            if part.tag.rpartition("}")[2].startswith(kind)
+        ]
         for kind in ("header", "footer")
     )
     texts = (_open_document_text(part, raised) for part in [*headers, body, *footers])
@@ -50,7 +54,7 @@ def _open_document_text(root: Element, raised_styles: set[str]) -> str:
         note.clear(keep_tail=True)
         note.text = f"[{mark}]"
         if text is not None and len(text):
-            text[0].text = f"{mark}. {text[0].text or ''}"
+            text[0].text = f"[{mark}] {text[0].text or ''}"
             root.append(text)
     root.extend(_without_tail(comment) for comment in list(root.iter("{*}annotation")))
     for element in root.iter("{*}*"):
@@ -72,10 +76,14 @@ def read_epub(data: bytes) -> FileText:
     with open_zip(data) as archive:
         listing = parse_xml(archive.read("META-INF/container.xml")).find(".//{*}rootfile").get("full-path")
         package = parse_xml(archive.read(listing))
-        files = {item.get("id"): unquote(item.get("href")) for item in package.iterfind("{*}manifest/{*}item")}
+        files = {
+            item.get("id"): unquote(item.get("href")) for item in package.iterfind("{*}manifest/{*}item")
+        }
         order = dict.fromkeys(item.get("idref") for item in package.iterfind("{*}spine/{*}itemref"))
         chapters = [beside(listing, files[item]) for item in order]
-        if "META-INF/encryption.xml" in archive.namelist():  # books that are free to read may lock their fonts
+        if (
+            "META-INF/encryption.xml" in archive.namelist()
+        ):  # books that are free to read may lock their fonts
             locked = parse_xml(archive.read("META-INF/encryption.xml")).iter("{*}CipherReference")
             if any(unquote(item.get("URI", "")) in chapters for item in locked):
                 raise ValueError("it is encrypted, by its publisher's copy protection")
@@ -103,4 +111,6 @@ def _output_text(output: dict[str, Any]) -> str:
     shown = output.get("data", {})
     if "text/html" in shown and (text := visible_text(parse_html("".join(shown["text/html"])))):
         return text
-    return _COLOURS.sub("", "".join(output.get("text") or shown.get("text/markdown") or shown.get("text/plain", "")))
+    return _COLOURS.sub(
+        "", "".join(output.get("text") or shown.get("text/markdown") or shown.get("text/plain", ""))
+    )

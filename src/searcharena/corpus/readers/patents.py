@@ -1,20 +1,17 @@
 """USPTO grants and applications, singly or in the weekly bulk files. Other XML is read for its text."""
 
 import itertools
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from searcharena.corpus.document import Document
+from searcharena.corpus.document import Document, Omission
 from searcharena.corpus.readers.markup import Element, line_of, mark_exponents, text_of
 
 _ROOTS = ("us-patent-grant", "us-patent-application")
 
-log = logging.getLogger(__name__)
 
-
-def read_xml(path: Path, name: str) -> Iterator[Document]:
+def read_xml(path: Path, name: str) -> Iterator[Document | Omission]:
     """A bulk file is many XML documents, one after another. A broken one among them is named and skipped."""
     from lxml import etree
 
@@ -29,7 +26,7 @@ def read_xml(path: Path, name: str) -> Iterator[Document]:
             except etree.XMLSyntaxError as error:
                 if not bulk:
                     raise
-                log.warning("Skipped the XML document at line %d of %s: %s", line, path, error.msg)
+                yield Omission(name, f"the XML document at line {line} is skipped: {error.msg}")
                 continue
             if root.tag in _ROOTS:
                 number, title, text = _patent(root)
@@ -38,7 +35,9 @@ def read_xml(path: Path, name: str) -> Iterator[Document]:
                     yield Document(f"{name}#{number}" if bulk else name, text, title, origin=str(path))
             elif not bulk:  # bulk files also hold gene sequences
                 lines = filter(None, (" ".join(text.split()) for text in root.itertext()))
-                yield Document(name, "\n".join(lines), path.stem, origin=str(path))
+                if not (text := "\n".join(lines)):
+                    raise ValueError("it has no text")
+                yield Document(name, text, path.stem, origin=str(path))
 
 
 def _pieces(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:

@@ -14,7 +14,7 @@ def read_slides(data: bytes) -> FileText:
     from pptx.package import Package
 
     open_zip(data).close()
-    slides = list(Package.open(io.BytesIO(data)).presentation_part.presentation.slides)  # type: ignore[attr-defined]
+    slides = list(Package.open(io.BytesIO(data)).presentation_part.presentation.slides)
     heading = slides[0].shapes.title if slides else None
     pages = ((f"slide {number}", _slide_text(slide)) for number, slide in enumerate(slides, 1))
     return paged(pages, " ".join(heading.text.split()) if heading is not None else "")
@@ -54,7 +54,9 @@ def _shape_texts(shapes: Iterable[Any]) -> Iterator[str]:
             yield grid_text([drawn_text(cell) for cell in row.iter("{*}tc")] for row in rows)
         else:
             yield drawn_text(shape.element)
-            if (described := shape.element.find(".//{*}cNvPr[@descr]")) is not None and described.get("descr"):
+            if (described := shape.element.find(".//{*}cNvPr[@descr]")) is not None and described.get(
+                "descr"
+            ):
                 yield f"[{described.get('descr')}]"
 
 

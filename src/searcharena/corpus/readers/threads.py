@@ -23,7 +23,7 @@ def documents(messages: Iterable[Message]) -> Iterator[Document]:
         day = f"{first.sent:%Y-%m-%d}" if first.sent else ""
         slug = "-".join(re.findall(r"\w+", f"{day} {subject.lower()}"))[:50].rstrip("-")
         # Only the first message decides the id, so that a new reply leaves it as it is.
-        digest = hashlib.sha256(ascii((first.id, first.header, first.body, first.attached)).encode())
+        digest = hashlib.sha256(ascii((first.id, first.header, first.body, first.attached_for_id)).encode())
         yield Document(f"{slug or 'thread'}-{digest.hexdigest()[:8]}", _text(thread), subject)
 
 

@@ -8,7 +8,7 @@ from searcharena.corpus.readers.markup import Element, line_of, mark_exponents, 
 from searcharena.corpus.readers.numbering import numeral
 
 _MENUS = (
-    "//nav | //*[@id='toc' or @class='mw-editsection'] | "
+    "//nav | //*[@id='toc' or @id='p-lang-btn' or @class='mw-editsection'] | "
     "//*[@role='navigation' or @role='search'][not(ancestor::main or ancestor::*[@role='main'])]"
 )
 _MENU_LABEL_CHARS = 200

@@ -33,10 +33,16 @@ def read_word(data: bytes) -> FileText:
         drawings = [drawn_text(root) for kind in ("diagramData", "chart") for root in parts.all(kind)]
 
     plain = _package({"document": document, **notes})
-    html = mammoth.convert_to_html(plain, style_map="comment-reference => sup", include_embedded_style_map=False)
+    html = mammoth.convert_to_html(
+        plain, style_map="comment-reference => sup", include_embedded_style_map=False
+    )
     root = parse_html(html.value)
     for back_link in root.xpath("//a[contains(@href, '-ref-')][. = '↑']"):
         back_link.drop_tree()
+    for number, note in enumerate(root.xpath("//li[contains(@id, 'note-')]"), 1):
+        note.getparent().tag = "div"  # numbered as its mark is, and not as a clause
+        first = note[0] if len(note) else note
+        first.text = f"[{number}] {first.text or ''}"
     for first_row in root.xpath("//table/tr[1]"):  # so that a long table repeats it
         for cell in first_row:
             cell.tag = "th"
@@ -48,7 +54,9 @@ class _Parts:
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive, self._bytes_read = archive, 0
-        self.main = self._named_by("", "officeDocument")[0] if self._has("_rels/.rels") else "word/document.xml"
+        self.main = (
+            self._named_by("", "officeDocument")[0] if self._has("_rels/.rels") else "word/document.xml"
+        )
 
     def read(self, name: str) -> Element:
         self._bytes_read += self._archive.getinfo(name).file_size
@@ -87,7 +95,9 @@ def _run(root: Element, text: str) -> Element:
 
 def _write_clause_numbers(body: Element, counter: ClauseCounter) -> None:
     for paragraph in list(body.iter("{*}p")):
-        deleted = any(paragraph.find(f"{{*}}pPr/{{*}}rPr/{{*}}{mark}") is not None for mark in ("del", "moveFrom"))
+        deleted = any(
+            paragraph.find(f"{{*}}pPr/{{*}}rPr/{{*}}{mark}") is not None for mark in ("del", "moveFrom")
+        )
         # A text box is stored twice, and mammoth reads the second.
         twin = next(paragraph.iterancestors("{*}Choice"), None) is not None
         if not deleted and not twin and (label := counter.label(paragraph)):
@@ -102,7 +112,9 @@ def _package(parts: dict[str, Element]) -> io.BytesIO:
     with zipfile.ZipFile(file, "w") as archive:
         for name, root in parts.items():
             _flatten(root)
-            etree.strip_tags(root, "{*}fldSimple", "{*}hyperlink", "{*}bdo", "{*}dir", "{*}ruby", "{*}rubyBase")
+            etree.strip_tags(
+                root, "{*}fldSimple", "{*}hyperlink", "{*}bdo", "{*}dir", "{*}ruby", "{*}rubyBase"
+            )
             etree.strip_elements(root, "{*}numPr", "{*}imagedata", "{*}rt")
             archive.writestr(f"word/{name}.xml", etree.tostring(root))
     return file

@@ -1,0 +1,81 @@
+"""What the cache holds: for the `cache` command, and to find an index that a new one can build on."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from searcharena.config import cache_dir
+from searcharena.corpus.manifest import MANIFEST
+
+_BOOKKEEPING = {"checked": "which files are unchanged", "modules": "your code, as sent to this Ray node"}
+
+
+class Entry(NamedTuple):
+    path: Path
+    source: str
+    documents: int | None
+    size: int
+    last_used: datetime
+
+
+def indexes_folder() -> Path:
+    return cache_dir() / "indexes"
+
+
+def lock_of(index: Path) -> FileLock:
+    """Whoever builds, replaces or removes an index holds this."""
+    return FileLock(index.with_name(f".{index.name}.lock"))
+
+
+def cached_indexes() -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each with its manifest, unchecked, and the last used first."""
+    for folder in sorted(indexes_folder().glob("[!.]*/"), key=_last_used, reverse=True):
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+        except (OSError, ValueError):
+            manifest = {}
+        yield folder, manifest if isinstance(manifest, dict) else {}
+
+
+def entries() -> list[Entry]:
+    found = []
+    for folder, manifest in cached_indexes():
+        unnamed = "a built-in world, rows in memory or an earlier release's index" if manifest else "damaged"
+        found.append((folder, manifest.get("source") or unnamed, manifest.get("documents")))
+    found += [(folder, "an unfinished index", None) for folder in indexes_folder().glob(".*/")]
+    found += [(cache_dir() / name, what, None) for name, what in _BOOKKEEPING.items()]
+    return [
+        Entry(path, source, documents, _size(path), datetime.fromtimestamp(_last_used(path)))
+        for path, source, documents in found
+        if path.is_dir()
+    ]
+
+
+def remove(entry: Entry) -> bool:
+    """False if another process is building it."""
+    index = entry.path.with_name(entry.path.name.lstrip(".").partition(".")[0])
+    try:
+        with lock_of(index).acquire(blocking=False):
+            shutil.rmtree(entry.path)
+    except Timeout:
+        return False
+    return True
+
+
+def _last_used(folder: Path) -> float:
+    try:
+        return folder.stat().st_mtime
+    except OSError:
+        return 0.0
+
+
+def _size(folder: Path) -> int:
+    try:
+        return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    except OSError:  # it is being built or removed
+        return 0
