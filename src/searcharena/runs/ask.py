@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from searcharena.corpus.chunking import page_label
+from searcharena.corpus.document import Hit
 from searcharena.corpus.words import terms
 from searcharena.envs.context_1 import Context1, Context1Config
 from searcharena.episode import Episode
@@ -46,6 +48,8 @@ class Citation:
     text: str
     score: float
     """The sum, over the rollouts that cite it, of 1 / (60 + its rank)."""
+    page: str = ""
+    """The page, slide or sheet that `quote` is on. Empty if its document has none."""
 
 
 @dataclass(frozen=True)
@@ -144,9 +148,19 @@ def _sum_up(question: str, episodes: list[Episode], corpus: Corpus) -> Answer:
     for chunk_id, score in fuse(rollout["chunk_ids"] for rollout in rollouts):
         if hit := corpus.chunk(chunk_id):
             quote = _quote(hit.text, question, answer or "")
-            sources.append(Citation(chunk_id, hit.doc_id, hit.title, hit.url, quote, hit.text, score))
+            page = _page_of(quote, hit, corpus)
+            sources.append(Citation(chunk_id, hit.doc_id, hit.title, hit.url, quote, hit.text, score, page))
     usage = sum((Tally(step.usage) for episode in episodes for step in episode.steps), Tally[str]())
     return Answer(question, answer, sources, rollouts, dict(usage))
+
+
+def _page_of(quote: str, hit: Hit, corpus: Corpus) -> str:
+    """A chunk may run over several pages, and a reader wants the one to turn to."""
+    document = corpus.document(hit.doc_id) if hit.page and quote else None
+    if not document:
+        return hit.page
+    start = hit.start + hit.text.index(quote)
+    return page_label(document.text, document.pages, start, start + len(quote))
 
 
 def _votes(answer: str, answers: Sequence[str]) -> int:

@@ -1,6 +1,5 @@
 import json
 import shutil
-import zipfile
 
 import pytest
 from hypothesis import given
