@@ -10,6 +10,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from searcharena.steps import Message, Step, text_of, texts_after_prunes
+from searcharena.task import Task
+
+OWN_PROMPT = "own_prompt"
+"""The task label with the messages that open an episode, where they replace the environment's."""
 
 _ENCODE = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -31,6 +35,9 @@ class Dialect(Protocol):
     def offer(self, schemas: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """The tool schemas to send to the model's server."""
 
+    def opening(self, instructions: str | None, question: str) -> list[Message]:
+        """The messages before the first turn."""
+
     def read(self, message: Message, truncated: bool) -> tuple[Message, list[Call]]:
         """The assistant message as the log keeps it, and its calls."""
 
@@ -50,6 +57,10 @@ class ToolCalls:
 
     def offer(self, schemas: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return schemas
+
+    def opening(self, instructions: str | None, question: str) -> list[Message]:
+        system = [{"role": "system", "content": instructions}] if instructions else []
+        return [*system, {"role": "user", "content": question}]
 
     def read(self, message: Message, truncated: bool) -> tuple[Message, list[Call]]:
         functions = [call.get("function") or {} for call in message.get("tool_calls") or ()]
@@ -90,6 +101,12 @@ class Tags:
     def offer(self, schemas: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return []
 
+    def opening(self, instructions: str | None, question: str) -> list[Message]:
+        """One user message, as in Search-R1, since base models have no system role."""
+        return [
+            {"role": "user", "content": f"{instructions} Question: {question}" if instructions else question}
+        ]
+
     def read(self, message: Message, truncated: bool) -> tuple[Message, list[Call]]:
         text = text_of(message)
         if closing := next((tag for tag in self.stop_strings if tag in text), None):
@@ -121,16 +138,16 @@ STORED: dict[str, Dialect] = {"tool_calls": ToolCalls(), "tags": Tags({})}
 """By name, for writing out a stored log."""
 
 
-def prompt(dialect: Dialect, system: str | None, question: str, steps: Sequence[Step]) -> list[Message]:
+def prompt(dialect: Dialect, system: str | None, task: Task, steps: Sequence[Step]) -> list[Message]:
     """The chat messages after `steps`. A chunk's text is gone from every result before its prune."""
-    messages: list[Message] = [{"role": "system", "content": system}] if system else []
-    messages.append({"role": "user", "content": question})
+    messages = list(map(dict, task.labels.get(OWN_PROMPT, ()))) or dialect.opening(system, task.question)
     for step, text in zip(steps, texts_after_prunes(steps), strict=True):
         if step.message is not None:
             asking, position = step.message, 0
             messages.append(dict(asking))
         if step.tool is not None:
-            messages.append(dialect.result(asking, position, text))
+            if text or not step.stop or asking.get("tool_calls"):  # a final answer in tags gets no reply
+                messages.append(dialect.result(asking, position, text))
             position += 1
         elif text and not step.stop:  # the environment's answer to a plain reply that it did not accept
             messages.append({"role": "user", "content": text})

@@ -1,39 +1,58 @@
-"""Rows of JSON, JSON Lines, CSV and Parquet files and of hub data sets, each knowing where it came from."""
+"""Rows of JSON, CSV, Excel and Parquet files and of hub data sets, each knowing where it came from."""
 
-import csv
 import gzip
 import io
 import itertools
 import json
+import logging
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from searcharena.corpus.decoding import decode
+from searcharena.corpus.sheets import EXCEL_SUFFIXES, Line, column_key, csv_lines, excel_sheets
 from searcharena.errors import UsageError
 
 ROW_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 
 _DECODE = json.JSONDecoder(strict=False).raw_decode
 _GAP = re.compile(r"[\s,]*")
-_LINES_ABOVE_HEADER = 20
+_LARGEST_SHEET_BYTES = 2**26
+"""A larger CSV file is read a line at a time, as UTF-8."""
+
+log = logging.getLogger(__name__)
 
 
 class Row(NamedTuple):
     data: dict[str, Any]
     where: str
+    is_typed: bool = True
+    """False for a row of a sheet, where a list has to be written as text."""
+    used: set[str] | None = None
+    """If given, it collects the columns whose values `get` has returned."""
+
+    def column(self, *names: str) -> str | None:
+        """The first of `names` that has a value, as this row spells it."""
+        for name in names:
+            if self.data.get(name) not in (None, ""):
+                return name
+        spellings = _spellings(tuple(self.data))
+        keys = (key for name in names for key in spellings.get(column_key(name), ()))
+        return next((key for key in keys if self.data[key] not in (None, "")), None)
 
     def get(self, *names: str) -> Any:
         """The value under the first of `names` that has one, in any letter case."""
-        for name in names:
-            if (value := self.data.get(name)) not in (None, ""):
-                return value
-        loose = {_loose(key): value for key, value in self.data.items() if value not in (None, "")}
-        return next((loose[key] for key in map(_loose, names) if key in loose), None)
+        if (key := self.column(*names)) is None:
+            return None
+        if self.used is not None:
+            self.used.add(key)
+        return self.data[key]
 
     def has(self, *names: str) -> bool:
-        return not {_loose(key) for key in self.data}.isdisjoint(map(_loose, names))
+        return not _spellings(tuple(self.data)).keys().isdisjoint(map(column_key, names))
 
     def error(self, problem: str) -> UsageError:
         return UsageError(f"{self.where}: {problem}")
@@ -53,16 +72,18 @@ def suffix_of(path: Path) -> str:
 def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
     """The rows of a file. A CSV file's header is its first line that has one of `columns`."""
     suffix = suffix_of(path)
-    if suffix not in ROW_SUFFIXES:
-        raise UsageError(f"{path}: can't read rows from this kind of file. Use {', '.join(ROW_SUFFIXES)}.")
+    if suffix not in (kinds := (*ROW_SUFFIXES, *EXCEL_SUFFIXES)):
+        raise UsageError(f"{path}: can't read rows from this kind of file. Use {', '.join(kinds)}.")
     try:
         if suffix == ".parquet":
             yield from _parquet(path)
             return
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
-            text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), newline="")
+        if suffix in EXCEL_SUFFIXES:
+            yield from _excel(path, columns)
+            return
+        with _opened(path) as text:
             if suffix in (".csv", ".tsv"):
-                yield from _csv(text, path, columns)
+                yield from _named(csv_lines(text, path, columns), columns)
             elif (first := text.readline()).strip() in ("[", "{") or suffix == ".json":
                 yield from _json(first + text.read(), path, 1)
             else:
@@ -73,6 +94,15 @@ def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
             f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8). {error}"
         ) from None
     except (OSError, EOFError) as error:
+        raise UsageError(f"Can't read {path}: {error}") from None
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """The lines of a file that has no header, less the empty ones, each with where it is."""
+    try:
+        with _opened(path) as text:
+            yield from ((line.strip(), f"{path}, line {n}") for n, line in enumerate(text, 1) if line.strip())
+    except (OSError, EOFError, UnicodeError) as error:
         raise UsageError(f"Can't read {path}: {error}") from None
 
 
@@ -114,9 +144,21 @@ def hub_rows(dataset: Any, source: str) -> Iterator[Row]:
     return (Row(data, f"{source}, row {n}") for n, data in enumerate(dataset, 1))
 
 
-@lru_cache(4096)
-def _loose(key: str) -> str:
-    return re.sub(r"[\s-]+", "_", key.strip().lower())
+@lru_cache(256)
+def _spellings(keys: tuple[str, ...]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for key in keys:
+        found.setdefault(column_key(str(key)), []).append(key)
+    return found
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[str]]:
+    if path.suffix.lower() in (".csv", ".tsv") and path.stat().st_size <= _LARGEST_SHEET_BYTES:
+        yield io.StringIO(decode(path.read_bytes()), newline="")
+        return
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
+        yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), newline="")
 
 
 def _row(value: Any, where: str) -> Row:
@@ -140,36 +182,28 @@ def _json(text: str, path: Path, line: int) -> Iterator[Row]:
         yield _row(value, f"{path}, line {line}")
 
 
-def _csv(text: IO[str], path: Path, columns: Collection[str]) -> Iterator[Row]:
-    csv.field_size_limit(2**31 - 1)
-    top, wanted = list(itertools.islice(text, _LINES_ABOVE_HEADER)), set(map(_loose, columns))
-    headers = [
-        (known, -number, separator)
-        for number, line in enumerate(top)
-        for separator in "|\t;,"
-        if (known := len(wanted.intersection(map(_loose, next(csv.reader([line], delimiter=separator))))))
-    ]
-    if not headers:
-        raise UsageError(f"{path}: found no header line with one of the columns {', '.join(columns)}.")
-    _, back, separator = max(headers, key=lambda header: header[:2])
-    lines = itertools.chain(top[-back:], text)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1 - back
-    try:
-        header = [name.strip() for name in next(reader)]
-        named = [_loose(name) for name in header if name]
-        if twice := next((name for name in named if name in wanted and named.count(name) > 1), None):
-            raise csv.Error(f"the column {twice!r} appears twice")
-        line = reader.line_num + 1 - back
-        for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            if any(cells[len(header) :]):
-                raise csv.Error(f"more cells than columns; put quotes round text that has {separator!r}")
-            if any(cells) and cells != header:
-                yield Row(dict(itertools.zip_longest(header, cells, fillvalue="")), f"{path}, line {line}")
-            line = reader.line_num + 1 - back
-    except csv.Error as error:
-        raise UsageError(f"{path}, line {line}: {error}") from None
+def _named(lines: Iterable[Line], columns: Collection[str]) -> Iterator[Row]:
+    """The rows under a header, less the empty ones and any repeat of the header."""
+    rest = iter(lines)
+    header, where = next(rest)
+    wanted, keys = set(map(column_key, columns)), [column_key(name) for name in header if name]
+    if twice := next((key for key in keys if key in wanted and keys.count(key) > 1), None):
+        raise UsageError(f"{where}: the column {twice!r} appears twice")
+    for cells, where in rest:
+        if any(cells[len(header) :]):
+            raise UsageError(
+                f"{where}: more cells than columns; put quotes round text that has the separator"
+            )
+        if any(cells) and cells != header:
+            yield Row(dict(itertools.zip_longest(header, cells, fillvalue="")), where, is_typed=False)
+
+
+def _excel(path: Path, columns: Collection[str]) -> Iterator[Row]:
+    for name, lines in excel_sheets(path, columns).items():
+        if lines:
+            yield from _named(lines, columns)
+        else:
+            log.info("%s: the sheet %r has no header that is known, so it is not read.", path, name)
 
 
 def _parquet(path: Path) -> Iterator[Row]:

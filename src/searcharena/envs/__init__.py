@@ -11,6 +11,7 @@ from searcharena.references import is_reference, name_of, resolve
 ENVS = {
     "context-1": "searcharena.envs.context_1:Context1",
     "search-rl": "searcharena.envs.search_rl:SearchRL",
+    "search-r1": "searcharena.envs.search_r1:SearchR1",
     "graphwalks": "searcharena.envs.graphwalks:GraphWalks",
     "bfcl-v4-web-search": "searcharena.envs.web_search:WebSearch",
 }

@@ -16,6 +16,8 @@ NOTHING = "%NONE"
 
 def ranking(run: Run, task: Task, record: Record) -> list[str]:
     """The documents that `recall` judges: the cited ones, best first, then the others that were held."""
+    if not _ranks(run, task, record):
+        return []
     query, steps = _query(run, task, record), [Step.from_json(step) for step in record["steps"]]
     context = held(steps)
     chunk_ids = [chunk_id for step in steps for chunk_id in step.cited]
@@ -26,16 +28,24 @@ def ranking(run: Run, task: Task, record: Record) -> list[str]:
 
 
 def judgements(run: Run, task: Task, record: Record) -> list[str]:
+    if not _ranks(run, task, record):
+        return []
     query = _query(run, task, record)
     names = dict.fromkeys(_field(place.doc_id) for fact in task.facts for place in fact.places)
     return [f"{query} 0 {name} 1" for name in names]
 
 
-def _query(run: Run, task: Task, record: Record) -> str:
-    if "recall" not in record["metrics"]:
+def _ranks(run: Run, task: Task, record: Record) -> bool:
+    """False for a task with no evidence labels, in a run where others have them."""
+    if "recall" not in record["metrics"] and "recall" not in run.summary["metrics"]:
         raise UsageError(
-            f"{run.summary['env']} ranks no documents. TREC files are for context-1 and search-rl."
+            f"This run of {run.summary['env']} ranks no documents. TREC files are for context-1 and "
+            "search-rl, on tasks with evidence labels."
         )
+    return bool(task.facts)
+
+
+def _query(run: Run, task: Task, record: Record) -> str:
     return _field(task.id) + (f"#{record['rollout']}" if run.summary["rollouts"] > 1 else "")
 
 

@@ -1,17 +1,11 @@
 """A draft is a task as its file gives it. Checked against a corpus, it becomes a Task with exact spans."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from searcharena.corpus.store import Store
-from searcharena.grading.squad import normalise
-from searcharena.task import DIFFICULTIES, Fact, Place, Task
-from searcharena.tasks.text import has_words, locate
-from searcharena.text import encodable
-
-_MAX_PLACES_IN_A_DOCUMENT = 16
+from searcharena.corpus.document import Document
+from searcharena.corpus.readers.tables import numbered
 
 
 class Skip(Exception):
@@ -23,16 +17,31 @@ class Skip(Exception):
 
 
 class Label(NamedTuple):
-    """A document, by id or else by title, and quotes in it."""
+    """A document, by id or else by title or address, and the quotes or pages in it that are the evidence."""
 
     doc_id: str | None = None
     quotes: tuple[str, ...] = ()
     title: str | None = None
+    url: str | None = None
+    pages: range | None = None
+    """Counted from 1. Any part of them will do, if there is no quote or it isn't found."""
+    is_typed_in: bool = False
+    """Whether a person wrote the id and the quotes, so that their spelling may be off."""
+    is_passage: bool = False
+    """Whether only a document that has the quotes will do. With no title, that may be any document."""
 
 
 class Need(NamedTuple):
     labels: Sequence[Label]
     bears_answer: bool = False
+
+
+class Cell(NamedTuple):
+    """The sources of a plain row. Only the corpus can tell whether a comma parts two names or is in one."""
+
+    names: Sequence[Label]
+    pages: Sequence[range] = ()
+    quotes: Sequence[str] = ()
 
 
 @dataclass
@@ -44,43 +53,39 @@ class Draft:
     where: str
     difficulty: str = ""
     labels: Mapping[str, Any] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+    cell: Cell | None = None
+    expects_evidence: bool = True
+    """False where a row may well have no labels. Otherwise their absence is a gap in the file."""
+    is_open_domain: bool = False
+    """Papers run such a task over any corpus, so it stays, with no labels, where its gold is missing."""
 
-    def resolve(self, corpus: Store | None, titled: Mapping[str, list[str]]) -> Task:
-        """Raises Skip if a fact has no place in `corpus`. `titled` gives the ids under each title."""
-        if not self.needs:
-            raise Skip("no gold documents are labelled")
-        answers = tuple(dict.fromkeys(encodable(a).strip() for a in self.answers if a.strip()))
-        by_all = any(normalise(answer) in ("yes", "no") for answer in answers)
-        labelled = any(need.bears_answer for need in self.needs)
-        facts = []
-        for need in self.needs:
-            places = {p: text for label in need.labels for p, text in _places(label, corpus, titled)}
-            if not places:
-                label = need.labels[0]
-                raise Skip("gold is missing from the corpus", f"names {(label.doc_id or label.title)!r}")
-            bears = need.bears_answer
-            if not labelled:
-                bears = any(has_words(text, answer) for text in places.values() for answer in answers)
-            facts.append(Fact(tuple(places), bears and not by_all))
-        unique = tuple(dict.fromkeys(facts))
-        difficulty = self.difficulty or DIFFICULTIES[min(len(unique), 3) - 1]
-        return Task(
-            encodable(self.id), encodable(self.question), answers, unique, difficulty, labels=self.labels
-        )
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self.needs or self.cell)
+
+    @property
+    def has_answer(self) -> bool:
+        return any(answer.strip() for answer in self.answers)
 
 
-def _places(label: Label, corpus: Store | None, titled: Mapping[str, list[str]]) -> list[tuple[Place, str]]:
-    """Each place that the label stands for, with its text."""
-    if corpus is None:
-        return [(Place(encodable(label.doc_id or label.title or "")), "")]
-    document = corpus.document(encodable(label.doc_id)) if label.doc_id else None
-    documents = [document] if document else map(corpus.document, titled.get(label.title or "", ()))
-    places = []
-    for document in filter(None, documents):
-        occurrences = [locate(document.text, quote) for quote in dict.fromkeys(label.quotes)]
-        if not occurrences or not all(occurrences):
-            places.append((Place(document.id), document.text))
-            continue
-        for spans in itertools.islice(itertools.product(*occurrences), _MAX_PLACES_IN_A_DOCUMENT):
-            places.append((Place(document.id, spans), "\n".join(document.text[a:b] for a, b in spans)))
-    return places
+class Pool:
+    """The documents that rows bring with them."""
+
+    def __init__(self) -> None:
+        self.documents: dict[str, Document] = {}
+        self.has_only_quotes = False
+        """If so, a corpus that lies beside the tasks is the better one."""
+        self._by_title: dict[str, dict[str, str]] = {}
+
+    def add(self, doc_id: str, text: str, title: str = "", url: str = "") -> None:
+        url = url or (doc_id if doc_id.startswith(("http://", "https://")) else "")
+        self.documents.setdefault(doc_id, Document(doc_id, text, title, url))
+
+    def add_paragraph(self, title: str, text: str, url: str = "") -> str:
+        """Returns its id. One title may head several paragraphs."""
+        known = self._by_title.setdefault(title, {})
+        if text not in known:
+            known[text] = numbered(title or "untitled", len(known) + 1)
+            self.add(known[text], text, title, url)
+        return known[text]

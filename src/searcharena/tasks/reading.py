@@ -1,180 +1,84 @@
 """Reads tasks from a file, a folder or the hub. The format of each row is recognised by its shape."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from searcharena.corpus.readers import corpus_file
+from searcharena.corpus.readers.tables import as_id
 from searcharena.corpus.rows import (
     ROW_SUFFIXES,
     Row,
     hub_rows,
     is_hub,
     load_hub,
+    numbered_lines,
     read_rows,
     rows_in_memory,
     suffix_of,
 )
-from searcharena.corpus.store import Store
+from searcharena.corpus.sheets import EXCEL_SUFFIXES, NoHeader
 from searcharena.errors import UsageError
 from searcharena.task import Task
-from searcharena.tasks import chroma, formats
-from searcharena.tasks.beir import is_beir, read_beir
-from searcharena.tasks.draft import Draft, Label, Need, Skip
+from searcharena.tasks.columns import ANSWER, QUESTION, ColumnConfig, Reading, group_name, has_column
+from searcharena.tasks.draft import Draft, Skip
+from searcharena.tasks.formats import beir, format_of, plain, squad
+from searcharena.tasks.task_file import TaskFile
 
 FORMAT = 1
 """The newest `format` that a task file of ours may state."""
 
 _SPLITS = ("train", "validation", "dev", "test")
+_HOW_TO_MAP = (
+    "Name its columns with question_column, answer_column and source_column, as in "
+    """-a '{"question_column": "...", "answer_column": "..."}'."""
+)
+_MAX_GROUPS = 20
+_MAX_GROUP_CHARS = 40
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class TaskFile:
-    """What a source of tasks holds, before it meets a corpus."""
-
-    source: str
-    drafts: list[Draft] = field(default_factory=list)
-    ready: list[Task] = field(default_factory=list)
-    """Tasks that a program has made itself."""
-    pool: formats.Pool = field(default_factory=formats.Pool)
-    companion: Path | None = None
-    """A corpus file that lies beside the tasks."""
-    skipped: Counter[str] = field(default_factory=Counter)
-    has_no_answers: bool = False
-    example: str = ""
-    """The first task whose gold is missing."""
-
-    def add(self, rows: Iterable[Row], name: str) -> None:
-        levels: list[Row] = []
-        drafts: list[Draft] = []
-        for number, row in enumerate((row for outer in rows for row in _unwrap(outer)), 1):
-            try:
-                drafts += self._drafts(row, f"{name}-{number}", levels)
-            except Skip as skip:
-                self.skipped[str(skip)] += 1
-            except UsageError:
-                raise
-            except (AttributeError, LookupError, StopIteration, TypeError, ValueError) as error:
-                raise row.error(f"this task is malformed ({type(error).__name__}: {error}).") from None
-        self.drafts += self._answered(drafts)
-
-    def _answered(self, drafts: list[Draft]) -> list[Draft]:
-        """A task with no answer takes any answer as right, so a blank cell must not make one."""
-        answered = [draft for draft in drafts if any(map(str.strip, draft.answers))]
-        if not answered:
-            self.has_no_answers = self.has_no_answers or bool(drafts)
-            return drafts
-        if blank := [draft.where for draft in drafts if not any(map(str.strip, draft.answers))]:
-            self.skipped[f"the answer is blank, first at {blank[0]}"] += len(blank)
-        return answered
-
-    def _drafts(self, row: Row, name: str, levels: list[Row]) -> list[Draft]:
-        if row.has("supporting_items", "truth"):
-            return [chroma.chroma(row, name, self.pool, levels)]
-        if row.has("extraction_result", "892", "CTNF"):
-            chroma.add_patents(row, self.pool)
-            return list(chroma.prior_art(row, name))
-        if row.has(*formats.QUESTION):
-            if row.has("supporting_facts"):
-                return [formats.hotpot(row, name, self.pool)]
-            if row.has("paragraphs"):
-                return [formats.musique(row, name, self.pool)]
-            if row.has(*formats.GOLD):
-                return [formats.plain(row, name, self.pool)]
-        raise row.error(
-            f"not a task: its fields are {list(row.data)[:12]}. A task has a question, and one of "
-            f"{', '.join(formats.GOLD)}, supporting_facts, paragraphs or supporting_items."
-        )
-
-    def resolve(self, corpus: Store | None) -> list[Task]:
-        """The tasks whose gold is in `corpus`. With none, every label is taken for a document's id."""
-        titles = {
-            label.title for d in self.drafts for need in d.needs for label in need.labels if label.title
-        }
-        titled = corpus.find("title", titles) if corpus and titles else {}
-        tasks = {task.id: task for task in self.ready}
-        if len(tasks) < len(self.ready):
-            raise UsageError("Two of the tasks have the same id.")
-        for draft in self.drafts:
-            if corpus:
-                draft.needs = [
-                    part for need in draft.needs for part in _split_at_commas(need, corpus, titled)
-                ]
-            try:
-                task = draft.resolve(corpus, titled)
-            except Skip as skip:
-                self.skipped[str(skip)] += 1
-                if corpus and skip.detail and not self.example:
-                    first = corpus.grep(".", 1)[0].doc_id
-                    self.example = f". {draft.where} {skip.detail}; the corpus has ids such as {first!r}"
-                continue
-            if task.id not in tasks:
-                tasks[task.id] = task
-            elif tasks[task.id] == task:
-                self.skipped["an exact repeat"] += 1
-            else:
-                raise UsageError(f"{draft.where}: the id {task.id!r} is taken by an earlier, different task.")
-        if not tasks:
-            raise self.none_left()
-        if self.skipped:
-            log.warning("%s: %s.", self.source, self._skips())
-        if self.has_no_answers:
-            log.warning(
-                "NO ANSWERS were found in %s, so only evidence is judged and any answer passes. "
-                "If it has answers, name their column one of: %s.",
-                *(self.source, ", ".join(formats.ANSWER)),
-            )
-        gold = {place.doc_id for task in tasks.values() for fact in task.facts for place in fact.places}
-        quoted = all(place.spans for task in tasks.values() for fact in task.facts for place in fact.places)
-        # Quotes in a few long documents still leave most chunks as distractors.
-        if corpus and len(gold) > (corpus.num_chunks if quoted else corpus.num_documents) / 2:
-            log.warning(
-                "%d of the corpus's %d documents are gold, so almost any search finds some. "
-                "Pass the whole corpus with --corpus.",
-                *(len(gold), corpus.num_documents),
-            )
-        return list(tasks.values())
-
-    def none_left(self) -> UsageError:
-        return UsageError(f"{self.source} has no usable task{': ' * bool(self.skipped)}{self._skips()}.")
-
-    def _skips(self) -> str:
-        counts = (f"skipped {n} task{'s' * (n > 1)} ({why})" for why, n in self.skipped.most_common())
-        return "; ".join(counts) + self.example
-
-
-def read_tasks(source: str, split: str = "train", config: str | None = None) -> TaskFile:
-    found = TaskFile(source)
+def read_tasks(
+    source: str, split: str = "train", config: str | None = None, columns: ColumnConfig | None = None
+) -> TaskFile:
+    found, columns = TaskFile(source), columns or ColumnConfig.parse({})
     if is_hub(source):
-        found.add(hub_rows(load_hub(source, split, config), source), split)
+        if config in (None, "queries", "default") and (qrels := beir.hub_qrels(source)):
+            found.drafts, found.has_hub_corpus = beir.read_hub_beir(source, qrels, split), True
+            _warn_of_no_answers(source)
+        else:
+            _add_all(found, [(hub_rows(load_hub(source, split, config), source), split)], columns)
         return found
     path = Path(source).expanduser()
     folder = path if path.is_dir() else path.parent
     found.companion = corpus_file(folder)
-    if is_beir(folder) and (path.is_dir() or path.name == "queries.jsonl"):
-        found.drafts, found.has_no_answers = read_beir(folder, split), True
-    else:
-        files = files_of_split(path, split) if path.is_dir() else [path]
-        if split != "train" and not any(file.name.lower().startswith(split) for file in files):
-            log.warning("%s has no splits, so the split %r is all of its tasks.", source, split)
-        for file in files:
-            found.add(
-                read_rows(file, formats.COLUMNS), file.name.split(".")[0] if file == path else file.stem
-            )
+    if beir.is_beir(folder) and (path.is_dir() or path.name == "queries.jsonl") and not columns.qrels:
+        found.drafts = beir.read_beir(folder, split)
+        _warn_of_no_answers(source)
+        return found
+    files = files_of_split(path, split) if path.is_dir() else [path]
+    if split != "train" and not any(file.name.lower().startswith(split) for file in files):
+        log.warning("%s has no splits, so the split %r is all of its tasks.", source, split)
+    if path.is_dir() and (sheets := [p.name for p in path.iterdir() if suffix_of(p) in EXCEL_SUFFIXES]):
+        log.warning(
+            "Spreadsheets in a folder of tasks are not read: %s. Pass one by name.", ", ".join(sheets)
+        )
+    rows = (
+        (_rows_of(file, columns), file.name.split(".")[0] if file == path else file.stem) for file in files
+    )
+    _add_all(found, rows, columns)
     return found
 
 
-def tasks_in_memory(items: Any) -> TaskFile:
+def tasks_in_memory(items: Any, columns: ColumnConfig) -> TaskFile:
     found = TaskFile("the list of tasks")
     found.ready = [item for item in items if isinstance(item, Task)] if isinstance(items, list) else []
     if not found.ready or len(found.ready) < len(items):
         found.ready = []
-        found.add(rows_in_memory(items, "tasks"), "task")
+        _add_all(found, [(rows_in_memory(items, "tasks"), "task")], columns)
     return found
 
 
@@ -196,17 +100,153 @@ def files_of_split(folder: Path, split: str, argument: str = "task_dataset_split
     return files
 
 
+def _rows_of(path: Path, columns: ColumnConfig) -> Iterator[Row]:
+    try:
+        yield from read_rows(path, (*QUESTION, *ANSWER, *plain.GOLD, *plain.SOURCE, *columns.named_columns()))
+    except NoHeader as error:
+        rows = [] if suffix_of(path) in EXCEL_SUFFIXES else _headless_rows(path, bool(columns.qrels))
+        if not rows:
+            raise UsageError(f"{path}: no task has the columns {error.found[:12]}. {_HOW_TO_MAP}") from None
+        yield from rows
+
+
+def _headless_rows(path: Path, has_qrels: bool) -> list[Row]:
+    """Two fields a line: a query's id and text, to go with qrels, or DPR's question and list of answers."""
+    rows: list[Row] = []
+    names = ("id", "question") if has_qrels else ("question", "answers")
+    for line, where in numbered_lines(path):
+        first, tab, second = line.partition("\t")
+        if not tab or not (has_qrels or second.lstrip('"').startswith("[")):
+            if not rows:
+                return []
+            raise UsageError(f"{where}: expected the {names[0]}, a tab and the {names[1]}.")
+        rows.append(Row(dict(zip(names, map(_unquoted, (first, second)), strict=True)), where))
+    return rows
+
+
+def _unquoted(field: str) -> str:
+    """Undoes CSV's quoting, in which every quote within a field is doubled."""
+    inside = field[1:-1]
+    is_quoted = len(field) > 1 and field[0] == field[-1] == '"' and '"' not in inside.replace('""', "")
+    return inside.replace('""', '"') if is_quoted else field
+
+
+def _add_all(found: TaskFile, files: Iterable[tuple[Iterable[Row], str]], config: ColumnConfig) -> None:
+    """Each file comes with the name from which ids are made. Columns are reported once for them all."""
+    columns: dict[str, None] = {}
+    used: set[str] = set()
+    relevant = beir.read_qrels(Path(config.qrels).expanduser()) if config.qrels else None
+    lacks_answers = False
+    for rows, name in files:
+        drafts = _drafts(found, rows, name, Reading(found.pool, config), columns, used)
+        if relevant is not None:
+            for draft in drafts:
+                draft.needs, draft.cell, draft.expects_evidence = relevant.get(draft.id, []), None, True
+        # A task with no answer takes any answer as right, so a blank cell must not make one.
+        if any(draft.has_answer for draft in drafts):
+            for draft in drafts:
+                if not draft.has_answer:
+                    found.skip(draft.where, Skip("the answer is blank"))
+            drafts = [draft for draft in drafts if draft.has_answer]
+        elif drafts:
+            lacks_answers = True
+        found.drafts += drafts
+    if not columns:
+        return
+    for column, argument in config.named_columns().items():
+        if not has_column(list(columns), column):
+            raise UsageError(f"{argument} is {column!r}, and {found.source} has only {list(columns)[:30]}.")
+    if relevant is not None and not any(draft.needs for draft in found.drafts):
+        raise UsageError(
+            f"{config.qrels} labels no task of {found.source}. Its ids are {list(relevant)[:3]}…"
+        )
+    if found.drafts and not any(draft.has_answer or draft.has_evidence for draft in found.drafts):
+        raise UsageError(
+            f"{found.source} has no answers or sources among {list(columns)[:30]}. {_HOW_TO_MAP}"
+        )
+    ignored = ", ".join(column or "(unnamed)" for column in columns if column not in used)
+    log.info(
+        "Read %s as %s. Used: %s. Ignored: %s.",
+        *(found.source, " and ".join(sorted(found.layouts))),
+        *(", ".join(column for column in columns if column in used), ignored or "nothing"),
+    )
+    if lacks_answers:
+        _warn_of_no_answers(found.source)
+
+
+def _drafts(
+    found: TaskFile,
+    rows: Iterable[Row],
+    name: str,
+    reading: Reading,
+    columns: dict[str, None],
+    used: set[str],
+) -> list[Draft]:
+    drafts: list[Draft] = []
+    in_sheet: list[tuple[Draft, Row]] = []
+    for number, row in enumerate((row for outer in rows for row in _unwrap(outer)), 1):
+        columns.update((str(key), None) for key, value in row.data.items() if key or value)
+        row, reading.name = row._replace(used=used), f"{name}-{number}"
+        if reading.config.qrels:
+            row = _as_query(row)
+        if not (layout := format_of(row, reading.config)):
+            raise row.error(f"not a task: its fields are {list(row.data)[:12]}. {_HOW_TO_MAP}")
+        found.layouts.add(layout.NAME)
+        try:
+            with _blaming(row):
+                drafts += layout.read(row, reading)
+        except Skip as skip:
+            found.skip(row.where, skip)
+            continue
+        if layout is plain and not row.is_typed:
+            in_sheet.append((drafts[-1], row))
+    if in_sheet and reading.config.groups is None:
+        _add_categories(in_sheet, [column for column in columns if column and column not in used], used)
+    return drafts
+
+
+def _add_categories(in_sheet: Sequence[tuple[Draft, Row]], spare: Sequence[str], used: set[str]) -> None:
+    """Whatever its name, a column of a few short words that repeat is a category."""
+    for column in spare:
+        cells = [cell for _, row in in_sheet if (cell := row.data.get(column))]
+        values = set(cells)
+        are_words = all(len(value) <= _MAX_GROUP_CHARS and any(map(str.isalpha, value)) for value in values)
+        if are_words and 1 < len(values) <= min(_MAX_GROUPS, len(cells) * 2 / 3):
+            used.add(column)
+            for draft, row in in_sheet:
+                if row.data.get(column):
+                    draft.tags[group_name(column)] = row.data[column]
+
+
+def _as_query(row: Row) -> Row:
+    """The names that files of queries have for a task's id and question."""
+    query_id, text = row.get("query_id", "qid"), None if row.has(*QUESTION) else row.get("text")
+    renamed = {"id": None if query_id is None else as_id(query_id), "question": text}
+    return row._replace(data={**row.data, **{key: value for key, value in renamed.items() if value}})
+
+
 def _unwrap(row: Row) -> list[Row]:
     if isinstance(version := row.data.get("format"), int) and version > FORMAT and row.has("tasks"):
         raise row.error("this task file is of a newer format. Upgrade searcharena.")
-    return row.under("tasks")
+    if row.has("tasks") or row.has(*QUESTION):
+        return row.under("tasks")
+    with _blaming(row):
+        return squad.rows_in(row)
 
 
-def _split_at_commas(need: Need, corpus: Store, titled: dict[str, list[str]]) -> list[Need]:
-    """A cell such as "d1, d2" is two documents, unless the corpus has one of that very name."""
-    name = need.labels[0].doc_id or ""
-    if "," in name and name not in titled and not corpus.document(name):
-        parts = [part.strip() for part in name.split(",") if part.strip()]
-        if all(map(corpus.document, parts)):
-            return [Need([Label(part)]) for part in parts]
-    return [need]
+@contextmanager
+def _blaming(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except UsageError:
+        raise
+    except (AttributeError, LookupError, StopIteration, TypeError, ValueError) as error:
+        raise row.error(f"this task is malformed ({type(error).__name__}: {error}).") from None
+
+
+def _warn_of_no_answers(source: str) -> None:
+    log.warning(
+        "NO ANSWERS were found in %s, so only evidence is judged and any answer passes. "
+        "If it has answers, name their column with answer_column.",
+        source,
+    )

@@ -13,14 +13,27 @@ from searcharena.errors import UsageError
 from searcharena.references import InMemory, OrData
 from searcharena.retrieval.corpus import Corpus
 from searcharena.task import Task, with_difficulty
+from searcharena.tasks.columns import ColumnConfig
 from searcharena.tasks.corpora import CorpusConfig, open_corpus
-from searcharena.tasks.reading import TaskFile, read_tasks, tasks_in_memory
+from searcharena.tasks.reading import read_tasks, tasks_in_memory
+from searcharena.tasks.task_file import TaskFile
 from searcharena.worlds.builtin import is_builtin, open_world
+
+_WIKIPEDIA = (
+    "Papers search Wikipedia of 2018 in passages of 100 words (wiki-18.jsonl, or DPR's psgs_w100.tsv)."
+)
+_USUAL_CORPUS = {
+    "verl": _WIKIPEDIA,
+    "FlashRAG": _WIKIPEDIA,
+    "FRAMES": "FRAMES needs the Wikipedia pages under wiki_links, with their titles or addresses.",
+    "SimpleQA": "SimpleQA has no corpus of its own. To search the web, run it in bfcl-v4-web-search.",
+    "FinanceBench": "FinanceBench needs its folder of filings: --corpus pdfs.",
+}
 
 log = logging.getLogger(__name__)
 
 
-class SourceConfig(CorpusConfig):
+class SourceConfig(CorpusConfig, ColumnConfig):
     tasks: Annotated[str | None, OrData] = Field(
         None,
         description="A file, a folder, a hub id or `builtin:NAME`. In Python, also a list of rows or of "
@@ -121,19 +134,30 @@ def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
 
 def _rows(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sources:
     if isinstance(source, InMemory):
-        found = tasks_in_memory(source.value)
+        found = tasks_in_memory(source.value, config)
     else:
-        found = read_tasks(source, config.task_dataset_split, config.task_dataset_config)
+        found = read_tasks(source, config.task_dataset_split, config.task_dataset_config, config)
     if not (found.drafts or found.ready):
         raise found.none_left()
     corpus = _corpus_of(found, config)
-    return Sources(found.resolve(corpus), corpus)
+    return Sources(found.resolve(corpus, _folder_of(config), keep_unlabelled), corpus, found.skipped)
+
+
+def _folder_of(config: SourceConfig) -> Path | None:
+    if not config.corpus or isinstance(config.corpus, InMemory):
+        return None
+    folder = Path(config.corpus).expanduser()
+    return folder if folder.is_dir() else None
 
 
 def _corpus_of(found: TaskFile, config: SourceConfig) -> Corpus | None:
     if config.corpus:
         return open_corpus(config.corpus, config)
-    if found.pool.documents and not (found.companion and Path(found.source).expanduser().is_dir()):
+    if found.has_hub_corpus:
+        named = {"corpus_dataset_split": "corpus", "corpus_dataset_config": "corpus"}
+        return open_corpus(found.source, config.model_copy(update=named))
+    prefers_companion = found.pool.has_only_quotes or Path(found.source).expanduser().is_dir()
+    if found.pool.documents and not (found.companion and prefers_companion):
         return open_corpus(list(found.pool.documents.values()), config)
     if found.companion:
         log.info("Using the corpus in %s.", found.companion)
@@ -141,6 +165,8 @@ def _corpus_of(found: TaskFile, config: SourceConfig) -> Corpus | None:
     if config.has_own_retriever:
         log.info("There is no corpus, so evidence is judged by document id, and only search is offered.")
         return None
+    usual = "".join(f" {_USUAL_CORPUS[layout]}" for layout in sorted(found.layouts & _USUAL_CORPUS.keys()))
     raise UsageError(
-        f"The tasks in {found.source} bring no documents. Name their corpus with --corpus, or a retriever."
+        f"The tasks in {found.source} bring no documents. Name their corpus with --corpus, or a search "
+        f"""service with -a '{{"retriever": "http://127.0.0.1:8000/retrieve"}}'.{usual}"""
     )

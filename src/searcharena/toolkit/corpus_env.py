@@ -86,7 +86,8 @@ class CorpusEnv(RetrievalEnv):
 
     @property
     def legend(self) -> Legend:
-        return corpus_legend(self.config, self.answer_weights)
+        config = self.config.model_copy(update={"reward": "outcome"}) if self.lacks_evidence else self.config
+        return corpus_legend(config, self.answer_weights)
 
     @property
     def stages(self) -> tuple[Fate, ...]:

@@ -8,6 +8,8 @@ from typing import Any
 from searcharena.corpus.document import Document
 from searcharena.corpus.rows import Row
 
+_LONGEST_TITLE = 200
+
 
 @dataclass(frozen=True)
 class Fields:
@@ -40,6 +42,8 @@ def documents(rows: Iterable[Row], fields: Fields, name: str) -> Iterator[Docume
     unnamed: Counter[str] = Counter()
     for number, row in enumerate((row for outer in rows for row in outer.under("documents")), 1):
         text = row.get(*fields.texts)
+        if text is None and row.has("published_at"):  # MultiHop-RAG's articles
+            text = row.get("body")
         if text is None and _is_mail(row):
             for thread, messages in row.data.items():
                 yield Document(thread, "".join(m["text"] or "" for m in messages), origin=row.where)
@@ -55,6 +59,8 @@ def documents(rows: Iterable[Row], fields: Fields, name: str) -> Iterator[Docume
         extra = metadata if isinstance(metadata, dict) else {}
         title = str(row.get("title") or extra.get("title") or "")
         url = str(row.get("url") or extra.get("url") or "")
+        if not title and isinstance(text, str) and row.column(*fields.texts) == "contents":
+            title, text = _title_and_text(text)
         doc_id = row.get(*fields.ids)
         if doc_id is None:
             if fields.id != "id":
@@ -63,6 +69,18 @@ def documents(rows: Iterable[Row], fields: Fields, name: str) -> Iterator[Docume
             unnamed[doc_id] += 1
             doc_id = numbered(doc_id, unnamed[doc_id])
         yield Document(as_id(doc_id), "" if text is None else str(text), title, url, row.where)
+
+
+def _title_and_text(contents: str) -> tuple[str, str]:
+    """FlashRAG and Search-R1 put the title on the first line, most often in double quotes."""
+    line, _, rest = contents.partition("\n")
+    line = line.strip()
+    if not rest.strip() or len(line) > _LONGEST_TITLE:
+        return "", contents
+    if len(line) > 1 and line[0] == line[-1] == '"':
+        return line[1:-1].replace('""', '"'), rest
+    is_sentence = line.endswith((".", ",", ":", ";")) and len(line.split()) > 5
+    return ("", contents) if is_sentence else (line, rest)
 
 
 def numbered(title: str, occurrence: int) -> str:

@@ -6,10 +6,24 @@ from typing import Any
 
 from searcharena.corpus.readers.tables import as_id
 from searcharena.corpus.rows import Row
-from searcharena.tasks.draft import Draft, Label, Need, Skip
-from searcharena.tasks.formats import Pool
+from searcharena.tasks.columns import Reading
+from searcharena.tasks.draft import Draft, Label, Need, Pool, Skip
 
+NAME = "Chroma"
+
+_LEGAL = ("extraction_result", "892", "CTNF")
 _TRUNCATED = re.compile(r"\A\[Page truncated from [\d,]+ tokens\]\s*")
+
+
+def fits(row: Row) -> bool:
+    return row.has("supporting_items", "truth", *_LEGAL)
+
+
+def read(row: Row, reading: Reading) -> list[Draft]:
+    if row.has("supporting_items", "truth"):
+        return [chroma(row, reading.name, reading.pool, reading.earlier)]
+    _add_patents(row, reading.pool)
+    return list(_prior_art(row, reading.name))
 
 
 def chroma(row: Row, name: str, pool: Pool, earlier: list[Row]) -> Draft:
@@ -40,7 +54,7 @@ def chroma(row: Row, name: str, pool: Pool, earlier: list[Row]) -> Draft:
     return Draft(task_id, question, answers, needs, row.where, str(row.get("difficulty") or "").lower())
 
 
-def add_patents(row: Row, pool: Pool) -> None:
+def _add_patents(row: Row, pool: Pool) -> None:
     """The documents of a legal file."""
     patents = {**(row.get("similar_patents") or {}), **((row.get("892") or {}).get("references") or {})}
     for doc_id, patent in patents.items():
@@ -51,7 +65,7 @@ def add_patents(row: Row, pool: Pool) -> None:
             pool.add(doc_id, "\n\n".join(filter(None, parts)), patent.get("title") or "")
 
 
-def prior_art(row: Row, name: str) -> Iterator[Draft]:
+def _prior_art(row: Row, name: str) -> Iterator[Draft]:
     """The tasks of a legal file, which have no answer."""
     for number, rejection in enumerate((row.get("extraction_result") or {}).get("extracted") or (), 1):
         if task := rejection.get("eval"):

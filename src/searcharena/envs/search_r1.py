@@ -1,0 +1,204 @@
+"""`search-r1`: the model searches and answers by tags in plain text, and a right answer earns 1.
+
+This is the protocol of Search-R1 (Jin et al. 2025). It needs no tool calling in the model or its server.
+"""
+
+import bisect
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from searcharena.agents.tags import TAG_AGENTS
+from searcharena.corpus.document import Hit
+from searcharena.dialects import OWN_PROMPT, Tags
+from searcharena.env import Agent
+from searcharena.episode import Episode, Score
+from searcharena.errors import Mistake, UsageError
+from searcharena.grading.evidence import weigh
+from searcharena.grading.rewards import answer_metrics
+from searcharena.legend import Legend
+from searcharena.retrieval.retriever import MAX_QUERY_CHARS
+from searcharena.steps import Fate, Passage, Step, Stop
+from searcharena.task import Task
+from searcharena.tasks.formats.verl import ROW_PROMPT
+from searcharena.toolkit.legends import ANSWER_MEANINGS
+from searcharena.toolkit.retrieval_env import RetrievalEnv, RetrievalEnvConfig
+from searcharena.tools import Arguments, Tool
+
+INSTRUCTIONS = """\
+Work out the answer to the question below. Before each step, reason between <think> and </think>. \
+To look something up, write <search> your query </search>, and the best passages will come back between \
+<information> and </information>. The number of searches that you may make is {searches}. \
+When you know enough, give the answer alone, with no explanation, as in <answer> Lisbon </answer>."""
+
+CORRECTION = (
+    "\nThat was neither a search nor an answer. A search goes between <search> and </search>, "
+    "and the final answer goes between <answer> and </answer>.\n"
+)
+
+_OPEN, _CLOSE = "\n\n<information>", "</information>\n\n"
+
+
+class SearchR1Config(RetrievalEnvConfig):
+    reward: Literal["outcome"] = Field("outcome", description="A right answer earns 1, and any other 0.")
+    system_prompt: str | None = Field(
+        None, description="Replaces the instructions, which stand before the question in one user message."
+    )
+    use_row_prompt: bool = Field(
+        False, description="Send each row's own `prompt` as it stands, as Search-R1's checkpoints saw it."
+    )
+    max_turns: int = Field(
+        3,
+        ge=1,
+        description="The most turns in an episode. The last can only answer, so 3 allows two searches.",
+    )
+    top_k: int = Field(3, ge=1, le=100, description="The passages that a search gives.")
+    max_result_tokens: int = Field(
+        500, ge=1, description="Where a result is cut off. Without a tokenizer, a token is a word."
+    )
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.corpus and not self.tasks:
+            raise ValueError("A corpus needs its tasks. Pass tasks too.")
+        if self.use_row_prompt and self.system_prompt:
+            raise ValueError("Give either use_row_prompt or system_prompt, not both.")
+        return self
+
+
+class Search(Arguments):
+    """Find the passages that best match a query."""
+
+    query: str
+
+
+class Answer(Arguments):
+    """Finish with a short answer."""
+
+    answer: str
+
+
+class SearchR1(RetrievalEnv):
+    name = "search-r1"
+    config: SearchR1Config
+    config_type = SearchR1Config
+    dialect = Tags({"search": "query", "answer": "answer"})
+    count_without_tokenizer = staticmethod(lambda text: len(text.split()))
+
+    def task_source(self) -> str:
+        return self.config.tasks or "builtin:starter"
+
+    @cached_property
+    def tasks(self) -> Sequence[Task]:
+        tasks = super().tasks
+        return list(map(_with_own_prompt, tasks)) if self.config.use_row_prompt else tasks
+
+    @property
+    def max_turns(self) -> int:
+        return self.config.max_turns
+
+    @property
+    def system_prompt(self) -> str:
+        return self.config.system_prompt or INSTRUCTIONS.format(searches=self.max_turns - 1)
+
+    def make_tools(self) -> Sequence[Tool]:
+        return [Tool("search", Search, self._search), Tool("answer", Answer, self._answer)]
+
+    def reply(self, episode: Episode, text: str) -> Step:
+        return Step(CORRECTION, error=True)
+
+    def cut_off(self, episode: Episode) -> Step:
+        return Step(CORRECTION, error=True)
+
+    def score(self, episode: Episode) -> Score:
+        ending, facts = episode.ending, episode.task.facts
+        metrics = {
+            **answer_metrics(episode, (ending and ending.answer) or ""),
+            "searches": float(sum(step.tool == "search" and not step.error for step in episode.steps)),
+            "turns": float(episode.turns),
+            "mistakes": float(sum(step.error for step in episode.steps)),
+        }
+        if facts:
+            metrics["trajectory_recall"] = weigh(facts, _shown(episode)).recall
+        return Score(metrics["exact_match"], metrics, {"answer": metrics["exact_match"]})
+
+    def agents(self) -> Mapping[str, Agent]:
+        return TAG_AGENTS
+
+    def rewards(self, score: Score) -> dict[str, float]:
+        return {"outcome": score.reward}
+
+    @property
+    def metric_ranges(self) -> Mapping[str, tuple[float, float | None]]:
+        return dict.fromkeys(("searches", "turns", "mistakes"), (0, None))
+
+    @property
+    def legend(self) -> Legend:
+        meanings = {
+            "reward": "Pays 1 for a right answer, whatever the evidence.",
+            **ANSWER_MEANINGS,
+            "trajectory_recall": "The share of the needed facts in the passages that were shown.",
+            "searches": "The searches that were run.",
+            "mistakes": "The turns with no action, or with a search that could not be run.",
+        }
+        leading = ("squad_em", "trajectory_recall", "searches")
+        return Legend(meanings, leading, {"answer": "A right answer."}, {"answer": 1.0})
+
+    @property
+    def stages(self) -> tuple[Fate, ...]:
+        return Fate.NEVER_RETRIEVED, Fate.ANSWERED_WRONGLY, Fate.RIGHT
+
+    def diagnose(self, episode: Episode, solved: bool) -> list[Fate]:
+        if_shown = Fate.RIGHT if solved else Fate.ANSWERED_WRONGLY
+        established = weigh(episode.task.facts, _shown(episode)).established
+        return [if_shown if found else Fate.NEVER_RETRIEVED for found in established]
+
+    def _search(self, episode: Episode, call: Search) -> Step:
+        if episode.turns + 1 >= self.max_turns:
+            raise Mistake("Not run: the last turn can only answer.")
+        query = call.query[:MAX_QUERY_CHARS]
+        return self._information(self.search(episode.task, query, self.config.top_k) if query.strip() else [])
+
+    def _answer(self, episode: Episode, call: Answer) -> Step:
+        return Step(stop=Stop.SUBMITTED, answer=call.answer)
+
+    def _information(self, hits: Sequence[Hit]) -> Step:
+        """Search-R1's block. Of a passage that the limit cuts, only the part that is shown is evidence."""
+        text, starts = "", []
+        for number, hit in enumerate(hits, 1):
+            heading = f'Doc {number}(Title: "{hit.title}") '
+            starts.append((len(text), len(text) + len(heading)))
+            text += f"{heading}{hit.text}\n"
+        room = self._room_in(text)
+        shown = text[:room].rstrip()
+        passages = []
+        for hit, (begin, body) in zip(hits, starts, strict=True):
+            if body < room:
+                end = min(hit.end, hit.start + room - body)
+                at = (len(_OPEN) + begin, len(_OPEN) + min(body + len(hit.text), len(shown)))
+                passages.append(Passage(hit.chunk_id, hit.doc_id, hit.start, end, at, 0))
+        return Step(_OPEN + shown + _CLOSE, passages=tuple(passages))
+
+    def _room_in(self, text: str) -> int:
+        """How many of the text's characters are within the limit."""
+        limit = self.config.max_result_tokens
+        if self.count(text) <= limit:
+            return len(text)
+        return bisect.bisect_right(range(len(text)), limit, key=lambda end: self.count(text[:end])) - 1
+
+
+def _shown(episode: Episode) -> list[Passage]:
+    """A chunk may be shown twice, and cut off once. Its longer showing counts."""
+    passages = sorted((p for step in episode.steps for p in step.passages), key=lambda passage: passage.end)
+    return list({passage.chunk_id: passage for passage in passages}.values())
+
+
+def _with_own_prompt(task: Task) -> Task:
+    labels = dict(task.labels)
+    if ROW_PROMPT not in labels:
+        raise UsageError(f"use_row_prompt needs rows as Search-R1 and verl write them, unlike {task.id!r}.")
+    labels[OWN_PROMPT] = labels.pop(ROW_PROMPT)
+    return replace(task, labels=labels)

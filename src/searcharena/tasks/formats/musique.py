@@ -1,0 +1,23 @@
+"""MuSiQue, and HippoRAG's files of the same shape: a fact is a supporting paragraph."""
+
+from searcharena.corpus.rows import Row
+from searcharena.tasks.columns import QUESTION, Reading
+from searcharena.tasks.draft import Draft, Label, Need, Skip
+
+NAME = "MuSiQue"
+
+
+def fits(row: Row) -> bool:
+    return row.has("paragraphs") and row.has(*QUESTION)
+
+
+def read(row: Row, reading: Reading) -> list[Draft]:
+    needs = []
+    for paragraph in row.get("paragraphs"):
+        text = paragraph["paragraph_text" if "paragraph_text" in paragraph else "text"]
+        doc_id = reading.pool.add_paragraph(paragraph["title"], text)
+        if paragraph.get("is_supporting"):
+            needs.append(Need([Label(doc_id, title=paragraph["title"])]))
+    if row.get("answerable") is False:
+        raise Skip("marked as unanswerable")
+    return [reading.draft(row, needs)]

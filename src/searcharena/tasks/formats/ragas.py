@@ -1,0 +1,33 @@
+"""Ragas's test sets: a fact is one of the reference contexts, in whichever document has it."""
+
+import re
+
+from searcharena.corpus.rows import Row
+from searcharena.tasks.cells import answers_in
+from searcharena.tasks.columns import QUESTION, Reading
+from searcharena.tasks.draft import Draft, Label, Need
+
+NAME = "Ragas"
+
+_HOP = re.compile(r"\A<\d+-hop>\s*")
+
+
+def fits(row: Row) -> bool:
+    is_early = row.has("contexts") and row.has("ground_truth", "ground_truths")
+    return (is_early or row.has("reference_contexts")) and row.has(*QUESTION)
+
+
+def read(row: Row, reading: Reading) -> list[Draft]:
+    """`answer`, `response` and the contexts beside them are a system's output, and no labels."""
+    reading.pool.has_only_quotes = True
+    is_output = row.has("answer") and not row.has("reference_contexts")
+    contexts = [] if is_output else answers_in(row.get("reference_contexts", "contexts"))
+    needs = []
+    for text in (_HOP.sub("", context) for context in contexts):
+        needs.append(Need([Label(reading.pool.add_paragraph("", text), (text,), is_passage=True)]))
+    truth = ("reference", "ground_truth", "ground_truths")
+    answers = answers_in(row.get(*truth) if row.has(*truth) else row.get("answer"))
+    draft = reading.draft(row, needs, answers=answers, expects_evidence=False, is_open_domain=True)
+    if kind := row.get("synthesizer_name", "evolution_type"):
+        draft.tags.setdefault("question_type", str(kind))
+    return [draft]

@@ -1,0 +1,22 @@
+"""SimpleQA: no evidence in any corpus, and the topic and the kind of answer under `metadata`."""
+
+import re
+
+from searcharena.corpus.rows import Row
+from searcharena.tasks.columns import QUESTION, Reading
+from searcharena.tasks.draft import Draft
+
+NAME = "SimpleQA"
+
+_GROUP = re.compile(r"""['"](topic|answer_type)['"]: ['"]([^'"]*)""")
+
+
+def fits(row: Row) -> bool:
+    is_known = row.has("problem") or "answer_type" in str(row.data.get("metadata"))
+    return is_known and row.has("metadata") and row.has(*QUESTION)
+
+
+def read(row: Row, reading: Reading) -> list[Draft]:
+    groups = dict(_GROUP.findall(str(row.get("metadata"))))
+    whole = row._replace(data={**groups, **row.data}, is_typed=True)
+    return [reading.draft(whole, [], expects_evidence=False)]

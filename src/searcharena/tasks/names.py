@@ -1,0 +1,103 @@
+"""Which documents a person means by a file's name: bare or partial, with backslashes, in any case."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from pathlib import Path
+from urllib.parse import unquote
+
+from searcharena.corpus.readers import mail
+from searcharena.corpus.store import Store
+
+_SUFFIX = re.compile(r"\.[^\W\d]\w{0,4}\Z")
+_FILE_THEN_MORE = re.compile(r"\.[a-z]\w{1,3}[,\s]")
+"""In what seems a folder's name, this shows a list of paths, such as "x/a.pdf, y/b.pdf"."""
+_MAIL_SUFFIXES = (".eml",)
+
+Parts = tuple[str, ...]
+
+
+def is_like_a_file(name: str) -> bool:
+    return "://" not in name and ("\\" in name or bool(_SUFFIX.search(name)))
+
+
+class Names:
+    def __init__(self, store: Store, folder: Path | None) -> None:
+        """`folder` is where the corpus was read from. A mail's file name is known only there."""
+        self._store = store
+        self._by_file: defaultdict[str, list[tuple[Parts, str | Path]]] = defaultdict(list)
+        self._by_title: defaultdict[str, list[str]] = defaultdict(list)
+        self._by_word: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        row = 0
+        while row < store.num_chunks:
+            hit = store.hit(row)
+            self._add_path(hit.doc_id, hit.doc_id)
+            self._by_title[_folded(hit.title)].append(hit.doc_id)
+            words = _words(_SUFFIX.sub("", (_parts(hit.doc_id) or ("",))[-1]))
+            for word in set(words.split()):
+                self._by_word[word].append((words, hit.doc_id))
+            row += hit.parts
+        if folder:
+            for path in folder.rglob("*"):
+                if path.suffix.lower() in _MAIL_SUFFIXES:
+                    self._add_path(path.relative_to(folder).as_posix(), path)
+
+    def whole(self, name: str) -> list[str]:
+        """The documents whose path ends as `name` does, or else that have it as their title."""
+        parts = _parts(name)
+        if not parts or any(map(_FILE_THEN_MORE.search, parts[:-1])):
+            return []
+        depths: dict[str | Path, int] = {}
+        for folders, document in self._by_file.get(parts[-1], ()):
+            depth = min(len(folders), len(parts) - 1)
+            if folders[len(folders) - depth :] == parts[len(parts) - 1 - depth : -1]:
+                depths[document] = depth
+        deepest = max(depths.values(), default=0)
+        found = [document for document, depth in depths.items() if depth == deepest]
+        ids = [i for item in found for i in (self._threads(item) if isinstance(item, Path) else [item])]
+        return list(dict.fromkeys(ids)) or self._by_title.get(_folded(name), [])
+
+    def partial(self, name: str) -> list[str]:
+        """The documents whose file name has the words of `name` in a row. Their kind must agree."""
+        parts = _parts(name)
+        if len(parts) != 1:
+            return []
+        stem = _SUFFIX.sub("", parts[0])
+        words, suffix = _words(stem), parts[0][len(stem) :]
+        if not re.search(r"[^\W\d]", words):  # a number is part of too many names
+            return []
+        rarest = min((self._by_word.get(word, []) for word in words.split()), key=len)
+        found = [(own, i) for own, i in rarest if words in own and i.casefold().endswith(suffix)]
+        return [i for own, i in found if own == words] or [i for _, i in found]
+
+    def _add_path(self, name: str, document: str | Path) -> None:
+        if parts := _parts(name):
+            for file in {parts[-1], _SUFFIX.sub("", parts[-1])}:
+                self._by_file[file].append((parts[:-1], document))
+
+    def _threads(self, path: Path) -> list[str]:
+        """The documents that a mail became part of."""
+        try:
+            message = mail.read_message(path.read_bytes())
+        except (OSError, ValueError):
+            return []
+        subject = _folded(message.subject)
+        # A thread's title lacks the "Re:" of its replies.
+        titles = [subject, *(subject[found.end() :] for found in re.finditer(r"[:：]\s*", subject))]
+        threads = (self._store.document(i) for title in titles for i in self._by_title.get(title, ()))
+        return [thread.id for thread in threads if thread and message.header in thread.text]
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _parts(name: str) -> Parts:
+    path = unquote(name.partition("?")[0]) if "://" in name else name.strip("\"'“”")
+    return tuple(
+        part.strip() for part in re.split(r"[\\/]", _folded(path)) if part.strip() not in ("", ".", "..")
+    )
+
+
+def _words(name: str) -> str:
+    return " ".join(["", *re.findall(r"[^\W\d_]+|\d+", name), ""])

@@ -1,0 +1,116 @@
+"""What a source of tasks holds, and the tasks that it gives over a corpus. Nothing is dropped in silence."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from searcharena.corpus.store import Store
+from searcharena.errors import UsageError
+from searcharena.task import Task
+from searcharena.tasks.draft import Draft, Pool, Skip
+from searcharena.tasks.resolving import GOLD_IS_MISSING, Resolver
+
+_ROWS_NAMED = 3
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class TaskFile:
+    source: str
+    drafts: list[Draft] = field(default_factory=list)
+    ready: list[Task] = field(default_factory=list)
+    """Tasks that a program has made itself."""
+    pool: Pool = field(default_factory=Pool)
+    companion: Path | None = None
+    """A corpus file that lies beside the tasks."""
+    has_hub_corpus: bool = False
+    """Whether the source is a data set with a configuration named "corpus"."""
+    layouts: set[str] = field(default_factory=set)
+    skipped: list[dict[str, str]] = field(default_factory=list)
+    """Each row that gave no task: `where` it is, the `reason`, and any `detail`."""
+
+    def skip(self, where: str, skip: Skip) -> None:
+        self.skipped.append({"where": where, "reason": str(skip), "detail": skip.detail})
+
+    def resolve(self, corpus: Store | None, folder: Path | None, keep_unlabelled: bool) -> list[Task]:
+        """The tasks whose gold is in `corpus`. `folder` is where that was read from, if from a folder."""
+        tasks = {task.id: task for task in self.ready}
+        if len(tasks) < len(self.ready):
+            raise UsageError("Two of the tasks have the same id.")
+        _tell_sources_apart(self.drafts)
+        resolver = Resolver(self.drafts, corpus, folder)
+        is_labelled = any(draft.has_evidence for draft in self.drafts)
+        for draft in self.drafts:
+            is_gap = is_labelled and draft.expects_evidence and not keep_unlabelled
+            try:
+                if not draft.has_evidence and (is_gap or not draft.has_answer):
+                    raise Skip("no gold documents are labelled")
+                task = resolver.task(draft)
+                if tasks.get(task.id) == task:
+                    raise Skip("an exact repeat")
+            except Skip as skip:
+                self.skip(draft.where, skip)
+                continue
+            if tasks.setdefault(task.id, task) is not task:
+                raise UsageError(f"{draft.where}: the id {task.id!r} is taken by an earlier, different task.")
+        if not tasks:
+            raise self.none_left(corpus)
+        if self.skipped:
+            log.warning("%s: %s.", self.source, self._skips(corpus))
+        for reason, rows in resolver.doubts.items():
+            log.warning("In %s, %s: %s.", _tasks(len(rows)), reason, _some(rows))
+        _describe(list(tasks.values()), corpus)
+        return list(tasks.values())
+
+    def none_left(self, corpus: Store | None = None) -> UsageError:
+        reasons = f": {self._skips(corpus)}" if self.skipped else ""
+        if corpus and any(draft.cell and not draft.expects_evidence for draft in self.drafts):
+            reasons += '. To judge answers alone, set source_column and quote_column to ""'
+        return UsageError(f"{self.source} has no usable task{reasons}.")
+
+    def _skips(self, corpus: Store | None) -> str:
+        parts = []
+        for reason, count in Counter(row["reason"] for row in self.skipped).most_common():
+            rows = [
+                f"{row['where']} {row['detail']}".strip() for row in self.skipped if row["reason"] == reason
+            ]
+            parts.append(f"skipped {_tasks(count)} ({reason}): {_some(rows)}")
+            if corpus and reason == GOLD_IS_MISSING:
+                parts.append(f"the corpus has ids such as {corpus.hit(0).doc_id!r}")
+        return "; ".join(parts)
+
+
+def _tell_sources_apart(drafts: Sequence[Draft]) -> None:
+    """A file that joins several sets numbers each from the start, so there an id gets its `data_source`."""
+    sources = [draft.tags.get("data_source", "") for draft in drafts]
+    ids = [draft.id for draft in drafts]
+    if len(set(ids)) < len(set(zip(sources, ids, strict=True))):
+        for draft, source in zip(drafts, sources, strict=True):
+            draft.id = f"{source}/{draft.id}"
+
+
+def _describe(tasks: Sequence[Task], corpus: Store | None) -> None:
+    if bare := sum(not task.facts for task in tasks):
+        log.info("%d of %s have no evidence labels. A right answer earns them 1.", bare, _tasks(len(tasks)))
+    places = [place for task in tasks for fact in task.facts for place in fact.places]
+    gold = {place.doc_id for place in places}
+    # Quotes in a few long documents still leave most chunks as distractors.
+    quoted = all(place.spans for place in places)
+    if corpus and len(gold) > (corpus.num_chunks if quoted else corpus.num_documents) / 2:
+        log.warning(
+            "%d of the corpus's %d documents are gold, so almost any search finds some. "
+            "If there is a larger corpus, pass it with --corpus.",
+            *(len(gold), corpus.num_documents),
+        )
+
+
+def _tasks(count: int) -> str:
+    return f"{count} task{'s' * (count != 1)}"
+
+
+def _some(rows: Sequence[str]) -> str:
+    more = f"; and {len(rows) - _ROWS_NAMED} more" if len(rows) > _ROWS_NAMED else ""
+    return "; ".join(rows[:_ROWS_NAMED]) + more
