@@ -10,8 +10,8 @@ from searcharena.retrieval.config import RetrieverConfig
 from searcharena.tasks.bootstrap import BootstrapConfig
 from searcharena.tasks.corpora import CorpusConfig
 from searcharena.tasks.sources import SourceConfig
-from searcharena.toolkit.corpus_env import CorpusEnvConfig
 from searcharena.toolkit.graded import GraderConfig
+from searcharena.toolkit.retrieval_env import RetrievalEnvConfig
 
 PAGE = Path(__file__).with_name("arguments.md")
 INTRODUCTION = """\
@@ -28,7 +28,7 @@ GROUPS = {
     "Retrieval": RetrieverConfig,
     "Grading": GraderConfig,
     "Reward": RewardConfig,
-    "Prompt and curriculum": CorpusEnvConfig,
+    "Prompt and curriculum": RetrievalEnvConfig,
     "Data generation": BootstrapConfig,
 }
 

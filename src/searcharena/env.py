@@ -86,6 +86,10 @@ class Env(ABC):
         """The step for a plain reply. Unless it has a `stop`, the model is shown its text and goes on."""
         return Step(stop=Stop.REPLIED, answer=text)
 
+    def cut_off(self, episode: Episode) -> Step:
+        """The step for a turn that the token limit cut off before it made any call."""
+        return Step(stop=Stop.TOKEN_LIMIT)
+
     def footer(self, episode: Episode, step: Step) -> str:
         """What ends each tool result. `step` is not in the log yet."""
         return ""
@@ -124,6 +128,11 @@ class Env(ABC):
     def fingerprints(self) -> dict[str, str]:
         """Digests of the tasks, and of the corpus where there is one."""
         return {"tasks": fingerprint(self.tasks)}
+
+    @property
+    def skipped(self) -> Sequence[Mapping[str, str]]:
+        """The rows of the source that gave no task: `where` each is, the `reason`, and any `detail`."""
+        return ()
 
     @property
     def waits_on_io(self) -> bool:

@@ -157,7 +157,7 @@ class Episode:
         return type(self)(self.env, self.task, self.training_step, steps)
 
     def _prompt_after(self, steps: int) -> list[Message]:
-        return prompt(self.env.dialect, self.env.system_prompt, self.task.question, self.steps[:steps])
+        return prompt(self.env.dialect, self.env.system_prompt, self.task, self.steps[:steps])
 
     def _last_turn(self) -> int:
         return self.steps[-1].turn if self.steps else 0
@@ -178,7 +178,7 @@ class Episode:
         first, turn = len(self.steps), self._last_turn() + 1
         message, calls = self.env.dialect.read(message, truncated)
         if not calls:
-            step = Step(stop=Stop.TOKEN_LIMIT) if truncated else self.env.reply(self, text_of(message))
+            step = self.env.cut_off(self) if truncated else self.env.reply(self, text_of(message))
             if self.tools and has_call(text_of(message), self.env.toolbox):
                 step = step.updated(error=True, slip=Slip.CALL_CUT_OFF if truncated else Slip.CALL_AS_TEXT)
             self._log(step, turn=turn, message=message, usage=usage)

@@ -8,7 +8,7 @@ def test_retrieve_has_search_r1s_shape(starter):
     body = {"queries": ["Instagram", "", "zzzz", "born"], "topk": 4, "return_scores": True}
     result = starter.http.post("/retrieve", json=body).json()["result"]
     (hit,) = starter.corpus.search("Instagram", 4)
-    document = {"id": hit.chunk_id, "contents": f"Instagram\n{hit.text}"}
+    document = {"id": hit.chunk_id, "contents": f'"Instagram"\n{hit.text}'}
     assert result[:3] == [[{"document": document, "score": hit.score}], [], []]
     assert len(result[3]) == 4
     assert starter.http.post("/retrieve", json={"query": "Instagram"}).json() == {"result": [[document]]}
@@ -48,7 +48,7 @@ def test_a_corpus_alone_serves_retrieve_with_titles_on_the_first_line(serve, tmp
     )
     assert first.startswith('"Otter"\nOtters swim.')
     assert later.startswith('"Otter"\n') and later.endswith("They eat urchins.")
-    assert (untitled, titled) == ("\nBadgers dig.", "Two lines\nStoats run.")
+    assert (untitled, titled) == ("\nBadgers dig.", '"Two lines"\nStoats run.')
     for response in (served.http.post("/reset"), served.step(SEARCH), served.http.get("/web/tasks")):
         assert response.status_code == 409 and "--tasks" in response.json()["detail"]
     assert served.http.get("/metadata").json()["tasks"] == 0

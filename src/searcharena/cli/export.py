@@ -8,14 +8,17 @@ def command(
     run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
     out: Annotated[
         Path,
-        Option(metavar="FILE", help="Samples as .jsonl or .parquet; rankings as .trec, labels as .qrels."),
+        Option(
+            metavar="FILE",
+            help="Samples as .jsonl or .parquet; results as .csv; rankings as .trec, labels as .qrels.",
+        ),
     ],
     min_reward: Annotated[float | None, Option(help="Leave out episodes with a lower reward.")] = None,
     min_recall: Annotated[
         float | None, Option(min=0, max=1, help="Leave out episodes with a lower recall.")
     ] = None,
 ) -> None:
-    """Write a run's episodes as training samples, or as a TREC run file."""
+    """Write a run's episodes as training samples, as a spreadsheet, or as a TREC run file."""
     from searcharena.cli.output import say
     from searcharena.runs.export import export
 

@@ -19,7 +19,7 @@ from searcharena.errors import Mistake, UsageError
 from searcharena.grading.citations import resolve
 from searcharena.grading.cost import CostConfig, with_cost
 from searcharena.grading.rewards import RewardConfig, cited, measure
-from searcharena.retrieval.retriever import MAX_QUERY_CHARS
+from searcharena.retrieval.retriever import MAX_QUERY_CHARS, first_new
 from searcharena.steps import Step, Stop, held, seen, text_of
 from searcharena.tasks.bootstrap import BootstrapConfig, bootstrap
 from searcharena.tasks.reading import task_files
@@ -225,14 +225,16 @@ class Context1(CorpusEnv):
         if not call.query.strip():
             raise Mistake("The query is empty. Give some words to search for.")
         returned = seen(step for step in episode.steps if step.tool == "search_corpus")
-        hits = self.retriever.search(call.query, self._k(call.k), exclude=returned)
+        hits = self.search(episode.task, call.query, self._k(call.k), returned)
         return self._show(episode, hits, "" if hits else "No new chunk matches. Try other words.")
 
     def _grep(self, episode: Episode, call: Grep) -> Step:
+        k, copy = self._k(call.k), self.own_copy(episode.task)
         try:
-            hits = self.corpus.grep(call.pattern, self._k(call.k))
+            found = self.corpus.grep(call.pattern, k + len(copy))
         except UsageError as error:
             raise Mistake(str(error)) from None
+        hits = first_new(found, k, copy)
         return self._show(episode, hits, "" if hits else "No chunk matches. Try a looser pattern, or (?i).")
 
     def _read(self, episode: Episode, call: Read) -> Step:

@@ -139,7 +139,7 @@ class SearchRL(CorpusEnv):
         if not call.query.strip():
             raise Mistake("The query is empty. Give some words to search for.")
         returned = seen(episode.steps) if self.config.deduplicate_searches else ()
-        hits = self.retriever.search(call.query, min(call.top_k, MAX_TOP_K), exclude=returned)
+        hits = self.search(episode.task, call.query, min(call.top_k, MAX_TOP_K), returned)
         costed = [(hit, self.count(hit.text)) for hit in hits]
         stems, length = query_stems(call.query), self.config.snippet_length
         starts = {hit.chunk_id: snippet_start(hit, stems, length) for hit in hits}

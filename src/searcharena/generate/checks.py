@@ -14,8 +14,9 @@ from searcharena.grading.values import same_figures
 from searcharena.retrieval.corpus import Corpus
 from searcharena.runs.audit import audit
 from searcharena.task import Span, Task
-from searcharena.tasks.chroma import chroma
-from searcharena.tasks.formats import Pool
+from searcharena.tasks.draft import Pool
+from searcharena.tasks.formats.chroma import chroma
+from searcharena.tasks.resolving import Resolver
 from searcharena.tasks.text import has_words, locate
 from searcharena.tools import Arguments, Ids
 
@@ -93,7 +94,7 @@ def task_of(chain: Sequence[Json], corpus: Corpus) -> Task:
     """The task as `eval` will read it."""
     earlier: list[Row] = []
     drafts = [chroma(Row(row, row["id"]), row["id"], Pool(), earlier) for row in chain]
-    return drafts[-1].resolve(corpus, {})
+    return Resolver(drafts, corpus).task(drafts[-1])
 
 
 def check_quote(corpus: Corpus, given: Quote) -> Json:

@@ -16,7 +16,7 @@ from typing import Any
 
 from searcharena.errors import UsageError
 from searcharena.folders import replacing
-from searcharena.runs import trec
+from searcharena.runs import spreadsheet, trec
 from searcharena.runs.folder import Run
 from searcharena.runs.records import Record, episode_of
 from searcharena.steps import Message, text_of
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 Sample = dict[str, Any]
 
-SUFFIXES = (".jsonl", ".parquet", ".trec", ".qrels")
+SUFFIXES = (".jsonl", ".parquet", ".csv", ".trec", ".qrels")
 _ROW_GROUP_CHARS = 2**25
 
 
@@ -52,7 +52,7 @@ def export(
     tasks = {task.id: task for task in run.tasks()}
     count, baselines = _survey(run)
     # A run that is still being written has more lines by now, which the baselines don't cover.
-    episodes = _chosen(islice(run.records(), count), tasks, min_reward, min_recall, done)
+    episodes = _chosen(islice(run.records(), count), tasks, min_reward, min_recall, done, suffix == ".csv")
 
     def rows() -> Iterator[Any]:
         for task, record in episodes:
@@ -61,13 +61,19 @@ def export(
                 made = trec.ranking(run, task, record)
             elif suffix == ".qrels":
                 made = trec.judgements(run, task, record)
+            elif suffix == ".csv":
+                made = [spreadsheet.row_of(task, record)]
             else:
                 made = samples(run, task, record, baselines[task.id])
             for row in made:
                 done.rows += 1
                 yield row
 
-    writers: dict[str, Callable[[Path, Iterator[Any]], None]] = {".jsonl": _jsonl, ".parquet": _parquet}
+    writers: dict[str, Callable[[Path, Iterator[Any]], None]] = {
+        ".jsonl": _jsonl,
+        ".parquet": _parquet,
+        ".csv": spreadsheet.write,
+    }
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as scratch:
         writers.get(suffix, _lines)(scratch, rows())
@@ -130,6 +136,7 @@ def _chosen(
     min_reward: float | None,
     min_recall: float | None,
     done: Exported,
+    with_faults: bool,
 ) -> Iterator[tuple[Task, Record]]:
     def below(value: float, least: float | None) -> bool:
         return least is not None and value < least and not math.isclose(value, least)
@@ -137,7 +144,10 @@ def _chosen(
     for record in records:
         if record["task_id"] not in tasks:
             raise UsageError(f"The run's tasks.jsonl lacks the task {record['task_id']!r}.")
-        if record["reward"] is None:
+        if record["reward"] is None and with_faults and min_reward is None and min_recall is None:
+            done.episodes += 1
+            yield tasks[record["task_id"]], record
+        elif record["reward"] is None:
             done.left_out["ended by a fault"] += 1
         elif min_recall is not None and "recall" not in record["metrics"]:
             raise UsageError("This run's environment measures no recall. Filter with --min-reward.")

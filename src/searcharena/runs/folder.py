@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -103,6 +103,9 @@ class Run:
     def records(self) -> Iterator[Record]:
         return self._lines("episodes.jsonl")
 
+    def skipped(self) -> list[dict[str, str]]:
+        return list(self._lines("skipped.jsonl"))
+
     def tally(self) -> Tally:
         """From the episodes themselves, since a killed run's summary.json is out of date."""
         tally = Tally(self.summary["rules"])
@@ -169,6 +172,16 @@ def writing(
                 yield RunWriter(file, tally, done)
         finally:
             save_summary()
+
+
+def save_skipped(folder: Path, rows: Sequence[Mapping[str, str]]) -> None:
+    """Lists the rows of the source that gave no task. With none, there is no file."""
+    path = folder / "skipped.jsonl"
+    if rows:
+        _replace(path, rows)
+        log.info("All skipped rows are listed in %s.", path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _kept(

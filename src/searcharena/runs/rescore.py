@@ -14,7 +14,7 @@ from searcharena.env import Env
 from searcharena.errors import UsageError
 from searcharena.models.overflow import says_too_long
 from searcharena.runs.concurrency import concurrently
-from searcharena.runs.folder import FORMAT, Run, stored_config, writing
+from searcharena.runs.folder import FORMAT, Run, save_skipped, stored_config, writing
 from searcharena.runs.recorded import rules_of
 from searcharena.runs.records import Record, episode_of, record_of
 from searcharena.steps import Stop
@@ -47,6 +47,7 @@ def rescore(run: Run, arguments: Mapping[str, Any], out: Path, env_class: str | 
         "rescored_from": str(run.folder),
     }
     with writing(out, header, tasks.values()) as writer:
+        save_skipped(out, run.skipped())
         for record in concurrently(again, run.records(), GRADED_AT_ONCE if regrading else 1):
             writer.add(record)
     if caveat := run.caveat(writer.tally.episodes):

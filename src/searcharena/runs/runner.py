@@ -11,7 +11,7 @@ from searcharena.env import Agent, Env
 from searcharena.errors import Fault, UsageError
 from searcharena.references import InMemory, name_of
 from searcharena.runs.concurrency import concurrently as concurrently
-from searcharena.runs.folder import Run, describe, resume_conflicts, writing
+from searcharena.runs.folder import Run, describe, resume_conflicts, save_skipped, writing
 from searcharena.runs.players import Player
 from searcharena.runs.records import Record, record_of, with_quotes
 from searcharena.runs.rescore import carried_over
@@ -71,6 +71,7 @@ def play_run(
     folder = out or (_latest(header) if resume else _new_folder(env.name))
     kept = partial(carried_over, env=env) if resume else None
     with writing(folder, header, with_quotes(env, tasks), kept) as writer:
+        save_skipped(folder, env.skipped)
         watch(folder, writer.tally)
         jobs = ((t, r) for t in tasks for r in range(rollouts) if r not in writer.done.get(t.id, ()))
         for record in concurrently(lambda job: play(*job), jobs, concurrency):

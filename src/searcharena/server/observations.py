@@ -42,23 +42,23 @@ def reply(env: SearchRL, episode: Episode, episode_id: str) -> dict[str, Any]:
 
 
 def _verdict(answer: str | None, score: Score) -> dict[str, Any]:
-    """The parts add up under either reward: the strict one has two terms, and the rest are then 0."""
+    """The parts add up under any reward, as those that it lacks are 0. What isn't measured is null."""
     metrics, terms = score.metrics, score.terms
     paid = {
-        "f_beta_reward": terms.get("f_beta", terms.get("evidence")),
+        "f_beta_reward": terms.get("f_beta", terms.get("evidence", 0.0)),
         "trajectory_reward": terms.get("trajectory_recall", 0.0),
         "answer_reward": terms["answer"],
     }
     return {
         "answer_submitted": answer,
         "final_reward": score.reward,
-        "trajectory_recall": metrics["trajectory_recall"],
-        "output_recall": metrics["recall"],
-        "output_precision": metrics["precision"],
-        "f_beta": metrics["f_beta"],
-        "beta_used": metrics["beta"],
+        "trajectory_recall": metrics.get("trajectory_recall"),
+        "output_recall": metrics.get("recall"),
+        "output_precision": metrics.get("precision"),
+        "f_beta": metrics.get("f_beta"),
+        "beta_used": metrics.get("beta"),
         "answer_correct": bool(metrics["exact_match"]),
-        "answer_found_in_context": bool(metrics["answer_found"]),
+        "answer_found_in_context": bool(metrics["answer_found"]) if "answer_found" in metrics else None,
         **paid,
         "turn_penalty": abs(terms.get("turn_penalty", 0.0)),
         "prune_penalty": abs(terms.get("prune_penalty", 0.0)),
