@@ -58,6 +58,8 @@ class Passage(NamedTuple):
     """False for a free snippet, which is seen but not held."""
     skipped: int = 0
     """How many of the chunk's characters lie before a snippet."""
+    page: str = ""
+    """The chunk's page, slide or sheet, such as "pages 3-4"."""
 
 
 class Verdict(NamedTuple):

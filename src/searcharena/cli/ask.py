@@ -64,7 +64,8 @@ def command(
     else:
         note("With no model there is no answer, only sources. Pass -m MODEL for one.")
     for rank, source in enumerate(result.sources, 1):
-        say(f"\n{rank}. {' '.join(filter(None, [source.title, f'[{source.chunk_id}]', source.url]))}", "bold")
+        names = [source.title, source.page and f"({source.page})", f"[{source.chunk_id}]", source.url]
+        say(f"\n{rank}. {' '.join(filter(None, names))}", "bold")
         say(f'   "{source.quote}"')
     if not result.sources:
         note("No source was found.")

@@ -70,7 +70,7 @@ def show(
         begin = at + len(label)
         span = (begin, begin + len(body))
         passages.append(
-            Passage(hit.chunk_id, hit.doc_id, hit.start, hit.end, span, cost, not snippets, first)
+            Passage(hit.chunk_id, hit.doc_id, hit.start, hit.end, span, cost, not snippets, first, hit.page)
         )
         blocks.append(label + body)
         at = span[1] + 2
