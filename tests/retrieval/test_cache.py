@@ -12,7 +12,9 @@ from searcharena.retrieval.bm25 import Bm25
 def corpus(monkeypatch):
     """A corpus whose `asked` lists the searches that reached the index."""
     asked, rank = [], Bm25._rank
-    monkeypatch.setattr(Bm25, "_rank", lambda self, terms, k: asked.append(terms) or rank(self, terms, k))
+    monkeypatch.setattr(
+        Bm25, "_rank", lambda self, terms, k: asked.append(terms[0][0]) or rank(self, terms, k)
+    )
     monkeypatch.setattr(cache, "MAX_ENTRIES", 4)
     corpus = Corpus.open([Document(str(n), f"fish {'chips ' * (n % 7)} w{n % 20}") for n in range(400)])
     corpus.asked = asked

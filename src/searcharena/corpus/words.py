@@ -57,6 +57,6 @@ def analyzer(drop_stop_words: bool = False) -> TextAnalyzer:
 
 
 def terms(query: str) -> list[str]:
-    """A query's terms. Stop words are indexed, but searched only when there is nothing else: "The Who"."""
+    """A text's plain terms. Stop words count only when there is nothing else: "The Who"."""
     folded = fold(query)
     return analyzer(True).analyze(folded) or analyzer().analyze(folded)

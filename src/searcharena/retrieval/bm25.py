@@ -7,14 +7,16 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 
 import tantivy
 from tantivy import Occur, Query
 
-from searcharena.corpus import words
+from searcharena.corpus import names, words
 from searcharena.corpus.cache import remembered
 from searcharena.corpus.document import Hit
+from searcharena.corpus.queries import QueryReader, Weights, plain_weights
 from searcharena.corpus.store import Store
 from searcharena.retrieval.retriever import Ranking, first_new
 
@@ -22,6 +24,7 @@ _LANES = 2
 _LANE_ROWS = 8192  # fewer than a writer queues, so that one lane works while the other is fed
 _SOLO_TURNS = 16  # a corpus that builds in seconds gets one segment, which is faster to search
 _LANE_BYTES = 350_000_000
+_CACHED_TERMS = 1 << 14
 # Scores are sums of 32-bit floats, whose last digits depend on the order of adding.
 _TIED = 1 - 2e-6
 
@@ -73,7 +76,7 @@ class Bm25Writer:
                     (self._folder / str(lane)).mkdir(parents=True)
                     self._lanes.append(_open(self._folder / str(lane)).writer(_LANE_BYTES, num_threads=1))
                 document = tantivy.Document()
-                document.add_text("text", words.fold(text))
+                document.add_text("text", names.indexed_text(text))
                 document.add_integer("row", row)
                 self._lanes[lane].add_document(document)
 
@@ -102,6 +105,9 @@ class Bm25:
     def __init__(self, store: Store) -> None:
         index = _open_to_read(store.path / "bm25")
         self._hit, self._schema, self._searcher = store.hit, index.schema, index.searcher()
+        self.chunks_with = lru_cache(_CACHED_TERMS)(partial(self._searcher.doc_freq, "text"))
+        """How many chunks hold a term."""
+        self._weights = plain_weights if store.format == 1 else QueryReader(self.chunks_with).weights
         self._cached = remembered(self._rank)
 
     def search(self, query: str, k: int, *, exclude: Collection[str] = ()) -> list[Hit]:
@@ -109,11 +115,14 @@ class Bm25:
 
     def top(self, query: str, k: int) -> Ranking:
         """The best `k` rows with their scores. Ties go to the earlier row."""
-        return list(self._cached(" ".join(sorted(words.terms(query))), k))
+        return list(self._cached(self._weights(query), k))
 
-    def _rank(self, terms: str, k: int) -> Ranking:
-        schema, should, term_query = self._schema, Occur.Should, Query.term_query
-        query = Query.boolean_query([(should, term_query(schema, "text", t, "freq")) for t in terms.split()])
+    def _rank(self, weights: Weights, k: int) -> Ranking:
+        clauses = []
+        for term, weight in weights:
+            clause = Query.term_query(self._schema, "text", term, "freq")
+            clauses.append((Occur.Should, clause if weight == 1 else Query.boost_query(clause, weight)))
+        query = Query.boolean_query(clauses)
         limit = k + 4
         while True:
             hits = self._searcher.search(query, limit, count=False).hits
