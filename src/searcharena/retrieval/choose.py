@@ -29,6 +29,10 @@ def _first_stage(config: RetrieverConfig, store: Store | None) -> Retriever:
     assert store is not None
     if config.retriever == "bm25":
         return Bm25(store)
+    if config.retriever == "maxscore":
+        from searcharena.retrieval.maxscore.retriever import MaxScore
+
+        return MaxScore(store)
     from searcharena.retrieval.dense.retriever import Dense
     from searcharena.retrieval.hybrid import Hybrid
 

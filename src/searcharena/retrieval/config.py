@@ -10,7 +10,7 @@ from searcharena.errors import unknown
 from searcharena.keys import without_secrets
 from searcharena.references import OrFunction, is_reference
 
-RETRIEVERS = ("bm25", "dense", "hybrid")
+RETRIEVERS = ("bm25", "maxscore", "dense", "hybrid")
 
 _ADDRESS = re.compile(r"https?://[^/\s]+\S*")
 
@@ -22,8 +22,8 @@ def is_address(text: str) -> bool:
 class RetrieverConfig(Config):
     retriever: Annotated[str, OrFunction] = Field(
         "bm25",
-        description="`bm25`, `dense` or `hybrid`; or your own, as a function, `module:name` or the URL of"
-        " a `/retrieve` service.",
+        description="`bm25`, `maxscore` (the same hits, sooner on a large corpus), `dense` or `hybrid`; or"
+        " your own, as a function, `module:name` or the URL of a `/retrieve` service.",
     )
     retriever_key_var: str | None = Field(
         None, description="The environment variable that holds the bearer token of a `/retrieve` service."

@@ -1,0 +1,93 @@
+import json
+import pickle
+import random
+import shutil
+
+import pytest
+
+from searcharena import Corpus
+from searcharena.retrieval.maxscore import postings
+from tests.support import ROOT, read_jsonl, write_jsonl
+
+WORDS = [f"w{n}" for n in range(300)]
+SHARES = [1 / (n + 1) for n in range(300)]
+
+
+def words(rng, count):
+    return " ".join(rng.choices(WORDS, SHARES, k=count))
+
+
+def ranking(corpus, query, k):
+    hits = corpus.search(query, k)
+    return [hit.chunk_id for hit in hits], [hit.score for hit in hits]
+
+
+def assert_same_hits(folder, queries, ks=(1, 8, 100)):
+    default, fast = Corpus.open(folder), Corpus.open(folder, retriever="maxscore")
+    for query in queries:
+        for k in ks:
+            (ids, scores), (fast_ids, fast_scores) = ranking(default, query, k), ranking(fast, query, k)
+            assert fast_scores == pytest.approx(scores, rel=1e-5, abs=2e-4), query
+            # Scores that differ in their seventh digit may fall either way.
+            clear = [
+                at for at, score in enumerate(scores) if scores.count(score) == 1 and score != scores[-1]
+            ]
+            assert [fast_ids[at] for at in clear] == [ids[at] for at in clear], query
+
+
+@pytest.fixture
+def index(tmp_path, monkeypatch):
+    """3,000 chunks of many lengths, in a dozen segments."""
+    monkeypatch.setattr(postings, "_SEGMENT_WORDS", 12_000)
+    rng = random.Random(0)
+    rows = [{"id": str(n), "text": words(rng, rng.choice([1, 5, 20, 41, 90, 150]))} for n in range(3000)]
+    return Corpus.open(rows, out=tmp_path / "index").path
+
+
+def test_the_hits_are_the_default_retrievers(index):
+    rng = random.Random(1)
+    assert_same_hits(index, [words(rng, rng.randint(1, 30)) for _ in range(200)])
+    assert_same_hits(index, ["w0 " * 1200, " ".join(WORDS), "unknown", "?"], ks=(3, 10**6))
+    assert len(Corpus.open(index, retriever="maxscore").retriever._postings.first_rows) > 10
+
+
+def test_real_questions_get_the_same_hits(data, tmp_path):
+    folder = Corpus.open(data / "hotpotqa-pooled/corpus.jsonl", out=tmp_path / "index").path
+    assert_same_hits(
+        folder, [row["question"] for row in read_jsonl(data / "hotpotqa-pooled/questions.jsonl")], [10]
+    )
+
+
+def test_ties_go_to_the_earlier_chunk_across_full_segments():
+    rows = [{"id": str(n), "text": "same words" + " rare" * (n % 65_535 == 0)} for n in range(66_000)]
+    corpus = Corpus.open(rows, retriever="maxscore")
+    assert [hit.doc_id for hit in corpus.search("rare same", 4)] == ["0", "65535", "1", "2"]
+    assert [hit.doc_id for hit in corpus.search("same", 2, exclude={"2_chunk_0"})] == ["1", "3"]
+    assert len(corpus.search("words", 10**9)) == 66_000
+
+
+def test_an_index_of_format_1_keeps_its_hits(tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/format-1/index", tmp_path / "index")
+    assert_same_hits(tmp_path / "index", ["Crust3 flour", "cafe", "北京", "proprietor Owner7"])
+
+
+def test_a_corpus_with_no_words():
+    assert Corpus.open([{"id": "a", "text": "?!"}], retriever="maxscore").search("a word") == []
+
+
+def test_postings_are_built_once_and_again_if_damaged(index):
+    corpus = Corpus.open(index, retriever="maxscore")
+    hits, file = corpus.search("w5 w80"), index / "maxscore/rows"
+    built = file.stat().st_mtime_ns
+    assert pickle.loads(pickle.dumps(corpus)).search("w5 w80") == hits
+    assert file.stat().st_mtime_ns == built
+    file.write_bytes(bytes(file.stat().st_size))
+    assert Corpus.open(index, retriever="maxscore").search("w5 w80") == hits
+
+
+def test_the_command_line(cli, tmp_path):
+    source = write_jsonl(
+        tmp_path / "c.jsonl", [{"id": "a", "text": "Owls hunt."}, {"id": "b", "text": "Mice"}]
+    )
+    done = cli("search", source, "owl", "--json", "-a", '{"retriever": "maxscore"}')
+    assert [hit["doc_id"] for hit in json.loads(done.stdout)] == ["a"]
