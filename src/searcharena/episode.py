@@ -11,9 +11,18 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from searcharena.dialects import Call, prompt
-from searcharena.errors import EpisodeEnded, Fault, Mistake, PromptTooLong, UsageError, unknown
+from searcharena.errors import EpisodeEnded, Fault, Mistake, PromptRefused, PromptTooLong, UsageError, unknown
+from searcharena.json_values import storable
+from searcharena.messages import (
+    MAX_CALLS_PER_REPLY,
+    MAX_REPLY_CHARS,
+    UNREADABLE_CALL,
+    is_too_large,
+    token_counts,
+    well_formed,
+)
 from searcharena.slips import has_call
-from searcharena.steps import Message, Slip, Step, Stop, Verdict, text_of
+from searcharena.steps import Log, Message, Slip, Step, Stop, Verdict, text_of
 from searcharena.task import Task
 from searcharena.text import encodable
 
@@ -48,6 +57,7 @@ class Episode:
     steps: list[Step] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self.steps = Log(self.steps)
         self._one_turn_at_a_time = threading.Lock()  # agent frameworks run a turn's calls on threads
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -75,10 +85,8 @@ class Episode:
     @property
     def ending(self) -> Step | None:
         """The step that ended the episode, with its answer and citations. None at the turn limit."""
-        for step in self.steps:
-            if step.stop:
-                return step
-        return None
+        log = self.steps if isinstance(self.steps, Log) else Log(self.steps)
+        return log.totals.ending
 
     @property
     def stop(self) -> Stop | None:
@@ -125,25 +133,30 @@ class Episode:
             message = message.model_dump(exclude_none=True)
         if not isinstance(message, Mapping):
             raise UsageError('act takes a message, such as {"role": "assistant", "content": "2012"}.')
-        own = {"role": "assistant", **copy.deepcopy(dict(message))}
+        own, counts = well_formed(message), token_counts(usage or {})
         with self._one_turn_at_a_time:
-            return self._turn({**own, "role": "assistant"}, truncated, usage or {})
+            if is_too_large(own):
+                return self._refuse_for_size(own, counts)
+            return self._turn(own, truncated, counts)
 
     def call(self, tool: str, arguments: Mapping[str, Any] | str | None = None) -> Step:
         """Take a turn of one tool call."""
+        call = Call(encodable(tool), storable(arguments))
         with self._one_turn_at_a_time:
-            return self._turn(self.env.dialect.write(Call(tool, arguments), self.turns + 1), False, {})[0]
+            return self._turn(self.env.dialect.write(call, self.turns + 1), False, {})[0]
 
     def end(self, stop: Stop) -> None:
         """End the episode between turns, with no answer. It is scored as it stands."""
         self._refuse_if_done()
         self.steps.append(Step(stop=stop, turn=self._last_turn()))
 
-    def overflow(self, refusal: PromptTooLong) -> None:
-        """The server refused the prompt as too long. Once the model has had a turn, that is its own doing."""
+    def overflow(self, refusal: PromptRefused) -> None:
+        """The server refused the prompt. Once the model has had a turn, that is the model's own doing."""
         if not self.steps:
             raise refusal
-        self.end(Stop.CONTEXT_LIMIT)
+        self._refuse_if_done()
+        stop = Stop.CONTEXT_LIMIT if isinstance(refusal, PromptTooLong) else Stop.REFUSED
+        self.steps.append(Step(stop=stop, turn=self._last_turn(), data={"refusal": str(refusal)}))
 
     def score(self) -> Score:
         """The score as things stand. Raises Fault if a fault ended the episode, or the grader failed."""
@@ -173,6 +186,20 @@ class Episode:
         if ending and ending.verdict and ending.verdict.right is None:
             raise Fault(ending.verdict.reason)
 
+    def _refuse_for_size(self, message: Message, usage: Mapping[str, int]) -> list[Step]:
+        """As if a token limit had cut the reply off. Only its beginning is kept."""
+        self._refuse_if_done()
+        limits = f"{MAX_REPLY_CHARS:,} characters and {MAX_CALLS_PER_REPLY:,} calls"
+        step = Step(
+            f"Error: A reply may have at most {limits}.",
+            error=True,
+            stop=Stop.TOKEN_LIMIT,
+            slip=Slip.REPLY_TOO_LARGE,
+        )
+        beginning = {"role": "assistant", "content": text_of(message)[:1000]}
+        self._log(step, turn=self._last_turn() + 1, message=beginning, usage=usage)
+        return self.steps[-1:]
+
     def _turn(self, message: Message, truncated: bool, usage: Mapping[str, int]) -> list[Step]:
         self._refuse_if_done()
         first, turn = len(self.steps), self._last_turn() + 1
@@ -187,6 +214,8 @@ class Episode:
             step, arguments = self._run(position, name, call.arguments)
             if truncated and step.error and not arguments and position == len(calls) - 1:
                 step = step.updated(slip=Slip.CALL_CUT_OFF)
+            elif name == UNREADABLE_CALL:
+                step = step.updated(slip=Slip.CALL_UNREADABLE)
             footer = "" if step.stop or self.ending else self.env.footer(self, step)
             opening = {} if position else {"message": message, "usage": usage}
             self._log(step, text=step.text + footer, turn=turn, tool=name, arguments=arguments, **opening)
@@ -212,6 +241,10 @@ class Episode:
                 raise Mistake("Not run: the episode has ended.")
             if position >= MAX_CALLS_PER_TURN:
                 raise Mistake(f"Not run: a turn runs at most {MAX_CALLS_PER_TURN} calls.")
+            if name == UNREADABLE_CALL:
+                raise Mistake(
+                    "That call could not be read. Write it again, with valid JSON for its arguments."
+                )
             if name not in self.env.toolbox:
                 raise Mistake(unknown("tool", name, self.env.toolbox))
             tool = self.env.toolbox[name]

@@ -22,8 +22,12 @@ class Fault(RuntimeError):
     """A failure of the world, such as a server that is down. The episode gets no score."""
 
 
-class PromptTooLong(Fault):
-    """A server refused a prompt for its length. That is a fault only if the model has not had a turn."""
+class PromptRefused(Fault):
+    """A server refused a prompt for what it holds. That is a fault only if the model has not had a turn."""
+
+
+class PromptTooLong(PromptRefused):
+    """A server refused a prompt for its length."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -47,7 +47,7 @@ def retry_after(headers: Mapping[str, str]) -> float:
         return float(value)
     try:
         return max(parsedate_to_datetime(value).timestamp() - time.time(), 0.0)
-    except ValueError:
+    except (ValueError, OverflowError):
         return 0.0
 
 

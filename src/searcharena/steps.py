@@ -1,5 +1,6 @@
 """The log of steps, and what follows from it alone: what was seen, what is held and what is gone."""
 
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
@@ -20,6 +21,8 @@ class Stop(StrEnum):
     TURN_LIMIT = "turn_limit"
     CONTEXT_LIMIT = "context_limit"
     """The model's server refused the prompt as too long. Scored like the turn limit."""
+    REFUSED = "refused"
+    """The model's server refused what the model wrote or fetched. Scored like the turn limit."""
     ABANDONED = "abandoned"
     """A user's agent returned before the episode had ended."""
     FAULT = "fault"
@@ -30,6 +33,8 @@ class Slip(StrEnum):
 
     CALL_AS_TEXT = "call_as_text"
     CALL_CUT_OFF = "call_cut_off"
+    CALL_UNREADABLE = "call_unreadable"
+    REPLY_TOO_LARGE = "reply_too_large"
 
 
 class Fate(StrEnum):
@@ -127,21 +132,76 @@ class Step:
         return cls(**{**row, **typed})
 
 
-def seen(steps: Iterable[Step]) -> dict[str, Passage]:
-    """Every chunk ever shown, by id, in the order of first showing."""
-    return {passage.chunk_id: passage for step in steps for passage in step.passages}
+class _Totals:
+    """What follows from some steps, kept up to date as more are added."""
 
+    def __init__(self) -> None:
+        self.steps = 0
+        self.last: Step | None = None
+        self.ending: Step | None = None
+        self.held: dict[str, Passage] = {}
+        self.seen: dict[str, Passage] = {}
+        self.seen_by_tool: dict[str | None, dict[str, Passage]] = {}
 
-def held(steps: Iterable[Step]) -> dict[str, Passage]:
-    """The chunks in the context now, by id."""
-    chunks: dict[str, Passage] = {}
-    for step in steps:
+    def add(self, step: Step) -> None:
+        self.steps, self.last = self.steps + 1, step
+        if step.stop and not self.ending:
+            self.ending = step
         for passage in step.passages:
-            if passage.held:
-                chunks.setdefault(passage.chunk_id, passage)
-        for chunk_id in step.pruned:
-            del chunks[chunk_id]
+            self.seen[passage.chunk_id] = passage
+            self.seen_by_tool.setdefault(step.tool, {})[passage.chunk_id] = passage
+        hold(self.held, step)
+
+
+class Log(list[Step]):
+    """An episode's steps. It keeps running totals, so that a turn costs no more as the episode grows."""
+
+    def __init__(self, steps: Iterable[Step] = ()) -> None:
+        super().__init__(steps)
+        self._totals, self._adding = _Totals(), threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Log, (list(self),)
+
+    @property
+    def totals(self) -> _Totals:
+        with self._adding:
+            known = self._totals.steps
+            if known > len(self) or (known and self[known - 1] is not self._totals.last):
+                self._totals, known = _Totals(), 0  # a user has taken steps back
+            for step in self[known:]:
+                self._totals.add(step)
+            return self._totals
+
+
+def seen(steps: Iterable[Step], tool: str | None = None) -> dict[str, Passage]:
+    """Every chunk ever shown, or those that `tool` showed, by id, in the order of first showing."""
+    if isinstance(steps, Log):
+        return dict(steps.totals.seen_by_tool.get(tool, {}) if tool else steps.totals.seen)
+    showing = (step for step in steps if tool in (None, step.tool))
+    return {passage.chunk_id: passage for step in showing for passage in step.passages}
+
+
+def held(steps: Iterable[Step], then: Step | None = None) -> dict[str, Passage]:
+    """The chunks in the context now, by id, or as they will be after the further step `then`."""
+    if isinstance(steps, Log):
+        chunks = dict(steps.totals.held)
+    else:
+        chunks = {}
+        for step in steps:
+            hold(chunks, step)
+    if then:
+        hold(chunks, then)
     return chunks
+
+
+def hold(chunks: dict[str, Passage], step: Step) -> None:
+    """Change the held `chunks` as one step does."""
+    for passage in step.passages:
+        if passage.held:
+            chunks.setdefault(passage.chunk_id, passage)
+    for chunk_id in step.pruned:
+        del chunks[chunk_id]
 
 
 def texts_after_prunes(steps: Sequence[Step]) -> list[str]:
@@ -172,5 +232,14 @@ def _without(step: Step, gone: set[str], snippets_dropped: bool) -> str:
 def text_of(message: Mapping[str, Any]) -> str:
     content = message.get("content") or ""
     if isinstance(content, list):
-        content = "".join(part.get("text") or "" for part in content if isinstance(part, dict))
+        content = "".join(map(_text_of_part, content))
+    elif isinstance(content, dict):
+        content = _text_of_part(content)
     return encodable(str(content))
+
+
+def _text_of_part(part: Any) -> str:
+    text = part.get("text") if isinstance(part, dict) else part
+    if isinstance(text, dict):
+        text = text.get("value")
+    return text if isinstance(text, str) else ""

@@ -1,19 +1,18 @@
 """A tool is a name, typed arguments and a function. This module reads arguments as models write them."""
 
 import ast
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from searcharena.config import explain
 from searcharena.errors import Mistake
+from searcharena.json_values import read_arguments, read_json, storable
 from searcharena.steps import Step
-from searcharena.text import tidy_json
 
 MAX_PYTHON_LIST_CHARS = 100_000
 
@@ -21,10 +20,10 @@ MAX_PYTHON_LIST_CHARS = 100_000
 def as_list(value: Any) -> list[Any]:
     """A list, one item, or a list written as JSON or as Python."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "(")):
-        for read in (json.loads, _python_literal):
+        for read in (read_json, _python_literal):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 if isinstance(items := read(value.strip()), list | tuple):
-                    return list(tidy_json(items))
+                    return list(storable(items, nulls=False))
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple) else [value]
@@ -40,7 +39,7 @@ Ids = Annotated[list[str], BeforeValidator(as_list)]
 class Arguments(BaseModel):
     """A tool's arguments. The subclass's docstring is the description that the model reads."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
 
 
 @dataclass(frozen=True)
@@ -62,17 +61,13 @@ class Tool:
 
     def parse(self, raw: Any) -> Arguments:
         try:
-            for _ in range(2):  # some models encode the arguments twice
-                if isinstance(raw, str):
-                    raw = json.loads(raw or "{}")
-            if not isinstance(raw, dict):
-                raise Mistake(f"The arguments must be a JSON object. {self._usage()}")
-            return self.arguments.model_validate(tidy_json(raw))
+            return self.arguments.model_validate(read_arguments(raw))
         except ValidationError as error:
-            raise Mistake(f"{explain(error)}. {self._usage()}") from None
-        except (ValueError, RecursionError):
-            raise Mistake(f"The arguments are not valid JSON, or were cut off. {self._usage()}") from None
+            raise Mistake(f"{explain(error)}. {self._usage}") from None
+        except ValueError as error:
+            raise Mistake(f"{error}. {self._usage}") from None
 
+    @cached_property
     def _usage(self) -> str:
         properties = self.schema()["function"]["parameters"]["properties"]
         shape = ", ".join(f'"{name}": <{spec.get("type", "value")}>' for name, spec in properties.items())

@@ -37,6 +37,8 @@ def test_other_settings_give_what_a_new_run_would(cli, tmp_path):
     cli(*flags, *other, "--out", "fresh")
     cli("rescore", "a", *other, "--out", "b")
     a, b, fresh = (read_jsonl(tmp_path / name / "episodes.jsonl") for name in ("a", "b", "fresh"))
+    assert [row.pop("seconds") for row in a] == [row.pop("seconds") for row in b]
+    assert all(row.pop("seconds") > 0 for row in fresh)
     assert a != b == fresh
     assert json.loads((tmp_path / "b/summary.json").read_text())["config"]["reward"] == "strict"
 

@@ -91,7 +91,7 @@ def test_a_failing_server_is_a_fault_and_the_other_episodes_go_on(cli, model_ser
 
 def test_retries_are_bounded_and_wait_as_long_as_asked(cli, model_server, monkeypatch):
     waits = []
-    monkeypatch.setattr("searcharena.models.chat.time.sleep", waits.append)
+    monkeypatch.setattr("time.sleep", waits.append)
     server = model_server(lambda _: Raw(429, "{}", {"Retry-After": "7"}))
     assert run(cli, server, "-n", 1).returncode == 1
     assert (len(server.requests), waits) == (4, [7, 7, 7])

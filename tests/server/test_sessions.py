@@ -55,7 +55,9 @@ def test_idle_episodes_expire_and_make_room(serve, clock):
         clock.now = 80
         served.reset(episode_id="new")
         assert served.step(SEARCH, "busy").status_code == 200
-        assert served.step(SEARCH, "idle").status_code == 404
+        expired, unknown = served.step(SEARCH, "idle"), served.step(SEARCH, "never begun")
+        assert (expired.status_code, expired.json()["fault"]) == (404, True)
+        assert (unknown.status_code, unknown.json()["fault"]) == (404, False)
         error = socket("step", SEARCH)
         assert "60 idle seconds" in error["message"] and error["fault"]
         assert socket("reset")["done"] is False

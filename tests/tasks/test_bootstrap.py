@@ -31,6 +31,13 @@ parser.add_argument("--output", "-o", required=True)
 parser.add_argument("--collection", "-c", required=True)
 for name in [*required, *optional, "max-workers"]:
     parser.add_argument("--" + name, required=name in required)
+for stage in {
+    "epstein": "explore verify",
+    "web": "explore verify distract extend",
+    "sec": "explore verify collect extend-agent extend-verification",
+    "patents": "extract generate",
+}[module].split():
+    parser.add_argument(f"--{stage}-model", default=argparse.SUPPRESS)
 flags = vars(parser.parse_args())
 if module == "sec":
     shutil.rmtree(os.path.expanduser("~/.edgar"), ignore_errors=True)
@@ -67,7 +74,7 @@ def upstream(tmp_path_factory):
     for module in ("epstein", "web", "sec", "patents"):
         (folder := root / "agentic_search_data_gen" / "domains" / module).mkdir(parents=True)
         (folder / "__main__.py").write_text(PIPELINE)
-        if module in ("web", "sec"):
+        if module != "epstein":
             (folder / "seeds.txt").write_text(f"{module}1\n\n{module}2\n{module}3\n")
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
@@ -104,6 +111,22 @@ ROUNDS = {"extension_rounds": "0", "explore_max_iterations": "5"}
         ("web", {"extension_rounds": 2}, {**ROUNDS, "seeds": ["web1", "web2"], "extension_rounds": "2"}),
         ("finance", {"identity": "A a@b.c"}, {**ROUNDS, "seeds": ["sec1", "sec2"], "identity": "A a@b.c"}),
         ("legal", {"seed_input_path": "seeds.txt"}, {"seeds": ["11", "22"]}),
+        (
+            "legal",
+            {"explore_model": "a", "verify_model": "b"},
+            {"seeds": ["patents1", "patents2"], "extract_model": "a", "generate_model": "a"},
+        ),
+        (
+            "finance",
+            {"identity": "A a@b.c", "explore_model": "a", "verify_model": "b"},
+            {
+                **ROUNDS,
+                "seeds": ["sec1", "sec2"],
+                "identity": "A a@b.c",
+                **dict.fromkeys(("explore_model", "collect_model", "extend_agent_model"), "a"),
+                **dict.fromkeys(("verify_model", "extend_verification_model"), "b"),
+            },
+        ),
     ],
 )
 def test_each_domain_gets_its_flags_and_is_then_reused(load, home, monkeypatch, domain, arguments, flags):
@@ -138,7 +161,7 @@ def test_all_that_is_missing_is_named_before_anything_is_cloned(load, home, monk
         UsageError, match=r"CHROMA_DATABASE, BASETEN_API_KEY, BASETEN_MODEL_URL.*identity.*builtin:"
     ):
         load(domain="finance")
-    with pytest.raises(UsageError, match="seed_input_path"):
+    with pytest.raises(UsageError, match="CHROMA_DATABASE"):
         load(domain="legal")
     with pytest.raises(UsageError, match="auto_prepare_data"):
         load(auto_prepare_data=False)

@@ -35,7 +35,8 @@ def test_a_recorded_run_replays_offline(web, network, model_server, cli, tmp_pat
         command = ["eval", "bfcl-v4-web-search", "--tasks", "tasks.jsonl", "-a", json.dumps(arguments)]
         done = cli(*command, "-m", "scripted", "-b", model.url, "-r", 4, "-c", 4, "--out", out)
         assert done.returncode == 0, done.stderr
-        return sorted(read_jsonl(tmp_path / out / "episodes.jsonl"), key=lambda record: record["rollout"])
+        records = [{**record, "seconds": 0} for record in read_jsonl(tmp_path / out / "episodes.jsonl")]
+        return sorted(records, key=lambda record: record["rollout"])
 
     recorded = run("live")
     site.requests.clear()

@@ -22,6 +22,17 @@ def test_searxng_results(web, site):
     assert "Two" not in search(begin(web(show_snippets=False)), "tea").text
 
 
+def test_a_suspended_engine_does_not_turn_a_miss_into_a_failure(web, site):
+    def route(request):
+        found = ["Rain"] if request.query["q"] == engines.SURE_QUERY else []
+        request.hits(*found, unresponsive_engines=[["google", "Suspended: CAPTCHA"]])
+
+    site.routes["/search"] = route
+    step = search(begin(web()), "xqzzy")
+    assert not step.error and "Rain" not in step.text
+    assert len(site.requests) == 2
+
+
 def test_a_query_is_never_a_searxng_command(web, site):
     site.routes["/search"] = lambda request: request.hits("Tea")
     search(begin(web()), "!!g tea :fr <1 site:a.test Yahoo!")
@@ -50,7 +61,7 @@ def test_a_searxng_password_is_sent_but_never_shown(web, site):
         (lambda r: r.send(status=403), "JSON is off", 1),
         (lambda r: r.send("<html>"), "not SearXNG's JSON", 4),
         (lambda r: r.send("[1]"), "not SearXNG's JSON", 4),
-        (lambda r: r.hits(unresponsive_engines=[["google", "CAPTCHA"]]), "CAPTCHA", 4),
+        (lambda r: r.hits(unresponsive_engines=[["google", "CAPTCHA"]]), "CAPTCHA", 8),
     ],
 )
 def test_a_searxng_that_stays_down_is_a_fault(web, site, route, reason, tries):
@@ -127,7 +138,7 @@ def test_ddgs_results(ddgs, site):
 
 
 def test_a_true_miss_on_ddgs_is_a_result(ddgs, site):
-    site.routes["/html.duckduckgo.com"] = duckduckgo({engines.Ddgs.SURE_QUERY})
+    site.routes["/html.duckduckgo.com"] = duckduckgo({engines.SURE_QUERY})
     assert search(ddgs(), "zxqv").text.startswith("No results")
 
 

@@ -21,6 +21,8 @@ def command(
     temperature: options.Temperature = None,
     timeout: options.Timeout = 300,
     retries: options.Retries = 3,
+    api: options.Api = None,
+    extra_body: options.ExtraBody = None,
     args: options.Args = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -51,6 +53,8 @@ def command(
         temperature=temperature,
         timeout=timeout,
         retries=retries,
+        api=api,
+        extra_body=options.extra_body(extra_body),
         watch=watch,
         **arguments,
     )

@@ -14,7 +14,7 @@ def command(
 ) -> None:
     """Compare two runs, task by task."""
     from searcharena.cli.output import listing, note, say, table
-    from searcharena.cli.results import with_interval
+    from searcharena.cli.results import spending_rows, with_interval
     from searcharena.runs.compare import compare
     from searcharena.runs.folder import Run
 
@@ -32,6 +32,8 @@ def command(
         rows.append([name, *means, with_interval(figure["difference"], "+"), "*" * (low > 0 or high < 0)])
     say(f"A is {a}, B is {b}. {found['tasks']} tasks in common; * marks an interval that leaves out 0.")
     table(["", "A", "B", "B - A [95% interval]", ""], rows)
+    if spent := spending_rows(found["spending"]["a"], found["spending"]["b"]):
+        table(["over each whole run", "A", "B"], spent)
     headings = {
         "gained": "Solved only in B",
         "lost": "Solved only in A",

@@ -29,6 +29,8 @@ def command(
     temperature: options.Temperature = None,
     timeout: options.Timeout = 300,
     retries: options.Retries = 3,
+    api: options.Api = None,
+    extra_body: options.ExtraBody = None,
     seed: Annotated[int | None, Option(help="Seeds the model's sampling, apart for each episode.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder; a new one in outputs/.")] = None,
     resume: Annotated[bool, Option("--resume", help="Finish a run, and try its faults again.")] = False,
@@ -36,24 +38,35 @@ def command(
     judge: options.Judge = None,
     judge_url: options.JudgeUrl = None,
     judge_key: options.JudgeKey = None,
+    judge_api: options.JudgeApi = None,
+    judge_extra_body: options.JudgeExtraBody = None,
+    price: options.Price = None,
+    all_metrics: options.AllMetrics = False,
 ) -> None:
     """Play episodes with a model or an agent, and sum them up."""
     from searcharena.cli.output import note, progress, say
-    from searcharena.cli.results import print_summary
+    from searcharena.cli.results import next_step, print_summary
     from searcharena.runs.players import Player
     from searcharena.runs.ray_cluster import Cluster
     from searcharena.runs.runner import play_run
+    from searcharena.runs.spending import Price
 
-    player = Player(agent, model, base_url, key_var, max_tokens, temperature, timeout, retries, seed)
-    loaded = options.make_env(
-        env,
-        args,
-        num_tasks,
-        tasks=tasks,
-        corpus=corpus,
-        judge=judge,
-        judge_url=judge_url,
-        judge_key_var=judge_key,
+    dollars = Price.parse(price) if price is not None else None
+    judging = options.judge_arguments(judge, judge_url, judge_key, judge_api, judge_extra_body)
+    loaded = options.make_env(env, args, num_tasks, tasks=tasks, corpus=corpus, **judging)
+    player = Player(
+        agent,
+        model,
+        base_url,
+        key_var,
+        max_tokens,
+        temperature,
+        timeout,
+        retries,
+        seed,
+        api=api,
+        extra_body=options.extra_body(extra_body),
+        shares_openai_key=not getattr(loaded.config, "judge_holds_openai_key", False),
     )
     player.check(loaded)
     cluster = Cluster(ray) if ray else None
@@ -79,6 +92,7 @@ def command(
                 rollouts=rollouts,
                 concurrency=threads,
                 resume=resume,
+                price=dollars,
                 watch=watch,
                 elsewhere=elsewhere,
             )
@@ -86,7 +100,8 @@ def command(
             note(f"Stopped. To go on, add to the same command: --resume --out {folder}")
             raise Exit(130) from None
 
-    print_summary(run.summary)
+    print_summary(run.summary, all_metrics)
+    say(next_step(run.summary, run.folder))
     say(f"Saved in {run.folder}")
     if run.summary["faults"] == run.summary["episodes"]:
         raise Exit(1)

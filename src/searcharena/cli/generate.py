@@ -26,6 +26,8 @@ def command(
     temperature: options.Temperature = None,
     timeout: options.Timeout = 300,
     retries: options.Retries = 3,
+    api: options.Api = None,
+    extra_body: options.ExtraBody = None,
     seed: Annotated[int, Option(help="Chooses the passages that attempts start from.")] = 0,
     args: options.Args = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the tasks that are in --out.")] = False,
@@ -35,10 +37,20 @@ def command(
     from searcharena.generate.checks import REASONS
     from searcharena.generate.ledger import ACCEPTED, CAPPED, FAULT
     from searcharena.generate.pipeline import Generator, Plan
-    from searcharena.runs.players import Player
+    from searcharena.models.chat import ChatModel
     from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
-    chat = Player(None, model, base_url, key_var, max_tokens, temperature, timeout, retries).chat
+    chat = ChatModel(
+        model,
+        base_url,
+        key_var,
+        max_tokens=max_tokens,
+        temperature=temperature,
+        timeout=timeout,
+        retries=retries,
+        api=api,
+        extra_body=options.extra_body(extra_body),
+    )
     plan = Plan(tasks, domain, extend, test_share, token_cap, concurrency, seed)
     opened = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)))
     generator = Generator(opened, chat, plan, out.expanduser())

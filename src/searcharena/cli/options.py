@@ -37,24 +37,62 @@ MaxTokens = Annotated[int | None, Option("--max-tokens", "-t", min=1, help="The 
 Temperature = Annotated[float | None, Option("--temperature", "-T", min=0)]
 Timeout = Annotated[float, Option(min=0.01, help="Seconds to wait for one reply.")]
 Retries = Annotated[int, Option(min=0, help="Further tries after a failed request.")]
+Api = Annotated[
+    str | None,
+    Option(metavar="chat|responses", help="The default is chat, unless the server asks for responses."),
+]
+ExtraBody = Annotated[
+    str | None,
+    Option(metavar="JSON", help="Further fields for each request, such as reasoning_effort or top_p."),
+]
+Price = Annotated[
+    str | None, Option(metavar="IN,OUT", help="Dollars for a million tokens, to report the cost.")
+]
+AllMetrics = Annotated[bool, Option("--all-metrics", help="Show every metric. summary.json has them anyway.")]
 Judge = Annotated[
     str | None, Option(metavar="MODEL", help="A model to ask about the answers that the matcher refuses.")
 ]
 JudgeUrl = Annotated[str | None, Option(metavar="URL", help="The judge's server.")]
 JudgeKey = Annotated[str | None, Option(metavar="KEY_VAR", help="The variable that holds the judge's key.")]
+JudgeApi = Annotated[str | None, Option(metavar="chat|responses", help="The judge's API.")]
+JudgeExtraBody = Annotated[
+    str | None, Option(metavar="JSON", help="Further fields for the judge's requests.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 def arguments(text: str | None, **flags: Any) -> dict[str, Any]:
     """The JSON of -a, overridden by the flags that were given."""
-    example = """as in -a '{"max_turns": 12}'"""
-    try:
-        parsed = json.loads(text or "{}")
-    except ValueError as error:
-        raise UsageError(f"-a is not valid JSON ({error}). Quote it {example}.") from None
-    if not isinstance(parsed, dict):
-        raise UsageError(f"-a must be a JSON object, {example}.")
+    parsed = _json_object(text or "{}", "-a", '{"max_turns": 12}')
     return {**parsed, **{name: value for name, value in flags.items() if value is not None}}
+
+
+def extra_body(text: str | None, flag: str = "--extra-body") -> dict[str, Any] | None:
+    return _json_object(text, flag, '{"reasoning_effort": "low"}') if text else None
+
+
+def judge_arguments(
+    model: str | None, url: str | None, key_var: str | None, api: str | None, body: str | None
+) -> dict[str, Any]:
+    """The judge's flags as arguments of an environment."""
+    return {
+        "judge": model,
+        "judge_url": url,
+        "judge_key_var": key_var,
+        "judge_api": api,
+        "judge_extra_body": extra_body(body, "--judge-extra-body"),
+    }
+
+
+def _json_object(text: str, flag: str, sample: str) -> dict[str, Any]:
+    example = f"as in {flag} '{sample}'"
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{flag} is not valid JSON ({error}). Quote it {example}.") from None
+    if not isinstance(parsed, dict):
+        raise UsageError(f"{flag} must be a JSON object, {example}.")
+    return parsed
 
 
 def make_env(name: str, args: str | None, limit: int | None, **flags: Any) -> "Env":

@@ -16,13 +16,20 @@ def command(
     judge: options.Judge = None,
     judge_url: options.JudgeUrl = None,
     judge_key: options.JudgeKey = None,
+    judge_api: options.JudgeApi = None,
+    judge_extra_body: options.JudgeExtraBody = None,
+    price: options.Price = None,
+    all_metrics: options.AllMetrics = False,
 ) -> None:
     """Score a run's stored steps under today's rules, other reward settings or a judge."""
     from searcharena.cli.output import say
     from searcharena.cli.results import print_summary
     from searcharena.runs.folder import Run
     from searcharena.runs.rescore import rescore
+    from searcharena.runs.spending import Price
 
-    arguments = options.arguments(args, judge=judge, judge_url=judge_url, judge_key_var=judge_key)
-    print_summary(rescore(Run(run), arguments, out, env).summary)
+    judging = options.judge_arguments(judge, judge_url, judge_key, judge_api, judge_extra_body)
+    dollars = Price.parse(price) if price is not None else None
+    rescored = rescore(Run(run), options.arguments(args, **judging), out, env, dollars)
+    print_summary(rescored.summary, all_metrics)
     say(f"Saved in {out}")

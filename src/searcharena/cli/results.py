@@ -1,6 +1,8 @@
 """The closing table of a run."""
 
+import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from searcharena.cli.output import say, table
@@ -14,8 +16,13 @@ def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:
     return f"{mean} [{interval[0]:{sign}.2f}, {interval[1]:{sign}.2f}]" if interval else mean
 
 
-def print_summary(summary: Mapping[str, Any]) -> None:
-    metrics = summary["metrics"]
+def print_summary(summary: Mapping[str, Any], all_metrics: bool = False) -> None:
+    """The reward and the metrics that the environment says matter most, or else all of them."""
+    metrics, rules = summary["metrics"], summary["rules"]
+    names = every_name = worth_showing(metrics, summary["config"])
+    if (leading := rules.get("legend", {}).get("leading")) and not all_metrics:
+        passes = [name for name in metrics if name.startswith("pass@")]
+        names = [name for name in ("reward", *leading, *passes[-1:]) if name in metrics]
     by = {kind: groups for kind, groups in summary["by"].items() if len(groups) > 1}
     levels = by.pop("difficulty", {})
     if metrics:
@@ -25,8 +32,11 @@ def print_summary(summary: Mapping[str, Any]) -> None:
             "all",
             *(f"{name} ({level['tasks']})" for name, level in levels.items()),
         ]
-        names = worth_showing(metrics, summary["config"])
         table(header, ([name, *(with_interval(column.get(name)) for column in columns)] for name in names))
+        least, most = rules["reward_range"]
+        hidden = len(set(every_name) - set(names))
+        more = f" --all-metrics shows {hidden} more metrics, which summary.json has too." if hidden else ""
+        say(f"The reward runs from {least:g} to {most:g}.{more}\n")
     for kind, groups in by.items():
         rows = ([name, str(g["tasks"]), with_interval(g["metrics"]["reward"])] for name, g in groups.items())
         table([kind, "tasks", "reward"], rows)
@@ -40,5 +50,44 @@ def print_summary(summary: Mapping[str, Any]) -> None:
         say(remark)
     if usage := summary["usage"]:
         say(f"Tokens: {usage.get('prompt_tokens', 0):,} in, {usage.get('completion_tokens', 0):,} out.")
+    if summary["agent"].get("model") and (latency := summary["latency"]):
+        say(f"Seconds an episode: median {latency['median']:g}, 95th percentile {latency['p95']:g}.")
+    if cost := summary["cost"]:
+        solved = cost["per_solved"]
+        each = "no task was solved" if solved is None else f"{_dollars(solved)} for each solved task"
+        say(f"Cost: {_dollars(cost['total'])} in all, and {each}.")
+    elif summary.get("price") and metrics:
+        say("The cost is not known, as no token counts were reported.")
     if summary["faults"]:
         say(f"The means leave faults out; --resume tries them again. First: {summary['first_fault']}")
+
+
+def next_step(summary: Mapping[str, Any], folder: Path) -> str:
+    view = f"searcharena view {shlex.quote(str(folder))}"
+    if not summary["metrics"]:
+        return "Next: mend the cause of the faults, and repeat the command with --resume."
+    if summary["agent"].get("name") in ("heuristic", "oracle"):
+        return f"Next: see each episode with `{view}`, or test a model with -m MODEL -b URL."
+    return f"Next: see where the episodes went wrong with `{view}`."
+
+
+def spending_rows(*runs: Mapping[str, Any]) -> list[list[str]]:
+    """Latency and cost side by side, where any of the runs has them."""
+    lines = [
+        ("seconds an episode, median", "latency", "median"),
+        ("seconds an episode, 95th percentile", "latency", "p95"),
+        ("cost of an episode", "cost", "per_episode"),
+        ("cost for each solved task", "cost", "per_solved"),
+    ]
+    rows = []
+    for label, kind, name in lines:
+        values = [(run[kind] or {}).get(name) for run in runs]
+        show = _dollars if kind == "cost" else "{:g}".format
+        if any(value is not None for value in values):
+            rows.append([label, *("-" if value is None else show(value) for value in values)])
+    return rows
+
+
+def _dollars(amount: float) -> str:
+    decimals = 2 if amount >= 1 else 4 if amount >= 0.01 else 6
+    return f"${amount:,.{decimals}f}"

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,9 +14,9 @@ from searcharena.generate.explore import brief_for, draw_start, write_task
 from searcharena.generate.ledger import ACCEPTED, CAPPED, FAULT, Ledger
 from searcharena.generate.prompts import DOMAINS, domain_of
 from searcharena.generate.verify import verify
-from searcharena.models.chat import ChatModel, Reply
+from searcharena.models.chat import ChatModel, Conversation, Reply
 from searcharena.retrieval.corpus import Corpus
-from searcharena.runs.concurrency import concurrently
+from searcharena.runs.concurrency import concurrently, reserve_file_handles
 from searcharena.steps import Message
 
 ATTEMPTS_A_TASK = 5
@@ -58,7 +59,9 @@ class Generator:
         self._corpus, self._model, self._plan = corpus, model, plan
         self._counting = threading.Lock()
         self._number = self._made = self._faults = 0
-        self.ledger = Ledger(out, {"model": model.model, "corpus": corpus.fingerprint}, plan.test_share)
+        reserve_file_handles(min(plan.concurrency, plan.tasks))
+        settings = {"model": model.model, **model.request_settings, "corpus": corpus.fingerprint}
+        self.ledger = Ledger(out, settings, plan.test_share)
 
     def run(self, resume: bool = False, watch: Callable[[Json], None] = lambda record: None) -> str | None:
         """Returns why it stopped short, if it did."""
@@ -114,7 +117,8 @@ class Generator:
             assert document
             brief = brief_for(self._corpus, f"task-{job.number}", job.start, job.below, job.hidden)
             domain = self._plan.domain or domain_of(document)
-            record["task"] = write_task(self._corpus, self._complete, brief, domain)
+            explore = partial(self._complete, conversation=Conversation())
+            record["task"] = write_task(self._corpus, explore, brief, domain)
             verify([*job.below, record["task"]], self._corpus, self._complete)
         except Rejected as rejected:
             return {**record, "outcome": rejected.reason, "detail": str(rejected)}
@@ -134,10 +138,12 @@ class Generator:
                 record["task"]["passed_verification"] = False
         self.ledger.add(record)
 
-    def _complete(self, messages: Sequence[Message], tools: Sequence[Json]) -> Reply:
+    def _complete(
+        self, messages: Sequence[Message], tools: Sequence[Json], conversation: Conversation | None = None
+    ) -> Reply:
         if self._is_capped():
             raise _Capped
-        reply = self._model.complete(messages, tools)
+        reply = self._model.complete(messages, tools, conversation=conversation)
         # Some servers report no usage, and the cap must still hold.
         tokens = sum(reply.usage.values()) or len(json.dumps([messages, tools, reply.message])) // 4
         with self._counting:

@@ -1,46 +1,71 @@
 """A model behind any OpenAI-compatible server, and the loop that plays an episode with it."""
 
 import json
+import logging
+import math
 import os
 import re
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
-from urllib.parse import urlsplit
-
-import openai
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from searcharena.episode import Episode
-from searcharena.errors import Fault, PromptTooLong, UsageError
-from searcharena.keys import quoted, read_key, without_secrets
+from searcharena.errors import Fault, PromptRefused, PromptTooLong, UsageError, unknown
+from searcharena.keys import secrets_in, settings_without_secrets
+from searcharena.models import truncation
+from searcharena.models.answers import as_mistake, read_answer
+from searcharena.models.apis import APIS
+from searcharena.models.history import REPAIRS, Repair, blanked
+from searcharena.models.history import parseable as parseable
 from searcharena.models.overflow import is_overflow
-from searcharena.retries import Transient, is_transient, retry_after, with_retries
+from searcharena.models.refusals import Refusal
+from searcharena.models.replies import Reply as Reply
+from searcharena.models.replies import Unreadable
+from searcharena.models.transport import DEFAULT_KEY_VAR, Transport, default_address, is_openai
+from searcharena.models.truncation import Counted
+from searcharena.retries import Transient, is_transient, with_retries
 from searcharena.steps import Message
-from searcharena.text import encodable, tidy_json
 
-DEFAULT_KEY_VAR = "OPENAI_API_KEY"
-_REQUESTS_PER_CLIENT = 16
+_OUR_FIELDS = ("model", "messages", "input", "tools", "stream", "previous_response_id", "background")
+_FALSE_ALARMS = 3
+"""After so many, a server's token counts are taken to say nothing of truncation."""
 
-
-@dataclass(frozen=True)
-class Reply:
-    message: Message
-    truncated: bool
-    usage: dict[str, int]
+log = logging.getLogger(__name__)
 
 
-class _MaybeTheHistory(Exception):
-    """A refusal that broken arguments in an earlier turn may have caused."""
+@dataclass
+class Conversation:
+    """What the earlier requests of one episode showed."""
 
-    def __init__(self, refusal: Exception) -> None:
-        self.refusal = refusal
+    repaired: dict[Repair, int] = field(default_factory=dict)
+    """How many leading messages need each repair. Later turns keep their reasoning."""
+    first: Counted | None = None
+    last: Counted | None = None
+
+    def as_sent(self, messages: Sequence[Message]) -> Sequence[Message]:
+        for repair, count in self.repaired.items():
+            messages = [*repair(messages[:count]), *messages[count:]]
+        return messages
+
+
+class _Wording(NamedTuple):
+    """How requests are written for this server. Its first refusals may change that."""
+
+    api: str
+    limit: str
+    left_out: frozenset[str] = frozenset()
+
+
+class _Refused(Exception):
+    """A refusal that the prompt's contents may have caused."""
+
+    def __init__(self, refusal: Refusal, fault: Fault) -> None:
+        self.refusal, self.fault = refusal, fault
 
 
 class ChatModel:
-    """Threads may share one. Raises UsageError for a wrong key, address or model, and Fault for the rest."""
+    """Threads may share one. Raises UsageError for a refusal that can never pass, and Fault for the rest."""
 
     def __init__(
         self,
@@ -52,35 +77,46 @@ class ChatModel:
         temperature: float | None = None,
         timeout: float = 300,
         retries: int = 3,
+        api: str | None = None,
+        extra_body: Mapping[str, Any] | None = None,
+        shares_openai_key: bool = True,
     ) -> None:
-        base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
-        if base_url and not re.match(r"https?://[^/\s]+\S*$", base_url):
-            raise UsageError("The address (-b) must look like http://localhost:8000/v1.")
-        needs_key = key_var or base_url is None or os.environ.get(DEFAULT_KEY_VAR, "").strip()
-        self._key = read_key(key_var or DEFAULT_KEY_VAR, "-k") if needs_key else ""
-        self._connect = partial(
-            openai.OpenAI,
-            api_key=self._key or "none",
-            base_url=base_url and base_url.rstrip("/").removesuffix("/chat/completions"),
-            timeout=openai.Timeout(timeout, connect=min(timeout, 10)),
-            max_retries=0,
-        )
-        self._idle = [self._connect()] * _REQUESTS_PER_CLIENT
-        self.model, self.address = model, without_secrets(str(self._idle[0].base_url))
+        """Without `shares_openai_key`, OPENAI_API_KEY goes to another server only if `key_var` names it."""
+        if api not in (None, *APIS):
+            raise UsageError(unknown("API", str(api), APIS))
+        if temperature is not None and not math.isfinite(temperature):
+            raise UsageError("The temperature (-T) must be a finite number.")
+        self._extra_body = _checked(extra_body or {})
+        address = base_url or default_address()
+        is_official = bool(re.match(r"https://api\.openai\.com(?:/|$)", address))
+        may_have_key = shares_openai_key or is_openai(address)
+        if is_official or (may_have_key and os.environ.get(DEFAULT_KEY_VAR, "").strip()):
+            key_var = key_var or DEFAULT_KEY_VAR
+        self._server = Transport(address, key_var, timeout, secrets_in(self._extra_body))
+        self.model, self.address = model, self._server.address
         # OpenAI's newer models refuse the older name, and many other servers ignore the newer one.
-        official = urlsplit(self.address).hostname == "api.openai.com"
-        limit = "max_completion_tokens" if official else "max_tokens"
-        self._sampling = tidy_json({limit: max_tokens, "temperature": temperature})
-        self._timeout, self._retries = timeout, retries
-        self._has_answered = False
+        self._wording = _Wording(api or "chat", "max_completion_tokens" if is_official else "max_tokens")
+        self._api_was_given = api is not None
+        self._max_tokens, self._temperature, self._retries = max_tokens, temperature, retries
+        self._has_answered, self._false_alarms = False, 0
+
+    @property
+    def api(self) -> str:
+        """The API in use."""
+        return self._wording.api
+
+    @property
+    def request_settings(self) -> dict[str, Any]:
+        """The API and the extra body as they may be stored, each None unless it was given."""
+        api = self.api if self._api_was_given else None
+        return {"api": api, "extra_body": settings_without_secrets(self._extra_body) or None}
 
     def play(self, episode: Episode, seed: int | None = None) -> None:
+        conversation, stop = Conversation(), episode.env.dialect.stop_strings
         while not episode.done:
             try:
-                reply = self.complete(
-                    episode.messages(), episode.tools, seed, episode.env.dialect.stop_strings
-                )
-            except PromptTooLong as refusal:
+                reply = self.complete(episode.messages(), episode.tools, seed, stop, conversation)
+            except PromptRefused as refusal:
                 episode.overflow(refusal)
             else:
                 episode.act(reply.message, truncated=reply.truncated, usage=reply.usage)
@@ -91,121 +127,179 @@ class ChatModel:
         tools: Sequence[Any] = (),
         seed: int | None = None,
         stop: Sequence[str] = (),
+        conversation: Conversation | None = None,
     ) -> Reply:
-        given = {"tools": tools or None, "seed": seed, "stop": list(stop) or None}
-        options = {**self._sampling, **{name: value for name, value in given.items() if value is not None}}
+        """Raises PromptRefused if the server would take another prompt, but not this one."""
+        conversation = conversation or Conversation()
+        options = {"tools": tools or None, "seed": seed, "stop": list(stop) or None}
+        try:
+            reply = self._ask(conversation.as_sent(messages), options, self._retries)
+        except _Refused as refused:
+            reply = self._ask_another_way(messages, options, conversation, refused)
+        sent = Counted(conversation.as_sent(messages), reply.usage.get("prompt_tokens", 0))
+        if sent.tokens:
+            self._check_all_was_read(sent, options, conversation)
+        return reply
+
+    def _ask_another_way(
+        self,
+        messages: Sequence[Message],
+        options: Mapping[str, Any],
+        conversation: Conversation,
+        refused: _Refused,
+    ) -> Reply:
+        """Repair the history or, failing that, find out whose doing the refusal is."""
+        sent = conversation.as_sent(messages)
+        for repair in REPAIRS:
+            trial = Conversation({**conversation.repaired, repair: len(messages)})
+            if (mended := trial.as_sent(messages)) != sent:
+                sent = mended
+                try:
+                    reply = self._ask(sent, options, self._retries)
+                except _Refused as again:
+                    refused = again
+                else:
+                    conversation.repaired = trial.repaired
+                    return reply
+        return self._blame(sent, options, refused)
+
+    def _blame(self, messages: Sequence[Message], options: Mapping[str, Any], refused: _Refused) -> Reply:
+        """A server that takes the same request with other words has refused the words."""
+        status = refused.refusal.status
+        has_turns = any(message["role"] == "assistant" for message in messages)
+        if not has_turns and (status == 500 or self._has_answered):
+            raise refused.fault
+        try:
+            self._ask(blanked(messages), options, 0)
+        except _Refused:
+            if status == 500 or self._has_answered:
+                raise refused.fault from None
+            raise UsageError(f"The server refuses every request. {refused.fault}") from None
+        except Fault:
+            raise refused.fault from None
+        if not has_turns:
+            raise refused.fault
+        try:
+            return self._ask(messages, options, 0)  # the server may have recovered just now
+        except _Refused as again:
+            raise PromptRefused(str(again.fault)) from None
+
+    def _check_all_was_read(
+        self, sent: Counted, options: Mapping[str, Any], conversation: Conversation
+    ) -> None:
+        first, last = conversation.first, conversation.last
+        conversation.first, conversation.last = first or sent, sent
+        if self._false_alarms >= _FALSE_ALARMS or not truncation.looks_truncated(sent, first, last):
+            return
+        with suppress(_Refused, Fault):
+            usage = self._ask(truncation.with_filler(sent.messages), options, self._retries).usage
+            if 0 < usage.get("prompt_tokens", 0) < sent.tokens + truncation.FILLER_WORDS / 2:
+                raise UsageError(
+                    f"{self.address} silently drops part of the prompt: it read only {sent.tokens:,} "
+                    f"tokens of a longer one, so the model lost its question. {truncation.REMEDY}"
+                )
+        self._false_alarms += 1
+
+    def _ask(self, messages: Sequence[Message], options: Mapping[str, Any], retries: int) -> Reply:
+        """One prompt, with retries. Raises _Refused if another prompt might pass."""
+        last_refusal: Refusal | None = None
 
         def request() -> Reply:
-            nonlocal messages
+            nonlocal last_refusal
+            last_refusal, wording, is_first = None, self._wording, not self._has_answered
             try:
-                return self._request({"messages": messages, **options})
-            except _MaybeTheHistory as refused:
-                if (mended := parseable(messages)) == list(messages):
-                    raise refused.refusal from None
-            messages = mended
-            return request()
+                return self._request(messages, options, wording)
+            except Refusal as refusal:
+                if is_first and (other := self._other_wording(wording, refusal)):
+                    self._reword(wording, other)
+                    return request()
+                last_refusal = refusal
+                return self._answer_to(refusal, messages, options, is_first)
 
-        return with_retries(request, self._retries)
+        try:
+            return with_retries(request, retries)
+        except Fault as fault:
+            if last_refusal and last_refusal.status == 500 and not isinstance(fault, PromptRefused):
+                raise _Refused(last_refusal, fault) from None
+            raise
 
-    @contextmanager
-    def _client(self) -> Iterator[openai.OpenAI]:
-        """One of several clients. Each request walks all its client's connections, so none may have many."""
+    def _request(self, messages: Sequence[Message], options: Mapping[str, Any], wording: _Wording) -> Reply:
+        given = {"model": self.model, wording.limit: self._max_tokens, "temperature": self._temperature}
+        given |= {**options, **self._extra_body}
+        api, server = APIS[wording.api], self._server
+        body = api.request(messages, {name: value for name, value in given.items() if value is not None})
+        content = server.post(api.path, {name: body[name] for name in body if name not in wording.left_out})
         try:
-            client = self._idle.pop()
-        except IndexError:
-            client = self._connect()
-            self._idle += [client] * (_REQUESTS_PER_CLIENT - 1)
-        try:
-            yield client
-        finally:
-            self._idle.append(client)
-
-    def _request(self, body: dict[str, Any]) -> Reply:
-        deadline = time.monotonic() + self._timeout
-        try:
-            # extra_body skips the client's slow walk over every message.
-            with (
-                self._client() as client,
-                client.chat.completions.with_streaming_response.create(
-                    model=self.model, messages=[], extra_body=body
-                ) as response,
-            ):
-                content = bytearray()
-                for piece in response.iter_bytes():
-                    content += piece
-                    if time.monotonic() > deadline:  # some gateways send white space for ever
-                        raise TimeoutError
-        except openai.APIStatusError as error:
-            if error.status_code == 500 and (text := _unparsed_output(error.body)) is not None:
-                self._has_answered = True
-                return Reply({"role": "assistant", "content": text}, False, dict.fromkeys(_USAGE, 0))
-            refusal = self._refusal(error)
-            raise (_MaybeTheHistory(refusal) if error.status_code in (400, 422, 500) else refusal) from None
-        except Exception as error:  # while the body is read, errors are those of the client's transport
-            cause = type(error.__cause__ or error).__name__
-            if cause in ("ConnectError", "ConnectTimeout") and not self._has_answered:
-                raise UsageError(f"Can't reach {self.address}: {error.__cause__}. Check -b.") from None
-            late = f" in {self._timeout:g} s" if "Timeout" in cause else ""
-            raise Transient(f"The model server gave no answer{late} ({cause})") from None
+            reply = read_answer(content, api, server.secrets)
+        except Unreadable as output:
+            reply = as_mistake(output, bool(options["tools"]))
         self._has_answered = True
-        return self._read(bytes(content))
+        return reply
 
-    def _read(self, content: bytes) -> Reply:
-        try:
-            answer = tidy_json(json.loads(content))
-            choice = answer["choices"][0]
-            message = {"role": "assistant", "content": None, **choice["message"]}
-            calls = message.pop("tool_calls", None)
-            if calls:
-                message["tool_calls"] = [{**call, "function": dict(call["function"])} for call in calls]
-            usage = {name: int(answer.get("usage", {}).get(name, 0)) for name in _USAGE}
-        except (ValueError, LookupError, TypeError, AttributeError):
-            text = quoted(content.decode(errors="replace"), self._key)
-            raise Transient(f"The model server's reply has no usable choices: {text}") from None
-        if choice.get("finish_reason") in ("error", "abort"):
-            raise Transient("The model server broke off its reply")
-        return Reply(message, choice.get("finish_reason") == "length", usage)
+    def _other_wording(self, wording: _Wording, refusal: Refusal) -> _Wording | None:
+        """What the server asks for in its refusal, where that changes no result."""
+        words = refusal.message if refusal.status in (400, 404) else ""
+        if (
+            wording.api == "chat"
+            and not self._api_was_given
+            and re.search(r"/responses|Responses API", words)
+        ):
+            return wording._replace(api="responses")
+        if wording.limit == "max_tokens" and re.search(r"[Uu]se .max_completion_tokens", words):
+            return wording._replace(limit="max_completion_tokens")
+        for name, sign in (("stop", "parameter: 'stop'"), ("include", "Encrypted content is not supported")):
+            if sign in words and name not in wording.left_out:
+                return wording._replace(left_out=wording.left_out | {name})
+        return None
 
-    def _refusal(self, error: openai.APIStatusError) -> Exception:
-        status = error.status_code
-        problem = f"{self.address} answered {status}: {quoted(error.response.text, self._key)}"
-        if is_overflow(status, error.response.text):
-            return PromptTooLong(problem)
-        if status == 401 or (status == 403 and not self._has_answered):
-            return UsageError(f"The key was refused. Check -k. {problem}")
-        if status in (404, 405) and not self._has_answered:
-            return UsageError(
-                f"Check the model (-m) and the address (-b), which often ends in /v1. {problem}"
-            )
-        return (
-            Transient(problem, retry_after(error.response.headers))
-            if is_transient(status)
-            else Fault(problem)
-        )
+    def _reword(self, old: _Wording, new: _Wording) -> None:
+        if self._wording is old:  # or else another thread has done it
+            self._wording = new
+            if new.api != old.api:
+                log.info("%s needs the Responses API, so that is used (--api responses).", self.model)
+
+    def _answer_to(
+        self, refusal: Refusal, messages: Sequence[Message], options: Mapping[str, Any], is_first: bool
+    ) -> Reply:
+        """The model's mistake as a reply. Any other refusal raises."""
+        status = refusal.status
+        problem = f"{self.address} answered {status}: {self._server.quoted(refusal.body)}"
+        output = refusal.unreadable_output()
+        # llama.cpp has the same words for broken arguments in the history as for those in the reply.
+        if (status == 500 or output is not None) and _has_broken_calls(messages):
+            raise _Refused(refusal, Fault(problem))
+        if output is not None:
+            self._has_answered = True
+            return as_mistake(Unreadable(output), bool(options["tools"]), self._server.secrets)
+        if refusal.is_out_of_quota():
+            raise UsageError(f"The account has no quota left. Add credit, then --resume. {problem}")
+        if is_overflow(status, refusal.body):
+            raise PromptTooLong(problem)
+        if status == 401 or (status == 403 and is_first):
+            raise UsageError(f"The key was refused. Check -k. {problem}")
+        if is_first and status in (400, 404, 422) and (advice := refusal.advice()):
+            raise UsageError(f"{advice} {problem}")
+        if is_first and status in (404, 405):
+            raise UsageError(f"Check the model (-m) and the address (-b), which often ends in /v1. {problem}")
+        if is_transient(status):
+            raise Transient(problem, refusal.pause)
+        raise _Refused(refusal, Fault(problem))
 
 
-_USAGE = ("prompt_tokens", "completion_tokens")
+def _has_broken_calls(messages: Sequence[Message]) -> bool:
+    def functions(history: Sequence[Message]) -> list[Any]:
+        return [call["function"] for message in history for call in message.get("tool_calls") or ()]
+
+    return functions(parseable(messages)) != functions(messages)
 
 
-def _unparsed_output(error: object) -> str | None:
-    """llama.cpp fails a request when it can't parse what the model wrote, which is the model's failure."""
-    message = error.get("message") if isinstance(error, dict) else None
-    found = re.match(r"Failed to parse input at pos \d+:? ?", str(message))
-    return encodable(found.string[found.end() :]) if found else None
-
-
-def parseable(messages: Sequence[Message]) -> list[Message]:
-    """vLLM and llama.cpp refuse a history with broken arguments, which would turn a mistake into a fault."""
-
-    def mend(call: dict[str, Any]) -> dict[str, Any]:
-        raw = call["function"].get("arguments")
-        try:
-            if isinstance(raw, dict) or isinstance(json.loads(raw), dict):
-                return call
-        except (ValueError, TypeError):
-            pass
-        return {**call, "function": {**call["function"], "arguments": json.dumps({"unparsed": raw})}}
-
-    return [
-        {**m, "tool_calls": list(map(mend, m["tool_calls"]))} if m.get("tool_calls") else m for m in messages
-    ]
+def _checked(extra_body: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        body: dict[str, Any] = json.loads(json.dumps(dict(extra_body), allow_nan=False))
+    except (ValueError, TypeError, RecursionError):
+        raise UsageError("--extra-body must be a JSON object, without NaN or Infinity.") from None
+    if ours := [name for name in _OUR_FIELDS if body.get(name, False) is not False]:
+        raise UsageError(f"--extra-body can't set {', '.join(ours)}, which searcharena sets itself.")
+    if not isinstance(body.get("reasoning", {}), dict):
+        raise UsageError('In --extra-body, reasoning is an object, such as {"effort": "low"}.')
+    return body

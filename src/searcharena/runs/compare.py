@@ -52,6 +52,10 @@ def compare(a: Run, b: Run) -> dict[str, Any]:
     return {
         "tasks": len(questions),
         "metrics": metrics,
+        "spending": {
+            "a": first.spending.figures(a.summary.get("price")),
+            "b": second.spending.figures(b.summary.get("price")),
+        },
         "gained": [row for row in rows if row["task_id"] in in_b and row["task_id"] not in in_a],
         "lost": [row for row in rows if row["task_id"] in in_a and row["task_id"] not in in_b],
         "largest_changes": [row for row in rows[:_CHANGES] if row["a"] != row["b"]],

@@ -3,10 +3,34 @@
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import TypeVar
+
+from searcharena.errors import UsageError
+
+_SPARE_FILE_HANDLES = 32
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+
+def reserve_file_handles(connections: int) -> None:
+    """Raise this process's limit on open files, or refuse a concurrency that it can't hold."""
+    try:
+        import resource
+    except ImportError:  # Windows has no such limit on sockets
+        return
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = connections + _SPARE_FILE_HANDLES
+    if hard != resource.RLIM_INFINITY and hard < needed:
+        raise UsageError(
+            f"So many episodes at once need {needed:,} file handles, and this process may have {hard:,}. "
+            "Lower -c, or raise the limit (ulimit -n)."
+        )
+    wanted = 2 * needed if hard == resource.RLIM_INFINITY else min(2 * needed, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError, OSError):  # macOS has a further limit, which it doesn't report
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def concurrently(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:

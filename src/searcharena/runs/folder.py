@@ -13,7 +13,8 @@ from searcharena.env import Env
 from searcharena.envs import own_class
 from searcharena.errors import UsageError
 from searcharena.folders import claimed, replacing
-from searcharena.keys import without_secrets
+from searcharena.json_values import storable
+from searcharena.keys import settings_without_secrets
 from searcharena.runs.migrations import from_format_1
 from searcharena.runs.recorded import RecordedEnv, rules_of
 from searcharena.runs.records import Record
@@ -23,6 +24,16 @@ from searcharena.task import Task
 FORMAT = 2
 
 _SAME_ON_RESUME = ("env", "env_class", "env_version", "config", "agent", "rollouts", "seed", "fingerprints")
+_HEADER: dict[str, type] = {
+    "env": str,
+    "env_version": int,
+    "config": dict,
+    "agent": dict,
+    "rollouts": int,
+    "fingerprints": dict,
+    "tasks": int,
+}
+_IN_EVERY_RECORD = {"task_id", "rollout", "reward", "stop", "steps"}
 _WHERE_SERVERS_ARE = ("judge_url", "judge_key_var")
 """These change no result, so a run can resume on a new server."""
 
@@ -31,9 +42,7 @@ log = logging.getLogger(__name__)
 
 def stored_config(env: Env) -> dict[str, Any]:
     config = env.config.model_dump(mode="json")
-    return {
-        name: without_secrets(value) if isinstance(value, str) else value for name, value in config.items()
-    }
+    return {name: settings_without_secrets(value) for name, value in config.items()}
 
 
 def resume_conflicts(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
@@ -68,10 +77,10 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
         if key == "config":
             pairs = {name: (value, new[key].get(name)) for name, value in old[key].items()}
             pairs = {name: pair for name, pair in pairs.items() if name not in _WHERE_SERVERS_ARE}
-        elif isinstance(old[key], dict):
+        elif _HEADER.get(key) is dict:
             pairs = {f"{key}.{n}": (old[key].get(n), new[key].get(n)) for n in {**old[key], **new[key]}}
         else:
-            pairs = {key: (old[key], new[key])}
+            pairs = {key: (old.get(key), new.get(key))}
         found += [f"{name}: {a!r}, then {b!r}" for name, (a, b) in pairs.items() if a != b]
     return found
 
@@ -84,24 +93,46 @@ class Run:
         try:
             self.summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_bytes())
             newer = self.summary["format"] > FORMAT
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
             raise UsageError(f"{folder} is not a run folder: it has no readable summary.json.") from None
         if newer:
             raise UsageError(f"The run in {folder} is of a newer format. Upgrade searcharena.")
+        if wrong := [name for name, kind in _HEADER.items() if not isinstance(self.summary.get(name), kind)]:
+            raise UsageError(f"The summary.json in {folder} is damaged: it has no valid {wrong[0]}.")
         self.cut_off = False
         """Whether `records` met a last line that was written only in part."""
         if self.summary["format"] == 1:
             self.summary = from_format_1(self.summary, self.tasks())
+        elif "env_class" not in self.summary or not isinstance(self.summary.get("rules"), dict):
+            raise UsageError(f"The summary.json in {folder} is damaged: it doesn't describe its environment.")
 
     @cached_property
     def env(self) -> RecordedEnv:
         return RecordedEnv(self.summary)
 
     def tasks(self) -> Iterator[Task]:
-        return map(Task.from_json, self._lines("tasks.jsonl"))
+        path = self.folder / "tasks.jsonl"
+        remedy = "Restore it from a copy"
+        if self.summary["format"] > 1:
+            remedy += ", or repeat the command that made the run with --resume"
+        if not path.exists() and next(self.records(), None):
+            raise UsageError(f"The run in {self.folder} has no tasks.jsonl. {remedy}.")
+        count = 0
+        for row in self._lines(path.name):
+            try:
+                task = Task.from_json(row)
+            except (LookupError, TypeError, ValueError, AttributeError):
+                raise UsageError(f"{path} has a line that is not a task. {remedy}.") from None
+            count += 1
+            yield task
+        if count < self.summary["tasks"] and next(self.records(), None):
+            raise UsageError(f"{path} has only {count} of the run's {self.summary['tasks']} tasks. {remedy}.")
 
     def records(self) -> Iterator[Record]:
-        return self._lines("episodes.jsonl")
+        for record in self._lines("episodes.jsonl"):
+            if not (isinstance(record, dict) and record.keys() >= _IN_EVERY_RECORD):
+                raise UsageError(f"{self.folder / 'episodes.jsonl'} has a line that is not an episode.")
+            yield record
 
     def skipped(self) -> list[dict[str, str]]:
         return list(self._lines("skipped.jsonl"))
@@ -130,7 +161,7 @@ class Run:
                 try:
                     if line.strip():
                         yield json.loads(line)
-                except ValueError:
+                except (ValueError, RecursionError):
                     if file.read(4096).strip():
                         raise UsageError(f"{path}, line {number}: not valid JSON.") from None
                     self.cut_off = True
@@ -144,7 +175,7 @@ class RunWriter:
         self._file, self.tally, self.done = file, tally, done
 
     def add(self, record: Record) -> None:
-        self._file.write(json.dumps(record) + "\n")
+        self._file.write(_as_json(record) + "\n")
         self._file.flush()
         self.tally.add(record)
 
@@ -157,12 +188,16 @@ def writing(
 
     def save_summary() -> None:
         finished = tally.episodes >= header["tasks"] * header["rollouts"]
-        _replace(folder / "summary.json", [{**header, "finished": finished, **tally.figures()}], indent=2)
+        figures = {**tally.figures(), **tally.spending.figures(header.get("price"))}
+        _replace(folder / "summary.json", [{**header, "finished": finished, **figures}], indent=2)
 
     with claimed(folder, "summary.json", "run"):
         tally, done = Tally(header["rules"]), dict[str, set[int]]()
         if (folder / "summary.json").exists():
-            _replace(folder / "episodes.jsonl", _kept(Run(folder), header, resume, tally, done))
+            old = Run(folder)
+            if resume and old.summary.get("price"):
+                header = {"price": old.summary["price"], **header}
+            _replace(folder / "episodes.jsonl", _kept(old, header, resume, tally, done))
         elif resume:
             log.warning("There is no run in %s to resume, so this begins one.", folder)
         save_summary()
@@ -202,6 +237,14 @@ def _kept(
         yield record
 
 
+def _as_json(row: Any, indent: int | None = None) -> str:
+    """A tool of the user's may log NaN, which Python would write although it is not JSON."""
+    try:
+        return json.dumps(row, indent=indent, allow_nan=False)
+    except (ValueError, TypeError):
+        return json.dumps(storable(row, levels=100), indent=indent)
+
+
 def _replace(path: Path, rows: Iterable[Any], indent: int | None = None) -> None:
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(row, indent=indent) + "\n" for row in rows)
+        file.writelines(_as_json(row, indent) + "\n" for row in rows)

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import threading
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
@@ -34,24 +35,32 @@ class Player:
     timeout: float = 300
     retries: int = 3
     seed: int | None = None
+    api: str | None = None
+    extra_body: Mapping[str, Any] | None = None
+    shares_openai_key: bool = True
+    """Whether OPENAI_API_KEY goes to a server other than OpenAI's without being named."""
 
     def __post_init__(self) -> None:
         if self.agent and self.model:
             raise UsageError("Pass either --agent or -m, not both.")
         if not self.model and (self.base_url or self.key_var):
             raise UsageError("-b and -k need a model: pass -m MODEL too.")
+        if not self.model and (self.api or self.extra_body):
+            raise UsageError("--api and --extra-body need a model: pass -m MODEL too.")
 
     def describe(self) -> dict[str, Any]:
         """What decides the results. The address is left out, so that a run can resume on a new server."""
         if not self.model:
             return {"name": str(self.agent or DEFAULT_AGENT)}
-        return {"model": self.model, "max_tokens": self.max_tokens, "temperature": self.temperature}
+        sampling = {"model": self.model, "max_tokens": self.max_tokens, "temperature": self.temperature}
+        return {**sampling, **{name: value for name, value in self.chat.request_settings.items() if value}}
 
     @cached_property
     def chat(self) -> "ChatModel":
         from searcharena.models.chat import ChatModel
 
-        options = {name: getattr(self, name) for name in ("max_tokens", "temperature", "timeout", "retries")}
+        names = ("max_tokens", "temperature", "timeout", "retries", "api", "extra_body", "shares_openai_key")
+        options = {name: getattr(self, name) for name in names}
         return ChatModel(self.model or "", self.base_url, self.key_var, **options)
 
     def check(self, env: Env) -> None:

@@ -1,5 +1,6 @@
 """An episode as a line of a run folder, and back."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -20,6 +21,8 @@ def record_of(episode: Episode, rollout: int, fault: Fault | None = None) -> Rec
         score = None if fault else episode.score()
     except Fault as failure:
         score, fault = None, failure
+    if score and not math.isfinite(score.reward):
+        fault, score = Fault(f"{episode.env.name} gave the reward {score.reward}."), None
     solved = score is not None and bool(episode.env.solved(episode, score))
     return {
         "task_id": task.id,
@@ -50,5 +53,5 @@ def episode_of(record: Record, env: Env, task: Task) -> Episode:
 
 
 def _floats(values: Mapping[str, float]) -> dict[str, float]:
-    """A user's environment may give booleans or NumPy's numbers."""
-    return {name: float(value) for name, value in values.items()}
+    """A user's environment may give booleans or NumPy's numbers, or NaN for a metric that doesn't apply."""
+    return {name: float(value) for name, value in values.items() if math.isfinite(value)}

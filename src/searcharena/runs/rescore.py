@@ -17,6 +17,7 @@ from searcharena.runs.concurrency import concurrently
 from searcharena.runs.folder import FORMAT, Run, save_skipped, stored_config, writing
 from searcharena.runs.recorded import rules_of
 from searcharena.runs.records import Record, episode_of, record_of
+from searcharena.runs.spending import Price
 from searcharena.steps import Stop
 from searcharena.task import Task
 from searcharena.toolkit.graded import GraderConfig
@@ -26,7 +27,13 @@ GRADED_AT_ONCE = 16
 log = logging.getLogger(__name__)
 
 
-def rescore(run: Run, arguments: Mapping[str, Any], out: Path, env_class: str | None = None) -> Run:
+def rescore(
+    run: Run,
+    arguments: Mapping[str, Any],
+    out: Path,
+    env_class: str | None = None,
+    price: Price | None = None,
+) -> Run:
     """`env_class` is `module:Class`, as the user gave it. The one that the folder names is never imported."""
     if out.resolve() == run.folder.resolve():
         raise UsageError("Rescoring writes a new run folder. Choose another --out.")
@@ -45,6 +52,7 @@ def rescore(run: Run, arguments: Mapping[str, Any], out: Path, env_class: str | 
         "format": FORMAT,
         "rules": rules_of(env),
         "rescored_from": str(run.folder),
+        **({"price": price._asdict()} if price else {}),
     }
     with writing(out, header, tasks.values()) as writer:
         save_skipped(out, run.skipped())
@@ -58,7 +66,7 @@ def rescore(run: Run, arguments: Mapping[str, Any], out: Path, env_class: str | 
 def carried_over(run: Run, env: Env) -> Iterator[Record]:
     """The episodes that a resumed run keeps. Faults are played again, unless only their grader failed."""
     outdated = _note_new_rules(run, env)
-    tasks = cache(lambda: {task.id: task for task in run.tasks()})
+    tasks = cache(lambda: {task.id: task for task in env.tasks})  # the run's own, as their fingerprint shows
 
     def ungraded() -> Iterator[Record]:
         return filter(_awaits_verdict, run.records())

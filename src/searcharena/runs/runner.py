@@ -1,8 +1,11 @@
 """Plays every task's rollouts, some at once, and writes each episode as it ends."""
 
+import itertools
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +14,12 @@ from searcharena.env import Agent, Env
 from searcharena.errors import Fault, UsageError
 from searcharena.references import InMemory, name_of
 from searcharena.runs.concurrency import concurrently as concurrently
+from searcharena.runs.concurrency import reserve_file_handles
 from searcharena.runs.folder import Run, describe, resume_conflicts, save_skipped, writing
 from searcharena.runs.players import Player
 from searcharena.runs.records import Record, record_of, with_quotes
 from searcharena.runs.rescore import carried_over
+from searcharena.runs.spending import Price
 from searcharena.runs.summary import Tally
 from searcharena.task import Task
 
@@ -22,12 +27,14 @@ DEFAULT_OUTPUTS = Path("outputs")
 
 
 def attempt(env: Env, player: Player, task: Task, rollout: int) -> Record:
-    episode = env.start(task)
+    episode, began, fault = env.start(task), time.monotonic(), None
     try:
         player.play(episode, rollout)
-    except Fault as fault:
-        return record_of(episode, rollout, fault)
-    return record_of(episode, rollout)
+    except Fault as failure:
+        fault = failure
+    seconds = round(time.monotonic() - began, 4)
+    api = {"api": player.chat.api} if player.model else {}
+    return {**record_of(episode, rollout, fault), "seconds": seconds, **api}
 
 
 def evaluate(
@@ -62,12 +69,18 @@ def play_run(
     rollouts: int = 1,
     concurrency: int = 1,
     resume: bool = False,
+    price: Price | None = None,
     watch: Callable[[Path, Tally], None] = lambda folder, tally: None,
     elsewhere: Callable[[Task, int], Record] | None = None,
 ) -> Run:
     """`elsewhere` takes the place of `attempt`, for episodes that are played outside this process."""
     play, tasks = elsewhere or partial(attempt, env, player), env.tasks if tasks is None else tasks
     header = {**describe(env, player.describe(), rollouts, player.seed), "tasks": len(tasks)}
+    if price:
+        header["price"] = price._asdict()
+    if player.model and not elsewhere:
+        # A tool or a judge that waits on the network keeps a connection beside the model's.
+        reserve_file_handles(min(concurrency, len(tasks) * rollouts) * (1 + env.waits_on_io))
     folder = out or (_latest(header) if resume else _new_folder(env.name))
     kept = partial(carried_over, env=env) if resume else None
     with writing(folder, header, with_quotes(env, tasks), kept) as writer:
@@ -81,15 +94,30 @@ def play_run(
 
 
 def _new_folder(env_name: str) -> Path:
-    stem, number = f"{env_name}-{time.strftime('%Y%m%d-%H%M%S')}", 1
-    while (folder := DEFAULT_OUTPUTS / (stem if number == 1 else f"{stem}-{number}")).exists():
-        number += 1
-    return folder
+    """Made here, so that runs that start in the same second each get their own."""
+    stem = f"{env_name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    try:
+        DEFAULT_OUTPUTS.mkdir(exist_ok=True)
+        while True:
+            with suppress(FileExistsError):
+                (folder := DEFAULT_OUTPUTS / next(names)).mkdir(parents=True)
+                return folder
+    except OSError as error:
+        raise UsageError(f"Can't make a run folder in {DEFAULT_OUTPUTS}/: {error}. Pass --out.") from None
 
 
 def _latest(header: dict[str, Any]) -> Path:
     """The newest run in the default folder that has these settings."""
-    for summary in sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), reverse=True):
-        if not resume_conflicts(Run(summary.parent).summary, header):
-            return summary.parent
+    for summary in sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), key=_by_age, reverse=True):
+        with suppress(UsageError):  # a damaged or newer folder is not the run that is looked for
+            if not resume_conflicts(Run(summary.parent).summary, header):
+                return summary.parent
     raise UsageError(f"No run in {DEFAULT_OUTPUTS}/ has these settings. Name the one to resume with --out.")
+
+
+def _by_age(summary: Path) -> tuple[list[int], str]:
+    """By the date, the time and the count in the folder's name."""
+    name = summary.parent.name
+    stamp = re.search(r"\d{8}-\d{6}(?:-\d+)?$", name)
+    return [int(number) for number in stamp[0].split("-")] if stamp else [], name

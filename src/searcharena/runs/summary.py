@@ -7,6 +7,7 @@ from math import comb, inf
 from typing import Any
 
 from searcharena.runs.records import Record
+from searcharena.runs.spending import Spending
 from searcharena.runs.stats import Estimate, Range, estimate
 from searcharena.steps import Fate, Slip
 from searcharena.task import DIFFICULTIES
@@ -17,6 +18,8 @@ class Tally:
         """`rules` are those of a run's summary, which give the ranges of the reward and the metrics."""
         self._ranges = {"reward": rules["reward_range"], **rules.get("metric_ranges", {})} if rules else {}
         self._extremes: dict[str, Range] = {}
+        self.spending = Spending()
+        self.apis: Counter[str] = Counter()
         self.slips: Counter[str] = Counter()
         self.episodes = self.tool_calls = 0
         self.stops: Counter[str] = Counter()
@@ -33,6 +36,9 @@ class Tally:
         self.episodes += 1
         self.stops[record["stop"]] += 1
         self.usage.update(record["usage"])
+        self.spending.add(record)
+        if "api" in record:
+            self.apis[record["api"]] += 1
         self.tool_calls += sum(step["tool"] is not None for step in record["steps"])
         self.slips.update(step["slip"] for step in record["steps"] if "slip" in step)
         if record["reward"] is None:
@@ -84,6 +90,7 @@ class Tally:
             "tool_calls": self.tool_calls,
             "slips": dict(self.slips),
             "usage": dict(self.usage),
+            "apis": dict(self.apis),
             "metrics": self._estimates(sums, self.scored),
             "by": by,
             "diagnosis": {fate: self.fates[fate] for fate in Fate} if self.fates else {},
@@ -120,6 +127,11 @@ def remarks(summary: Mapping[str, Any]) -> list[str]:
             "Give the server more room (vLLM: --max-model-len; llama.cpp: --ctx-size), or lower the "
             "environment's budget."
         )
+    if refused := stops.get("refused"):
+        found.append(
+            f"In {refused} episodes the server refused what the model had written or fetched, as a content "
+            "filter does. They are scored as if their turns had run out, and their last step has the reason."
+        )
     if abandoned := stops.get("abandoned"):
         found.append(f"The agent left {abandoned} episodes without an answer. They are scored as they stood.")
     slips = summary.get("slips", {})
@@ -130,6 +142,13 @@ def remarks(summary: Mapping[str, Any]) -> list[str]:
         )
     if cut := slips.get(Slip.CALL_CUT_OFF):
         found.append(f"The token limit cut off {cut} tool calls, which count as mistakes. Raise -t.")
+    if unread := slips.get(Slip.CALL_UNREADABLE):
+        found.append(
+            f"The server could not parse {unread} tool calls, which count as mistakes. If that is most of "
+            "them, check that its tool-call parser fits the model."
+        )
+    if large := slips.get(Slip.REPLY_TOO_LARGE):
+        found.append(f"{large} replies were past the size limit, and count as cut off.")
     return found
 
 

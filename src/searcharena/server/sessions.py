@@ -20,6 +20,7 @@ from searcharena.server.wire import Refusal, ResetRequest, failure
 from searcharena.task import Task, with_difficulty
 
 SEARCH_THREADS = 32
+REMEMBERED_EXPIRIES = 100_000
 
 
 @dataclass(eq=False)
@@ -50,6 +51,8 @@ class Sessions:
         # Each is in order of last use. Ended episodes are kept only while there is room.
         self._open: OrderedDict[Hashable, Session] = OrderedDict()
         self._ended: OrderedDict[Hashable, Session] = OrderedDict()
+        self._expired: OrderedDict[int, None] = OrderedDict()
+        """Hashes of the keys of episodes that expired in play, which is a fault and not a wrong id."""
         self._threads = ThreadPoolExecutor(SEARCH_THREADS, "search")
         self._tasks = {task.id: task for task in env.tasks} if env else {}
         self._levels: dict[str, list[Task]] = {}
@@ -88,7 +91,7 @@ class Sessions:
                 table.move_to_end(key)
                 return session
         gone = f"ended or expired (after {self.idle_seconds:g} idle seconds). Reset to begin another."
-        if episode_id is None:
+        if episode_id is None or hash(key) in self._expired:
             raise Refusal(404, "EXECUTION_ERROR", f"The episode has {gone}", fault=True)
         raise Refusal(404, "EXECUTION_ERROR", f"The episode {episode_id[:100]!r} is unknown, or has {gone}")
 
@@ -125,6 +128,7 @@ class Sessions:
     def drop(self, key: Hashable) -> None:
         self._open.pop(key, None)
         self._ended.pop(key, None)
+        self._expired.pop(hash(key), None)
 
     def _retire(self, session: Session) -> None:
         # A reset may have taken its key while it was searching.
@@ -135,7 +139,11 @@ class Sessions:
         oldest = time.monotonic() - self.idle_seconds
         for table in (self._open, self._ended):
             while table and next(iter(table.values())).used_at < oldest:
-                table.popitem(last=False)
+                key, _ = table.popitem(last=False)
+                if table is self._open:
+                    self._expired[hash(key)] = None
+        while len(self._expired) > REMEMBERED_EXPIRIES:
+            self._expired.popitem(last=False)
 
     def _make_room(self) -> None:
         self._expire()

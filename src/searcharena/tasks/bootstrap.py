@@ -34,6 +34,20 @@ _VARIABLES = {
     "finance": ("BASETEN_API_KEY", "BASETEN_MODEL_URL"),
     "legal": ("USPTO_API_KEY", "SEARCH_API_KEY", "DATALAB_API_KEY"),
 }
+_MODEL_FLAGS: dict[str, dict[str, list[str]]] = {
+    "explore_model": {
+        "email": ["--explore-model"],
+        "web": ["--explore-model", "--distract-model", "--extend-model"],
+        "finance": ["--explore-model", "--collect-model", "--extend-agent-model"],
+        "legal": ["--extract-model", "--generate-model"],
+    },
+    "verify_model": {
+        "email": ["--verify-model"],
+        "web": ["--verify-model"],
+        "finance": ["--verify-model", "--extend-verification-model"],
+        "legal": [],
+    },
+}
 _ELSEWHERE = (
     "Or pass tasks: a file, a folder, a hub id, or one of builtin:email, builtin:web, builtin:finance and "
     "builtin:legal, which need no keys."
@@ -76,6 +90,14 @@ class BootstrapConfig(Config):
         None, description="`Name you@example.com`, which the SEC asks of its clients."
     )
     extension_rounds: int = Field(0, ge=0, description="Hops to add. For web and finance only.")
+    explore_model: str | None = Field(
+        None,
+        min_length=1,
+        description="The Claude model of every stage that writes tasks. The default is the pipeline's.",
+    )
+    verify_model: str | None = Field(
+        None, min_length=1, description="The Claude model that verifies them. Legal has no such stage."
+    )
 
 
 def bootstrap(config: BootstrapConfig) -> str:
@@ -107,7 +129,10 @@ def _path(name: str | None) -> Path | None:
 
 def _input(config: BootstrapConfig) -> Path | None:
     """The user's mail, or seeds."""
-    mine, other = ("local_input_path", "seed_input_path")[:: 1 if config.domain == "email" else -1]
+    if config.domain == "email":
+        mine, other = "local_input_path", "seed_input_path"
+    else:
+        mine, other = "seed_input_path", "local_input_path"
     if getattr(config, other):
         log.warning("The %s domain doesn't use %s. It takes %s.", config.domain, other, mine)
     if (path := _path(getattr(config, mine))) and not path.is_file():
@@ -138,8 +163,6 @@ def _check(config: BootstrapConfig, clone: Path) -> None:
         needs.append(f"the environment variables {', '.join(missing)}")
     if config.domain == "finance" and not config.identity:
         needs.append('the argument identity ("Name you@example.com", which the SEC asks for)')
-    if config.domain == "legal" and not config.seed_input_path:
-        needs.append("the argument seed_input_path (a file of patent application numbers, one a line)")
     programs = ["uv"] if _is_clone(clone) else ["git", "uv"]
     needs += [f"the program {name}" for name in programs if not shutil.which(name)]
     if needs:
@@ -187,7 +210,10 @@ def _generate(config: BootstrapConfig, python: Path, clone: Path, folder: Path) 
         log.info("Generating %s tasks with %s, which calls paid services.", config.domain, module)
         _run(module, [python, "-m", module, *flags], clone, environment)
         if not read_tasks(str(output)).drafts:
-            raise Fault(f"{module} finished, but none of its tasks is usable. Its output is above.")
+            raise Fault(
+                f"{module} finished, but none of its tasks is usable. Its output is above. If a model that "
+                "it calls has been retired, name others with explore_model and verify_model."
+            )
         mail = _path(config.local_input_path) or output / "index_output" / "epstein_only.json"
         if config.domain == "email" and mail.is_file():  # the task files hold only their gold threads
             shutil.copyfile(mail, output / "corpus.json")
@@ -206,6 +232,9 @@ def _generate(config: BootstrapConfig, python: Path, clone: Path, folder: Path) 
 
 def _flags(config: BootstrapConfig, clone: Path, scratch: Path) -> list[object]:
     flags: list[object] = ["--max-workers", config.max_workers]
+    for argument, by_domain in _MODEL_FLAGS.items():
+        if model := getattr(config, argument):
+            flags += [f"{flag}={model}" for flag in by_domain[config.domain]]
     if config.domain == "email":
         flags += ["--num", config.num_explorations, "--max-iterations", config.max_iterations]
         return [*flags, "--input", _path(config.local_input_path)] if config.local_input_path else flags

@@ -1,12 +1,13 @@
 """What the environments that take a text answer share: the choice of who grades it."""
 
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from searcharena.config import Config
 from searcharena.env import Env
+from searcharena.errors import UsageError
 from searcharena.grading.answers import matches
 from searcharena.grading.graders import FunctionGrader, Grader
 from searcharena.references import OrFunction, resolve_function
@@ -33,14 +34,32 @@ class GraderConfig(Config):
         pattern=r"^[A-Za-z_]\w*$",
         description="The environment variable that holds the judge's key. For OpenAI it is `OPENAI_API_KEY`.",
     )
+    judge_api: Literal["chat", "responses"] | None = Field(
+        None, description="The judge's API. The default is `chat`, unless its server asks for `responses`."
+    )
+    judge_extra_body: dict[str, Any] | None = Field(
+        None,
+        description='Further fields for each request to the judge, such as `{"reasoning_effort": "low"}`.',
+    )
 
     @model_validator(mode="after")
     def _one_grader(self) -> Self:
         if self.grader and self.judge:
             raise ValueError("Give either grader or judge, not both.")
-        if not self.judge and (self.judge_url or self.judge_key_var):
-            raise ValueError("The judge's address and key need a judge: pass --judge MODEL too.")
+        if not self.judge and (
+            self.judge_url or self.judge_key_var or self.judge_api or self.judge_extra_body
+        ):
+            raise ValueError("The judge's settings need a judge: pass --judge MODEL too.")
         return self
+
+    @property
+    def judge_holds_openai_key(self) -> bool:
+        """Whether OPENAI_API_KEY is the judge's, so that it must not go to the player's server unasked."""
+        if not self.judge:
+            return False
+        from searcharena.models.transport import DEFAULT_KEY_VAR, is_openai
+
+        return self.judge_key_var == DEFAULT_KEY_VAR if self.judge_key_var else is_openai(self.judge_url)
 
 
 class GradedEnv(Env):
@@ -50,10 +69,21 @@ class GradedEnv(Env):
     def grader(self) -> Grader | None:
         config = self.config
         if config.judge:
-            from searcharena.grading.judge import Judge
+            from searcharena.grading.judge import Judge, in_judges_flags
             from searcharena.models.chat import ChatModel
 
-            return Judge(ChatModel(config.judge, config.judge_url, config.judge_key_var))
+            try:
+                model = ChatModel(
+                    config.judge,
+                    config.judge_url,
+                    config.judge_key_var,
+                    api=config.judge_api,
+                    extra_body=config.judge_extra_body,
+                    shares_openai_key=False,
+                )
+            except UsageError as error:
+                raise UsageError(in_judges_flags(str(error))) from None
+            return Judge(model)
         if config.grader:
             return FunctionGrader(resolve_function(config.grader, "grader"), str(config.grader))
         return None

@@ -18,6 +18,8 @@ RETRIES = 3
 MAX_PAUSE = 10.0
 MAX_FIELD_CHARS = 1000
 NO_REGION = "wt-wt"
+SURE_QUERY = "weather forecast"
+"""A query that surely has hits, which tells a miss from a block."""
 
 
 class RateLimit:
@@ -52,7 +54,6 @@ class Ddgs(Engine):
     """ddgs raises one error for a block and for a miss. A query that surely has hits tells them apart."""
 
     name = "The ddgs search"
-    SURE_QUERY = "weather forecast"
     # ddgs asks these two directly, so they go on answering when every search engine has blocked us.
     _ENCYCLOPEDIA = re.compile(r"https?://([\w-]+\.)*(wikipedia\.org|grokipedia\.com)/")
 
@@ -66,7 +67,7 @@ class Ddgs(Engine):
         count = max(count, 3)
         if self._from_engines(results := self._ask(query, count, region)):
             return results
-        if not self._from_engines(self._ask(self.SURE_QUERY, 10, "us-en")):
+        if not self._from_engines(self._ask(SURE_QUERY, 10, "us-en")):
             raise Failed("It is blocked or unreachable: even a query that surely has hits gets none.")
         return self._ask(query, count, region)  # the block may have lifted just now
 
@@ -103,6 +104,14 @@ class Searxng(Engine):
     def _try(self, query: str, count: int, region: str) -> list[Result]:
         if not (words := self._COMMAND.sub("", query).strip()):
             return []
+        results, silent = self._ask(words, region)
+        # A suspended engine is listed in every reply for days, while the others go on answering.
+        if not results and silent and not self._ask(SURE_QUERY, NO_REGION)[0]:
+            raise Failed(f"Its engines did not answer: {str(silent)[:200]}")
+        return results
+
+    def _ask(self, words: str, region: str) -> tuple[list[Result], Any]:
+        """The results, and the engines that gave none because they failed."""
         params = {"q": words, "format": "json"}
         if region != NO_REGION:
             country, _, language = region.partition("-")
@@ -119,9 +128,7 @@ class Searxng(Engine):
             results = _results(answer["results"], "url", "content")
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Failed("Its answer is not SearXNG's JSON. Check searxng_url.") from None
-        if not results and (silent := answer.get("unresponsive_engines")):
-            raise Failed(f"Its engines did not answer: {str(silent)[:200]}")
-        return results
+        return results, answer.get("unresponsive_engines")
 
 
 def _results(rows: list[dict[str, Any]], href: str, body: str) -> list[Result]:

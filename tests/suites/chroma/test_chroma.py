@@ -174,6 +174,8 @@ def test_the_cloud_client_takes_its_variables_and_keeps_to_its_limits(store, ser
     assert {request.headers["X-Chroma-Token"] for request in requests} == {"ck-secret"}
     bodies = [json.loads(request.content or "{}") for request in requests]
     assert max(body.get("n_results", 0) for body in bodies) == 300
+    assert max(json.dumps(body.get("where")).count('"$') for body in bodies) == 3
+    assert not any("$nin" in json.dumps(body.get("where")) for body in bodies)
     assert max(len(body.get("ids") or ()) for body in bodies) == 300
 
     requests = []

@@ -31,7 +31,9 @@ def contents(cluster, name):
     episodes = sorted(read_jsonl(folder / "episodes.jsonl"), key=lambda e: (e["task_id"], e["rollout"]))
     summary = json.loads((folder / "summary.json").read_text())
     means = {name: round(figure["mean"], 9) for name, figure in summary.pop("metrics").items()}
-    del summary["by"]
+    del summary["by"], summary["latency"]
+    for episode in episodes:
+        del episode["seconds"]
     return episodes, means, summary, read_jsonl(folder / "tasks.jsonl")
 
 

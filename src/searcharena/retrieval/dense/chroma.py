@@ -1,6 +1,7 @@
 """Vectors in a Chroma collection: embedded, on a server, or in Chroma Cloud. Texts stay in the index."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import nullcontext
@@ -85,15 +86,29 @@ class Chroma:
         for at in range(0, len(queries), _QUERIES_PER_REQUEST):
             found += self._query(queries[at : at + _QUERIES_PER_REQUEST], min(wanted, page))
         for query, ranking in zip(queries, found, strict=True):
-            while len(ranking) < wanted and ranking and len(ranking) % page == 0:
-                rest = {"row": {"$nin": [row for row, _ in ranking]}}
-                if not (more := self._query(query[None], min(wanted - len(ranking), page), rest)[0]):
-                    break
-                ranking += more
+            if len(ranking) == page < wanted:
+                ranking[:] = self._beyond_a_page(query, wanted)
             # A graph may leave a few rows out of reach, but not most of them.
             if 2 * len(ranking) < wanted:
                 raise Fault(f"{self._name} has lost records since it was opened.")
         return [ranked(ranking)[:k] for ranking in found]
+
+    def _beyond_a_page(self, query: Matrix, wanted: int) -> Ranking:
+        """Asks ever smaller ranges of rows. Chroma Cloud's 8 predicates are too few to list rows to skip."""
+        scores: dict[int, float] = {}
+        crowded = deque([(0, self._rows)])
+        while crowded:
+            start, end = crowded.popleft()
+            middle = (start + end) // 2
+            for first, last in ((start, middle), (middle, end)):
+                within = {"$and": [{"row": {"$gte": first}}, {"row": {"$lt": last}}]}
+                ranking = self._query(query[None], CLOUD_RECORDS, within)[0]
+                scores.update(ranking)
+                if len(ranking) == CLOUD_RECORDS < last - first:
+                    worst = ranking[-1][1]
+                    if sum(score >= worst for score in scores.values()) < wanted:
+                        crowded.append((first, last))
+        return list(scores.items())
 
     def _query(self, queries: Matrix, k: int, where: Any = None) -> list[Ranking]:
         reply = self._call(self._collection.query, queries, n_results=k, where=where, include=["distances"])
@@ -136,7 +151,9 @@ class Chroma:
             try:
                 outcome.set_result(function(*args, **options))
             except BaseException as error:  # the client raises bare Exceptions, and Rust's panics
-                words = quoted(str(error), self._key) or type(error).__name__
+                words = (
+                    quoted(str(error), self._key, address=self._config.chroma or "") or type(error).__name__
+                )
                 outcome.set_exception(Fault(f"{self._name} failed: {words}"))
 
         threading.Thread(target=run, daemon=True).start()

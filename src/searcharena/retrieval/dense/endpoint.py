@@ -38,6 +38,7 @@ class Endpoint:
             max_retries=RETRIES,
         )
         self._model, self._name = model, f"The embeddings server at {without_secrets(base_url)}"
+        self._url = base_url
         self._has_answered = self._has_cut = False
 
     def __call__(self, texts: Sequence[str], queries: bool) -> Matrix:
@@ -53,7 +54,7 @@ class Endpoint:
                 model=self._model, input=list(texts), encoding_format="float"
             )
         except openai.APIStatusError as error:
-            status, words = error.status_code, quoted(error.response.text, self._key)
+            status, words = error.status_code, quoted(error.response.text, self._key, address=self._url)
             # llama.cpp answers 500 where others answer 400.
             too_large = status in (400, 413, 422) or (status == 500 and "too large" in words)
             if too_large and self._has_answered and (len(texts) > 1 or len(texts[0]) > _SHORTEST_CUT):
@@ -86,10 +87,10 @@ class Endpoint:
             items = sorted(json.loads(content)["data"], key=lambda item: item.get("index") or 0)
             vectors = np.array([item["embedding"] for item in items], np.float32)
             usable = len(items) == count and vectors.ndim == 2 and vectors.size > 0
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             usable = False
         if not usable:
-            words = quoted(content.decode(errors="replace"), self._key)
+            words = quoted(content.decode(errors="replace"), self._key, address=self._url)
             kind = Fault if self._has_answered else UsageError
             raise kind(f"{self._name} did not give one vector for each text: {words}")
         self._has_answered = True

@@ -1,0 +1,92 @@
+"""Plainer forms of a history, for a server that refuses what the model wrote in an earlier turn.
+
+Only the request changes. The log keeps what the model wrote, and each form has as many messages as it.
+"""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from searcharena.json_values import read_arguments
+from searcharena.models.apis import ITEMS
+from searcharena.steps import Message, text_of
+
+Repair = Callable[[Sequence[Message]], list[Message]]
+
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_LONG_NUMBER = re.compile(r"\d{19}|\d[eE][+-]?\d{3}")
+_LONE_SURROGATE = re.compile(r"\\ud[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..)\\ud[c-f]", re.IGNORECASE)
+
+
+def parseable(messages: Sequence[Message]) -> list[Message]:
+    """With valid arguments, names and ids in every call, and plain text for content."""
+    mended: list[Message] = []
+    ids: list[str] = []
+    for number, message in enumerate(messages):
+        if message["role"] == "assistant":
+            message = _parseable_turn(message, number)
+            ids = [call["id"] for call in reversed(message.get("tool_calls") or ())]
+        elif message["role"] == "tool" and ids:
+            message = {**message, "tool_call_id": ids.pop()}
+        mended.append(message)
+    return mended
+
+
+def without_reasoning(messages: Sequence[Message]) -> list[Message]:
+    """With only the standard fields. Claude signs its thinking for the history as it was before a prune."""
+    standard = ("role", "content", "tool_calls", "tool_call_id")
+    return [{key: message[key] for key in standard if key in message} for message in parseable(messages)]
+
+
+def blanked(messages: Sequence[Message]) -> list[Message]:
+    """With none of the task's or the model's words. A server that refuses this too refuses any episode."""
+    blank: list[Message] = []
+    for message in without_reasoning(messages):
+        if message["role"] != "system":
+            message["content"] = "Say hello." if message["role"] == "user" else "Hello."
+        if calls := message.get("tool_calls"):
+            message["tool_calls"] = [
+                {**call, "function": {"name": "greet", "arguments": "{}"}} for call in calls
+            ]
+        blank.append(message)
+    return blank
+
+
+REPAIRS: tuple[Repair, ...] = (parseable, without_reasoning)
+"""From the least change to the most."""
+
+
+def _parseable_turn(message: Message, number: int) -> Message:
+    mended, calls = dict(message), message.get("tool_calls")
+    if isinstance(message.get("content"), list):
+        mended["content"] = text_of(message)
+    if calls:
+        ids = [call.get("id") or "" for call in calls]
+        if len(set(ids)) < len(ids) or not all(map(_PLAIN_NAME.fullmatch, ids)):
+            ids = [
+                f"{number:05x}{position:04x}" for position in range(len(calls))
+            ]  # Mistral takes 9 characters
+        mended["tool_calls"] = [
+            {**call, "id": call_id, "type": "function", "function": _parseable_function(call["function"])}
+            for call, call_id in zip(calls, ids, strict=True)
+        ]
+    elif not text_of(message).strip():
+        mended["content"] = "(no reply)"
+    if mended != message:
+        mended.pop(ITEMS, None)
+    return mended
+
+
+def _parseable_function(function: dict[str, Any]) -> dict[str, Any]:
+    name: str = function["name"]
+    raw: Any = function.get("arguments")
+    try:
+        arguments = read_arguments(raw)
+        is_plain = isinstance(raw, str) and raw.lstrip().startswith("{")
+        if not is_plain or _LONG_NUMBER.search(raw) or _LONE_SURROGATE.search(raw):
+            raw = json.dumps(arguments, ensure_ascii=False)
+    except ValueError:
+        raw = json.dumps({"unparsed": raw if isinstance(raw, str) else json.dumps(raw)}, ensure_ascii=False)
+    plain_name = re.sub(r"[^A-Za-z0-9_-]", "_", name[:64]) or "unnamed"
+    return {**function, "name": plain_name, "arguments": raw}
