@@ -45,7 +45,7 @@ FULL_ID_HELP = "DOC_chunk_0, where DOC is the document's id"
 SHORT_ID_HELP = "c7, whose neighbours in its document are c7-1 and c7+1"
 
 _DOCUMENT = re.compile(
-    r"""<Document\s+id\s*=\s*(?:"([^"<>]*)"[^<>]*|'([^<>]*)'[^<>']*|([^<>]*))>"""
+    r"""<Document\s++id\s*+=\s*+(?:"([^"<>]*+)"[^<>]*+|'([^<>]*)'[^<>']*+|([^<>]*+))>"""
     r"(?:(?:(?!<Document\s).)*?</Document>)?",
     re.IGNORECASE | re.DOTALL,
 )
@@ -191,7 +191,7 @@ class Context1(CorpusEnv):
         ]
 
     def footer(self, episode: Episode, step: Step) -> str:
-        use = used(held([*episode.steps, step]))
+        use = used(held(episode.steps, then=step))
         advice = " Over half is used: prune what you don't need, or finish." if use > self.budget / 2 else ""
         return f"\n\n[Context: {use} of {self.budget} {self._unit}.{advice}]"
 
@@ -224,7 +224,7 @@ class Context1(CorpusEnv):
     def _search(self, episode: Episode, call: Search) -> Step:
         if not call.query.strip():
             raise Mistake("The query is empty. Give some words to search for.")
-        returned = seen(step for step in episode.steps if step.tool == "search_corpus")
+        returned = seen(episode.steps, "search_corpus")
         hits = self.search(episode.task, call.query, self._k(call.k), returned)
         return self._show(episode, hits, "" if hits else "No new chunk matches. Try other words.")
 

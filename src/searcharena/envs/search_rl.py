@@ -113,7 +113,7 @@ class SearchRL(CorpusEnv):
         return None
 
     def footer(self, episode: Episode, step: Step) -> str:
-        use = used(held([*episode.steps, step]))
+        use = used(held(episode.steps, then=step))
         return f"\n\n[Context: {use} of {self.budget} tokens. {self.warning(use) or ''}".rstrip() + "]"
 
     def reply(self, episode: Episode, text: str) -> Step:

@@ -84,7 +84,7 @@ class Ledger:
         lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []  # less one that was cut off
         if lines and not resume:
             raise UsageError(f"{self.folder} already holds tasks. Pass --resume, or choose another --out.")
-        if lines and (changed := [name for name, value in self._settings.items() if old[name] != value]):
+        if lines and (changed := [name for name, value in self._settings.items() if old.get(name) != value]):
             raise UsageError(f"Can't resume {self.folder} with another {' and '.join(changed)}.")
         try:
             records = [json.loads(line) for line in lines]

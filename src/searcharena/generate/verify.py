@@ -1,7 +1,6 @@
 """The checks that need the model. Each is a fresh conversation, which knows nothing of the exploration."""
 
 import contextlib
-import re
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -105,7 +104,8 @@ def _review(chain: Sequence[Json], question: str, candidates: list[Hit], complet
     for _ in range(2):
         message = complete([{"role": "user", "content": prompt + problem}], [_REPORT.schema()]).message
         calls = [call["function"].get("arguments") for call in message.get("tool_calls") or ()]
-        written = re.findall(r"(?s)\{.*\}", without_thinking(text_of(message)))
+        text = without_thinking(text_of(message))
+        written = [text[text.index("{") : text.rindex("}") + 1]] if "{" in text and "}" in text else []
         try:
             review = _REPORT.parse(next(iter([*calls, *written]), None))
         except Mistake as mistake:

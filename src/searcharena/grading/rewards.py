@@ -11,7 +11,7 @@ from searcharena.episode import Episode
 from searcharena.grading.answers import answer_f1, matches
 from searcharena.grading.evidence import Evidence, carries, weigh
 from searcharena.grading.squad import squad_em, squad_f1
-from searcharena.steps import Passage, Step, Stop, held, seen
+from searcharena.steps import Passage, Step, Stop, held, hold, seen
 from searcharena.task import Task
 
 STRICT_EVIDENCE_WEIGHT = 0.4
@@ -77,7 +77,8 @@ def measure(
     task, steps = episode.task, episode.steps
     answer = episode.ending.answer if episode.ending else None
     evidence = weigh(task.facts, judged)
-    turns_charged = episode.env.max_turns if episode.stop is Stop.CONTEXT_LIMIT else episode.turns
+    was_refused = episode.stop in (Stop.CONTEXT_LIMIT, Stop.REFUSED)
+    turns_charged = episode.env.max_turns if was_refused else episode.turns
     return {
         "f_beta": evidence.f_beta(beta),
         "recall": evidence.recall,
@@ -129,9 +130,11 @@ def turn_penalty(turns: int, max_turns: int) -> float:
 def prune_accuracy(task: Task, steps: Sequence[Step]) -> float:
     """The share of pruned chunks that carried no fact, or only one that the remaining chunks establish."""
     shown, right, total = seen(steps), 0, 0
-    for number, step in enumerate(steps, 1):
+    context: dict[str, Passage] = {}
+    for step in steps:
+        hold(context, step)
         if step.pruned:
-            kept = weigh(task.facts, held(steps[:number]).values()).established
+            kept = weigh(task.facts, context.values()).established
             lacking = [
                 p for fact, found in zip(task.facts, kept, strict=True) if not found for p in fact.places
             ]

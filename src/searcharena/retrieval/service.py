@@ -41,7 +41,7 @@ class Service:
             hits = [_hit(entry) for entry in response.json()["result"][0]]
         except (ValueError, LookupError, TypeError, AttributeError):
             kind = Fault if self._has_answered else UsageError
-            words = quoted(response.text, self._key)
+            words = quoted(response.text, self._key, address=str(response.url))
             raise kind(f"{self._name} did not answer as Search-R1's /retrieve does: {words}") from None
         self._has_answered = True
         return hits
@@ -55,7 +55,8 @@ class Service:
             raise Transient(f"{self._name} gave no answer ({type(error).__name__})") from None
         if response.is_success:
             return response
-        problem = f"{self._name} answered {response.status_code}: {quoted(response.text, self._key)}"
+        words = quoted(response.text, self._key, address=str(response.url))
+        problem = f"{self._name} answered {response.status_code}: {words}"
         if response.status_code in _BUSY_OR_DOWN:
             raise Transient(problem, retry_after(response.headers))
         if response.status_code in (401, 403, 404, 405) and not self._has_answered:

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import Counter as Tally
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -95,6 +95,8 @@ def ask(
     temperature: float | None = None,
     timeout: float = 300,
     retries: int = 3,
+    api: str | None = None,
+    extra_body: Mapping[str, Any] | None = None,
     watch: Watcher = lambda rollout, step: None,
     **arguments: Any,
 ) -> Answer:
@@ -108,7 +110,18 @@ def ask(
     if rollouts < 1:
         raise UsageError(f"rollouts must be at least 1, and is {rollouts}.")
     config = Context1Config.parse(arguments)
-    player = Player(None, model, base_url, key_var, max_tokens, temperature, timeout, retries)
+    player = Player(
+        None,
+        model,
+        base_url,
+        key_var,
+        max_tokens,
+        temperature,
+        timeout,
+        retries,
+        api=api,
+        extra_body=extra_body,
+    )
     env = _Watched(config)
     player.check(env)
     env.over(open_corpus(corpus if isinstance(corpus, Corpus) else os.fspath(corpus), config))
