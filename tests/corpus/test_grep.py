@@ -11,6 +11,7 @@ from searcharena import Corpus, UsageError
 from searcharena.corpus import grep
 from searcharena.corpus.document import Document
 from searcharena.corpus.literals import ANYTHING, required
+from searcharena.corpus.patterns import parse
 
 WORDS = [
     *"alpha Alpha ALPHA alph alphaa beta betabeta task TAS\u212a ta\u017fk straße STRASSE STRAẞE".split(),
@@ -80,7 +81,7 @@ def test_awkward_patterns(corpus, pattern):
 
 def test_every_pair_that_re2_takes_for_the_same_letter_folds_alike():
     everything = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x20000)]))
-    cased = [c for c in everything if c.upper() != c.lower() and required(c) != ANYTHING]
+    cased = [c for c in everything if c.upper() != c.lower() and required(parse(c)) != ANYTHING]
     partners = "".join(re2.findall(f"(?i)[{''.join(cased)}]", everything))
     assert len(partners) > 1500
     for letter in cased:
@@ -88,16 +89,16 @@ def test_every_pair_that_re2_takes_for_the_same_letter_folds_alike():
 
 
 def test_what_a_pattern_requires():
-    assert required(r"(?i)\bJohn\s(Smith|Jones)s?\.") == [["John", [["Smith"], ["Jones"]], "."]]
-    assert required(r"\d*|x") == [[], ["x"]]
+    assert required(parse(r"(?i)\bJohn\s(Smith|Jones)s?\.")) == [["John", [["Smith"], ["Jones"]], "."]]
+    assert required(parse(r"\d*|x")) == [[], ["x"]]
 
 
 def test_a_rare_word_is_looked_for_in_few_chunks_across_batches(monkeypatch):
     rows = [0, 4095, 4096, 8202]
     texts = (f"Entry {n} of the ledger {'in Zanzibar' * (n in rows)}" for n in range(8203))
     corpus = Corpus.open([Document(str(n), text) for n, text in enumerate(texts)])
-    read, matches = [], grep._matches
-    monkeypatch.setattr(grep, "_matches", lambda texts, p: read.append(len(texts)) or matches(texts, p))
+    read, matches = [], grep.matching
+    monkeypatch.setattr(grep, "matching", lambda texts, p: read.append(len(texts)) or matches(texts, p))
     assert [int(hit.doc_id) for hit in corpus.grep("anzibar")] == rows
     assert [int(hit.doc_id) for hit in corpus.grep("(?i)ZANZIBAR|Timbuktu", 3)] == rows[:3]
     assert corpus.grep("zanzibar") == []

@@ -1,4 +1,4 @@
-"""Regex search over chunks. RE2 takes linear time, so no pattern can hang an episode.
+"""Regex search over chunks, by RE2, with a limit on the work of one call.
 
 Each chunk has a signature: a bit set for the hash of every four bytes of its case-folded text. Only a
 chunk that has the bits of a pattern's required literals can match, and RE2 reads only those. Signatures
@@ -14,15 +14,23 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from searcharena.corpus.cache import remembered
-from searcharena.corpus.chunk_file import BATCH_ROWS, ChunkFile
+from searcharena.corpus.chunk_file import BATCH_ROWS, ChunkFile, text_array
+from searcharena.corpus.document import Hit
 from searcharena.corpus.literals import Needs, required
-from searcharena.errors import UsageError
+from searcharena.corpus.patterns import parse
+from searcharena.corpus.scans import Scan, matching, places, plan
 
 _FILE = "signatures.bin"
 _HASH_BITS = 12
 _BITS = 1 << _HASH_BITS
 _SIGNED_AT_ONCE = 64  # their signatures fit the processor's cache
 _READ_AT_ONCE = 1024
+_WORK_AT_ONCE = 8_000_000  # between pieces, a call can end at its k-th match, or be interrupted
+_WORK_A_CHUNK = 60  # in bytes
+
+# A call may do the work of two plain scans of the corpus, within these bounds.
+MIN_WORK = 250_000_000
+MAX_WORK = 2_000_000_000
 
 
 def _hashes(folded: bytes) -> NDArray[np.uint32]:
@@ -45,22 +53,92 @@ def write_signatures(folder: Path, first_row: int, batch: Sequence[str]) -> None
         file.write(signatures.T.tobytes())
 
 
+class Matches(list[Hit]):
+    """The chunks that grep found."""
+
+    advice = ""
+    """Empty, unless the call reached its limit on work. It then says so, and how to do better."""
+
+
+class _OutOfWork(Exception):
+    def __init__(self, row: int) -> None:
+        self.row = row
+        """Every match before this row has been given."""
+
+
+class _Allowance:
+    def __init__(self, work: int) -> None:
+        self._left = work
+
+    def matching(self, scans: list[Scan], rows: NDArray[np.intp], texts: pa.Array) -> Iterator[int]:
+        """Those of `rows` whose `texts` pass all the scans."""
+        scan, *later = scans
+        offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+        work_before = (offsets + _WORK_A_CHUNK * np.arange(len(offsets))) * scan.work_a_byte
+        begin = 0
+        while begin < len(rows):
+            room = self._left - scan.work_to_start
+            piece = min(room, max(_WORK_AT_ONCE, 4 * scan.work_to_start))
+            end = max(int(work_before.searchsorted(work_before[begin] + piece, "right")) - 1, begin + 1)
+            work = int(work_before[end] - work_before[begin])
+            if work > room:
+                raise _OutOfWork(int(rows[begin]))
+            self._left = room - work
+            mask = matching(texts[begin:end], scan.pattern)
+            passed = rows[begin:end][places(mask)]
+            if later and len(passed):
+                yield from self.matching(later, passed, texts[begin:end].filter(mask))
+            else:
+                yield from passed.tolist()
+            begin = end
+
+
 class Grep:
     def __init__(self, folder: Path, chunks: ChunkFile) -> None:
+        self._hit = chunks.hit
         self._texts = pa.chunked_array([texts for _, texts in chunks.column("text")])
+        self._bytes = sum(texts.buffers()[2].size for texts in self._texts.chunks)
         signatures = np.asarray(np.memmap(folder / _FILE, np.uint8, "r"))
         self._signatures = signatures.reshape(self._texts.num_chunks, _BITS, -1).transpose(1, 0, 2)
-        self.first = remembered(lambda pattern, k: tuple(islice(self.rows(pattern), k)))
-        """The first `k` matching rows."""
+        self._cached = remembered(self._first)
 
-    def rows(self, pattern: str) -> Iterator[int]:
-        """Matching rows, in corpus order."""
-        _matches(self._texts.chunk(0)[:1], pattern)  # refuses a bad pattern
-        passed, begin, waiting = self._sift(required(pattern)), 0, 0
-        for end, count in enumerate(np.bitwise_count(passed).sum(axis=1).tolist(), 1):
+    def search(self, pattern: str, k: int) -> Matches:
+        """The first `k` matching chunks, in corpus order."""
+        rows, stopped_at = self._cached(pattern, k)
+        matches = Matches(self._hit(row, 1.0) for row in rows)
+        if stopped_at is not None:
+            matches.advice = (
+                f"The pattern takes too much work, so only the first {stopped_at:,} of {len(self._texts):,} "
+                "chunks were searched. Put a rare word of four letters or more in it, and use .* in place of "
+                "a count such as .{0,100}."
+            )
+        return matches
+
+    def _first(self, pattern: str, k: int) -> tuple[tuple[int, ...], int | None]:
+        """Matching rows, and the row at which the work ran out, if it did."""
+        found: list[int] = []
+        try:
+            for row in islice(self._rows(pattern), k):
+                found.append(row)
+        except _OutOfWork as stop:
+            return tuple(found), stop.row
+        return tuple(found), None
+
+    def _rows(self, pattern: str) -> Iterator[int]:
+        matching(text_array([""]), pattern)  # refuses a bad pattern
+        tree = parse(pattern)
+        passed = self._sift(required(tree))
+        counts = np.bitwise_count(passed).sum(axis=1).tolist()
+        scans = plan(tree, sum(counts) * self._bytes // len(self._texts))
+        plain_scan = self._bytes + _WORK_A_CHUNK * len(self._texts)
+        allowance = _Allowance(min(max(2 * plain_scan, MIN_WORK), MAX_WORK))
+        # Fewer, larger calls where a call costs much to start.
+        enough = max(_READ_AT_ONCE, min(scans[0].work_to_start // 100, 8 * BATCH_ROWS))
+        begin, waiting = 0, 0
+        for end, count in enumerate(counts, 1):
             waiting += count
-            if waiting >= _READ_AT_ONCE or (waiting and end == len(passed)):
-                yield from self._confirm(pattern, begin * BATCH_ROWS, passed[begin:end].reshape(-1))
+            if waiting >= enough or (waiting and end == len(passed)):
+                yield from allowance.matching(scans, *self._gather(begin * BATCH_ROWS, passed[begin:end]))
                 begin, waiting = end, 0
 
     def _sift(self, needs: Needs) -> NDArray[np.uint8]:
@@ -77,23 +155,13 @@ class Grep:
             passed |= bits
         return passed
 
-    def _confirm(self, pattern: str, first: int, passed: NDArray[np.uint8]) -> list[int]:
-        texts = self._texts.slice(first, 8 * len(passed))
-        rows = first + np.flatnonzero(np.unpackbits(passed, count=len(texts), bitorder="little").view(bool))
+    def _gather(self, first: int, passed: NDArray[np.uint8]) -> tuple[NDArray[np.intp], pa.Array]:
+        """The rows from `first` on whose bits are set, and their texts."""
+        bits = passed.reshape(-1)
+        texts = self._texts.slice(first, 8 * len(bits))
+        rows = first + np.flatnonzero(np.unpackbits(bits, count=len(texts), bitorder="little").view(bool))
         if len(rows) < len(texts):
-            texts = texts.filter(pa.Array.from_buffers(pa.bool_(), len(texts), [None, pa.py_buffer(passed)]))
-        # Arrow compiles the pattern again for each piece of a column.
-        whole = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
-        return [int(rows[at]) for at in _matches(whole, pattern)] if len(rows) else []
-
-
-def _matches(texts: pa.Array, pattern: str) -> list[int]:
-    import pyarrow.compute as pc
-
-    try:
-        return list(pc.indices_nonzero(pc.match_substring_regex(texts, pattern)).to_pylist())
-    except pa.ArrowInvalid as error:
-        raise UsageError(
-            f"{str(error)[:200]}. Patterns are RE2: there is no look-around or back-reference, "
-            "and a literal bracket needs a backslash."
-        ) from None
+            texts = texts.filter(pa.Array.from_buffers(pa.bool_(), len(texts), [None, pa.py_buffer(bits)]))
+        if not len(rows):
+            return rows, text_array([])
+        return rows, texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()

@@ -1,0 +1,92 @@
+import random
+
+import pytest
+import re2
+
+import searcharena
+from searcharena import Corpus, UsageError
+from searcharena.corpus import grep, scans
+from searcharena.corpus.patterns import parse
+
+LETTERS = random.Random(0)
+TEXTS = [
+    "".join(LETTERS.choices("abcdefnopqrs ", k=600)) + " 123456789012" * (n % 100 == 3) for n in range(400)
+]
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return Corpus.open([{"id": str(n), "text": text} for n, text in enumerate(TEXTS)])
+
+
+def scanned(pattern):
+    return [str(n) for n, text in enumerate(TEXTS) if re2.search(pattern, text)]
+
+
+def speeds(pattern):
+    return ["fast" if scan.work_a_byte == 1 else "slow" for scan in scans.plan(parse(pattern), 10**8)]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"\d{4}",
+        r"\b[A-Z]{9}-\d{7}\b",
+        r"(?i)\b(smith|jones)\b.*19\d\d",
+        r"\w+@\w+\.com",
+        r".{0,900}word.{0,900}",
+    ],
+)
+def test_an_ordinary_pattern_gets_one_fast_scan(pattern):
+    assert speeds(pattern) == ["fast"]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [r"[A-Z].{0,100}\d{12}", r"(?s)[a-m].{300}\d{12}", r"\b.{40}\d", r"e\w{30}\d", r"\z.\pL{1,100}x"],
+)
+def test_a_costly_pattern_reads_only_what_a_looser_one_finds(pattern):
+    assert speeds(pattern) == ["fast", "slow"]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["[a-m]" + "." * 40 + "x", r"a.*1|b.*2|c.*3|d.*4|e.*5|f.*6|g.*7|h.*8|i.*9|j.*0|k.*_"]
+)
+def test_a_costly_pattern_with_no_count_is_known_as_slow(pattern):
+    assert speeds(pattern) == ["slow"]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [r"(?s)[a-m].{300}\d{12}", r"[a-f].{0,100}\d{12}", r".{0,999}9012.{0,999}", r"\b(s \w*){0,3}\d{12}$"],
+)
+def test_loosening_loses_no_match(corpus, pattern):
+    found = corpus.grep(pattern, 400)
+    assert ([hit.doc_id for hit in found], found.advice) == (scanned(pattern), "")
+    assert found
+
+
+def test_past_the_limit_come_the_matches_so_far_and_advice(corpus, monkeypatch):
+    monkeypatch.setattr(grep, "MIN_WORK", 60_000_000)
+    pattern = r"[a-f].{40}[n-s].{40}a[b-f]{3}n"
+    found = corpus.grep(pattern, 400)
+    searched = int(re2.search(r"first (\d+) of 400 chunks", found.advice)[1])
+    assert [hit.doc_id for hit in found] == [row for row in scanned(pattern) if int(row) < searched]
+    assert 0 < len(found) < len(scanned(pattern))
+    assert Corpus.open(corpus.path).grep(pattern, 400).advice == found.advice
+    assert not corpus.grep(pattern, 1).advice
+
+
+def test_the_model_gets_the_advice_and_plays_on(corpus, monkeypatch):
+    monkeypatch.setattr(grep, "MIN_WORK", 1_000_000)
+    tasks = [{"question": "Which?", "answer": "this", "gold_doc_ids": ["3"]}]
+    env = searcharena.load("context-1", tasks=tasks, corpus=corpus.path)
+    episode = env.start(env.tasks[0])
+    step = episode.call("grep_corpus", {"pattern": "[a-m]" + "." * 40 + "x"})
+    assert "too much work" in step.text and "No chunk matches" not in step.text
+    assert not episode.done
+
+
+def test_deep_nesting_is_refused(corpus):
+    with pytest.raises(UsageError, match="deep"):
+        corpus.grep("(a|" * 200 + ")" * 200)
