@@ -22,7 +22,10 @@ def command(
     if grep:  # needs no vectors, so it waits for none
         config = CorpusConfig.parse(config.model_dump(exclude=set(config.retrieval())))
     opened = open_corpus(corpus, config)
-    hits = opened.grep(query, k) if grep else opened.search(query, k)
+    matches = opened.grep(query, k) if grep else None
+    hits = opened.search(query, k) if matches is None else matches
+    if matches is not None and matches.advice:
+        note(matches.advice)
     if as_json:
         print(json.dumps([hit._asdict() for hit in hits], indent=2))
         return

@@ -6,7 +6,7 @@ from pathlib import Path
 from searcharena.corpus.chunk_file import ChunkFile, text_array
 from searcharena.corpus.chunking import split_chunk_id
 from searcharena.corpus.document import Document, Hit
-from searcharena.corpus.grep import Grep
+from searcharena.corpus.grep import Grep, Matches
 from searcharena.corpus.manifest import account_of, read_manifest
 from searcharena.errors import UsageError
 from searcharena.text import encodable
@@ -29,11 +29,14 @@ class Store:
         self.hit = self._file.hit
         """The chunk in a row. Rows count from 0, in the corpus's order."""
 
-    def grep(self, pattern: str, k: int = 10) -> list[Hit]:
-        """The first chunks, in corpus order, that match an RE2 pattern."""
+    def grep(self, pattern: str, k: int = 10) -> Matches:
+        """The first chunks, in corpus order, that match an RE2 pattern.
+
+        A call has a limit on its work. One that reaches it gives what it has found, and `advice`.
+        """
         check_request("pattern", pattern, MAX_PATTERN_CHARS, k)
         k = min(k, self.num_chunks)
-        return [self._file.hit(row, 1.0) for row in self._grep.first(encodable(pattern), k)]
+        return self._grep.search(encodable(pattern), k)
 
     def chunks(self, doc_id: str, first: int = 0) -> Iterator[Hit]:
         """A document's chunks in order, from number `first`. An unknown document has none."""

@@ -235,7 +235,8 @@ class Context1(CorpusEnv):
         except UsageError as error:
             raise Mistake(str(error)) from None
         hits = first_new(found, k, copy)
-        return self._show(episode, hits, "" if hits else "No chunk matches. Try a looser pattern, or (?i).")
+        none = "" if hits else "No chunk matches. Try a looser pattern, or (?i)."
+        return self._show(episode, hits, found.advice or none)
 
     def _read(self, episode: Episode, call: Read) -> Step:
         shown, context = seen(episode.steps), held(episode.steps)
