@@ -23,6 +23,7 @@ COMMANDS = (
     "ask",
     "generate",
     "serve",
+    "mcp",
 )
 
 

@@ -32,7 +32,7 @@ def command(
             chosen += found
         entries = list(dict.fromkeys(chosen))
     if clear:
-        busy = [entry for entry in entries if not stored.remove(entry)]
+        busy = [entry for entry in entries if not stored.remove(entry.path)]
         for entry in busy:
             note(f"Kept {entry.path.name}, which another process is building.")
         entries = [entry for entry in entries if entry not in busy]

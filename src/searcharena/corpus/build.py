@@ -157,6 +157,8 @@ def _build(
         replace_folder(scratch, folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+    if source.name and folder.parent == stored.indexes_folder():
+        stored.drop_outdated(source.name, facts["settings"])
 
 
 def _refuse_strays(folder: Path, manifest: dict[str, Any]) -> None:

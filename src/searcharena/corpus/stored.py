@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from filelock import FileLock, Timeout
 
 from searcharena.config import cache_dir
 from searcharena.corpus.manifest import MANIFEST
+
+VERSIONS_KEPT = 3
 
 _BOOKKEEPING = {"checked": "which files are unchanged", "modules": "your code, as sent to this Ray node"}
 
@@ -56,15 +59,24 @@ def entries() -> list[Entry]:
     ]
 
 
-def remove(entry: Entry) -> bool:
+def remove(folder: Path) -> bool:
     """False if another process is building it."""
-    index = entry.path.with_name(entry.path.name.lstrip(".").partition(".")[0])
+    index = folder.with_name(folder.name.lstrip(".").partition(".")[0])
     try:
         with lock_of(index).acquire(blocking=False):
-            shutil.rmtree(entry.path)
+            shutil.rmtree(folder)
     except Timeout:
         return False
     return True
+
+
+def drop_outdated(source: str, settings: dict[str, Any]) -> None:
+    """Each edit of a folder makes a new index, and the cache would grow without end."""
+    wanted = {"source": source, "settings": settings}
+    versions = [folder for folder, manifest in cached_indexes() if manifest | wanted == manifest]
+    for folder in versions[VERSIONS_KEPT:]:
+        with suppress(OSError):
+            remove(folder)
 
 
 def _last_used(folder: Path) -> float:

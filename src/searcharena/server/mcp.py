@@ -1,4 +1,8 @@
-"""`/mcp`: the four actions as MCP tools, on an episode that was reset over HTTP."""
+"""`/mcp`: the four actions as MCP tools, on an episode that was reset over HTTP.
+
+It answers a bare request, with no handshake and no Accept header, and beside OpenEnv's older SDK. The
+SDK's own HTTP transport does none of that, so only `searcharena mcp` is built on it.
+"""
 
 import json
 from typing import Any
@@ -65,8 +69,11 @@ async def _result(
             name, named = str(params.get("name")), params.get("episode_id")
             if name not in sessions.env.toolbox:
                 raise Refusal(422, "VALIDATION_ERROR", unknown("tool", name, sessions.env.toolbox))
+            # A malformed request is the client's error. Wrong values are the model's, which is told.
+            if not isinstance(arguments := params.get("arguments"), dict | None):
+                raise Refusal(422, "VALIDATION_ERROR", "arguments must be a JSON object.")
             session = sessions.find(sessions.http, episode_id if named is None else str(named))
-            reply = await sessions.step(session, name, json.dumps(params.get("arguments") or {}))
+            reply = await sessions.step(session, name, json.dumps(arguments or {}))
             step = session.episode.steps[-1]
             content = [{"type": "text", "text": step.text}]
             return {"content": content, "structuredContent": reply, "isError": step.error}
