@@ -1,5 +1,13 @@
+import json
+import socket
+import threading
+import time
+import tracemalloc
+
 import pytest
 
+from searcharena import Mistake
+from searcharena.errors import Fault
 from tests.server.support import SEARCH
 from tests.support import write_jsonl
 
@@ -24,13 +32,67 @@ def test_retrieve_has_search_r1s_shape(starter):
         {"queries": ["a"], "query": "b"},
         {"query": "a", "topk": -1},
         {"query": "a", "topk": 10**12},
-        {"queries": ["a" * 10**6]},
         {"queries": ["a"] * 100_000},
         {"queries": ["a"] * 1000, "topk": 1000},
     ],
 )
 def test_retrieve_refuses(starter, body):
     assert starter.http.post("/retrieve", json=body).status_code == 422
+
+
+def test_no_query_fails_its_batch(starter):
+    queries = ["Instagram " * 5000, "Instagram \ud83d", "\\ud83d Instagram 😀", None, 2012, "a" * 10**6]
+    result = starter.http.post("/retrieve", content=json.dumps({"queries": queries})).json()["result"]
+    assert [hits[0]["contents"].split("\n")[0] for hits in result[:3]] == ['"Instagram"'] * 3
+    assert result[3] == result[5] == [] and "2012" in result[4][0]["contents"]
+
+
+def test_a_query_that_the_retriever_refuses_is_empty_and_a_late_fault_keeps_its_status(serve):
+    served = serve()
+
+    def search(query, k):
+        time.sleep(0.03)
+        raise Mistake("No.") if query == "odd" else Fault("It is down.")
+
+    served.corpus.search = search
+    assert served.http.post("/retrieve", json={"queries": ["odd"]}).json() == {"result": [[]]}
+    assert served.http.post("/retrieve", json={"queries": ["odd"] * 4 + ["x"]}).status_code == 503
+
+
+def test_a_long_reply_is_never_whole_in_memory(serve, tmp_path):
+    rows = [{"id": n, "text": "otter " + "x" * 1100} for n in range(100)]
+    served = serve(corpus=write_jsonl(tmp_path / "c.jsonl", rows))
+    short = served.http.post("/retrieve", json={"queries": ["otter"] * 12, "topk": 100})
+    assert [len(hits) for hits in short.json()["result"]] == [100] * 12
+    tracemalloc.start()
+    try:
+        with served.http.stream("POST", "/retrieve", json={"queries": ["otter"] * 200, "topk": 100}) as reply:
+            size = sum(map(len, reply.iter_raw()))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < size / 3 and size > 20_000_000
+
+
+def test_a_batch_ends_when_its_client_leaves(serve):
+    served, asked, begun = serve(), [], threading.Event()
+
+    def search(query, k):
+        asked.append(query)
+        begun.set()
+        time.sleep(0.002)
+        return []
+
+    served.corpus.search = search
+    body = json.dumps({"queries": ["a"] * 5000}).encode()
+    with socket.create_connection(("127.0.0.1", served.http.base_url.port)) as client:
+        client.sendall(b"POST /retrieve HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+        assert begun.wait(30)
+    count = 0
+    while count < len(asked):
+        count = len(asked)
+        time.sleep(0.3)
+    assert count < 2500
 
 
 def test_a_corpus_alone_serves_retrieve_with_titles_on_the_first_line(serve, tmp_path):

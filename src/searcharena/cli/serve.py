@@ -13,6 +13,7 @@ def command(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     max_episodes: Annotated[int | None, Option(min=1, help="Episodes in play at once; 10,000.")] = None,
     idle_seconds: Annotated[float | None, Option(help="When an idle episode expires; 3,600.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Processes, for sockets and /retrieve; 1.")] = None,
     judge: options.Judge = None,
     judge_url: options.JudgeUrl = None,
     judge_key: options.JudgeKey = None,
@@ -26,6 +27,6 @@ def command(
 
     judging = options.arguments(None, judge=judge, judge_url=judge_url, judge_key_var=judge_key)
     options.arguments(args)  # for its advice on quoting
-    limits = {"max_episodes": max_episodes, "idle_seconds": idle_seconds}
+    limits = {"max_episodes": max_episodes, "idle_seconds": idle_seconds, "workers": workers}
     settings = Settings.from_environment(tasks=tasks, corpus=corpus, args=args or None, **limits)
     serve(settings.model_copy(update={"args": {**(settings.args or {}), **judging}}), host, port)

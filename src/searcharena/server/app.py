@@ -1,6 +1,5 @@
 """The routes. One index serves every connection."""
 
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -18,7 +17,7 @@ from searcharena.server.guard import Guard
 from searcharena.server.retrieve import RetrieveRequest, retrieve
 from searcharena.server.sessions import Sessions
 from searcharena.server.settings import Settings
-from searcharena.server.wire import Refusal, ResetRequest, StepRequest, failure, read_json, respond, validate
+from searcharena.server.wire import Refusal, ResetRequest, StepRequest, read_json, respond, validate
 
 DESCRIPTION = "Search a corpus, read chunks into a bounded context, prune it, and answer with the evidence."
 PROTOCOL_VERSION = "1.0.0"
@@ -47,6 +46,9 @@ def create_app(env: SearchRL | None, corpus: Corpus | None, settings: Settings) 
     @app.post("/reset", openapi_extra=_takes(ResetRequest))
     async def reset(request: Request) -> Response:
         """Begin an episode."""
+        if settings.workers > 1:
+            message = "With several workers, the next request may reach another. Use /ws, or --workers 1."
+            raise Refusal(409, "EXECUTION_ERROR", message)
         return respond(sessions.reset(sessions.http, validate(ResetRequest, await read_json(request))))
 
     @app.post("/step", openapi_extra=_takes(StepRequest))
@@ -74,11 +76,7 @@ def create_app(env: SearchRL | None, corpus: Corpus | None, settings: Settings) 
         """Search with no episode, as Search-R1 does."""
         if corpus is None:
             raise Refusal(409, "EXECUTION_ERROR", "This server has no corpus. Ask its retriever directly.")
-        body, loop = validate(RetrieveRequest, await read_json(request)), asyncio.get_running_loop()
-        try:
-            return await loop.run_in_executor(batches, lambda: respond(retrieve(corpus, body)))
-        except Exception as error:
-            raise failure(error) from None
+        return await retrieve(request, corpus, batches)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -106,6 +104,7 @@ def create_app(env: SearchRL | None, corpus: Corpus | None, settings: Settings) 
             "reward": env and env.config.reward,
             "max_episodes": settings.max_episodes,
             "idle_seconds": settings.idle_seconds,
+            "workers": settings.workers,
         }
 
     app.include_router(playground.router(sessions))

@@ -6,10 +6,13 @@ import ipaddress
 import logging
 import socket
 import sys
+from functools import partial
 
 import uvicorn
+from fastapi import FastAPI
 
 from searcharena.errors import UsageError
+from searcharena.server import workers
 from searcharena.server.app import create_app
 from searcharena.server.settings import Settings
 
@@ -18,32 +21,45 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, host: str, port: int) -> None:
     # The port comes first: a taken one should not be found out after minutes of indexing.
-    with _bound(host, port) as listener:
-        env, corpus = settings.load()
-        app = create_app(env, corpus, settings)
+    with _bound(host, port) as bound:
+        env, corpus = settings.load()  # with workers too, so that the index is built once
         _allow_many_sockets()
-        address, port = listener.getsockname()[:2]
+        address, port = bound.getsockname()[:2]
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         if not settings.token and not ipaddress.ip_address(address).is_loopback:
             log.warning("Anyone who can reach this port can read the corpus. Set SEARCHARENA_TOKEN.")
-        listener.listen()
+        listeners = workers.listeners_for(bound, settings.workers)
         searched = f"{corpus.num_chunks:,} chunks" if corpus else "your retriever"
-        if env:
-            log.info(f"Serving {len(env.tasks):,} tasks over {searched}. Play at {url}/web")
-        else:
-            log.info(f"Serving {searched}, and no tasks, at {url}/retrieve")
-        config = uvicorn.Config(
-            app,
-            log_level="warning",
-            ws_per_message_deflate=False,
-            # A trainer's event loop may stand still through a long update, and must not lose its sockets.
-            ws_ping_timeout=max(settings.idle_seconds, 20),
-            timeout_keep_alive=120,
-            timeout_graceful_shutdown=5,
-        )
-        gc.freeze()  # or every full collection would walk all the tasks, while all the sockets wait
         with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            if not env:
+                log.info(f"Serving {searched}, and no tasks, at {url}/retrieve")
+            elif settings.workers == 1:
+                log.info(f"Serving {len(env.tasks):,} tasks over {searched}. Play at {url}/web")
+            else:
+                log.info(f"Serving {len(env.tasks):,} tasks over {searched}, to sockets at {url}/ws")
+            if settings.workers == 1:
+                _run(create_app(env, corpus, settings), settings, bound)
+            else:
+                del env, corpus
+                workers.supervise(partial(_work, settings), listeners)
+
+
+def _work(settings: Settings, listener: socket.socket) -> None:
+    _run(create_app(*settings.load(), settings), settings, listener)
+
+
+def _run(app: FastAPI, settings: Settings, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        ws_per_message_deflate=False,
+        # A trainer's event loop may stand still through a long update, and must not lose its sockets.
+        ws_ping_timeout=max(settings.idle_seconds, 20),
+        timeout_keep_alive=120,
+        timeout_graceful_shutdown=5,
+    )
+    gc.freeze()  # or every full collection would walk all the tasks, while all the sockets wait
+    uvicorn.Server(config).run([listener])
 
 
 def _bound(host: str, port: int) -> socket.socket:

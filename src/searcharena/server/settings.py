@@ -19,6 +19,7 @@ class Settings(Config):
     token: SecretStr | None = None
     max_episodes: int = Field(10_000, ge=1)
     idle_seconds: float = Field(3600, gt=0)
+    workers: int = Field(1, ge=1, le=256)
 
     @classmethod
     def from_environment(cls, **flags: Any) -> Self:

@@ -81,13 +81,17 @@ def validate(model: type[Model], value: Any) -> Model:
         raise Refusal(422, "VALIDATION_ERROR", message) from None
 
 
-async def read_json(request: Request) -> Any:
-    """The body, whatever its stated type, since `curl -d` calls JSON a form. None or null is `{}`."""
+async def read_body(request: Request) -> bytes:
     body = bytearray()
     async for piece in request.stream():
         body += piece
         check_size(len(body))
-    value = decode(bytes(body.strip() or b"null"))
+    return bytes(body)
+
+
+async def read_json(request: Request) -> Any:
+    """The body, whatever its stated type, since `curl -d` calls JSON a form. None or null is `{}`."""
+    value = decode((await read_body(request)).strip() or b"null")
     return {} if value is None else value
 
 
