@@ -21,6 +21,7 @@ _PIECE = 0.55
 _GUESS = 0.3  # another way to write the words, which may be a coincidence
 _NAME = 0.4  # a capitalised stop word with its neighbour
 
+_PAIRED_WORDS = 100
 _LONGEST_SPLIT = 24
 _CACHED_WORDS = 1 << 14
 _SIGNS_AROUND = re.compile(r"^\W+|\W+$")
@@ -48,8 +49,10 @@ class QueryReader:
             for term, weight in read(word):
                 weights[term] += count * weight
         if not weights:  # stop words are searched only when there is nothing else: "The Who"
-            weights.update(Counter(analyzer().analyze(text)))
-        for phrase, weight in dict(_phrases(text, words)).items():
+            for word, count in counts.items():
+                for term in analyzer().analyze(word):
+                    weights[term] += count
+        for phrase, weight in dict(_phrases(words[:_PAIRED_WORDS])).items():
             for term in analyzer().analyze(phrase):
                 weights[term] = max(weights[term], weight)
         known = [term for term in weights if self._chunks_with(term)]
@@ -96,8 +99,9 @@ class QueryReader:
         return [term for term in found if self._chunks_with(term)]
 
 
-def _phrases(text: str, words: list[str]) -> Iterator[tuple[str, float]]:
+def _phrases(words: list[str]) -> Iterator[tuple[str, float]]:
     """The terms that neighbouring words make together."""
+    text = " ".join(words)
     has_case = not text.islower()
     for first, second in dict.fromkeys(pairwise(words)):
         first, second = first.lstrip("\"'“‘(["), second.rstrip("\"'”’)].,;:?!")

@@ -1,7 +1,9 @@
 """The part of a chunk that a search result shows."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 
 from searcharena.corpus.document import Hit
 from searcharena.corpus.words import STOP_WORDS, terms
@@ -18,6 +20,7 @@ def query_stems(query: str) -> list[str]:
     return list(dict.fromkeys(map(_shared_start, words[:_MAX_QUERY_WORDS])))
 
 
+@lru_cache(4096)
 def _shared_start(word: str) -> str:
     stem = "".join(terms(word)[:1])
     while not word.startswith(stem):
@@ -35,18 +38,31 @@ def snippet_start(hit: Hit, stems: Sequence[str], length: int) -> int:
     weights = {stem: (0.5 if stem in title else 1) / n**0.5 for stem in stems if (n := lowered.count(stem))}
     if not weights:
         return 0
-    starts = [0, *(gap.end() for gap in _SENTENCE_END.finditer(text))]
-
-    def weight(span: tuple[int, int]) -> float:
-        sentence = lowered[span[0] : span[1]]
-        return sum([value for stem, value in weights.items() if stem in sentence])
-
-    start, end = max(zip(starts, [*starts[1:], len(text)], strict=True), key=weight)
+    start, end = _best_sentence(text, lowered, weights)
     if end - start > length:
         found = [at for stem in weights if (at := lowered.find(stem, start, end)) >= 0] or [start]
         half = length // 2
-        middle = max(found, key=lambda at: weight((max(at - half, 0), at + half)))
+
+        def weight_around(at: int) -> float:
+            window = lowered[max(at - half, 0) : at + half]
+            return sum([weight for stem, weight in weights.items() if stem in window])
+
+        middle = max(found, key=weight_around)
         start, end = middle, middle + min(half // 2, end - middle)
     begin = max(min(start - (length - (end - start)) // 2, len(text) - length), 0)
     space = text.find(" ", begin - 1, start) if begin else -1
     return space + 1 if space >= 0 else begin
+
+
+def _best_sentence(text: str, lowered: str, weights: dict[str, float]) -> tuple[int, int]:
+    """The first of the sentences whose stems weigh most."""
+    ends = [*map(re.Match.end, _SENTENCE_END.finditer(text)), len(text)]
+    sums = [0.0] * len(ends)
+    for stem, weight in weights.items():
+        at = lowered.find(stem)
+        while 0 <= at < len(text):
+            sentence = bisect_right(ends, at)
+            sums[sentence] += weight
+            at = lowered.find(stem, ends[sentence])
+    best = sums.index(max(sums))
+    return ends[best - 1] if best else 0, ends[best]
