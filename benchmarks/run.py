@@ -17,7 +17,7 @@ from scale import corpora, engines, measures, runner, tables
 
 from searcharena.config import cache_dir
 
-OF_A_CORPUS = ("build", "open", "search", "threads", "grep")
+OF_A_CORPUS = ("build", "open", "search", "threads", "grep", "maxscore")
 SECTIONS = ("quality", *OF_A_CORPUS, "runner", "memory")
 
 
@@ -65,7 +65,8 @@ def main():
         print(f"{time.monotonic() - began:5.0f} s {line}", file=sys.stderr)
 
     if "quality" in args.sections:
-        measure(None, None, measures.quality, args.data)
+        for retriever in ["bm25", "maxscore"] if "maxscore" in args.sections else ["bm25"]:
+            measure(None, None, measures.quality, args.data, retriever)
     if "runner" in args.sections:
         measure(None, None, runner.throughput)
     for name in args.corpora if set(OF_A_CORPUS).intersection(args.sections) else ():
@@ -80,13 +81,18 @@ def measure_corpus(args, name, size, measure):
     corpus, queries = corpora.prepare(name, size, args.queries, args.data, args.cache)
     peers = [peer for peer in args.peers if peer != "Chroma" or size <= args.chroma_up_to]
     folders = {e: args.cache / f"{name}-{size}-{e}" for e in ("searcharena", "tantivy", *peers)}
+    if not {"build", "search", "threads"}.intersection(args.sections):
+        del folders["tantivy"]
     for engine, folder in folders.items():
         if "build" in args.sections or not folder.exists():
             measure(name, size, measures.build, engine, corpus, folder)
+    if "maxscore" in args.sections and not (folders["searcharena"] / "maxscore").exists():
+        measure(name, size, measures.maxscore_build, folders["searcharena"])
     for section, work, arguments in (
         ("open", measures.opening, (folders["searcharena"], queries)),
         ("search", measures.search, (folders, queries)),
         ("threads", measures.threads, (folders, queries)),
+        ("maxscore", measures.maxscore, (folders, queries)),
         ("grep", measures.grep, (folders["searcharena"],)),
     ):
         if section in args.sections:

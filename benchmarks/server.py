@@ -1,6 +1,6 @@
 """The server under load, beside a bare FastAPI WebSocket echo on the same index. Linux only.
 
-python benchmarks/server.py [--chunks 100000] [--seconds 3] [--rounds 3]
+python benchmarks/server.py [--chunks 100000] [--seconds 3] [--rounds 3] [--workers 1]
 """
 
 import argparse
@@ -87,8 +87,11 @@ def running(*arguments: str) -> Iterator[tuple[str, int]]:
 
 
 def cpu_seconds(pid: int) -> float:
+    """Of a process and its workers."""
+    workers = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    own = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return own + sum(map(cpu_seconds, map(int, workers)))
 
 
 def private_kilobytes(pid: int) -> float:
@@ -224,7 +227,7 @@ async def beside_a_slow_request(address: str, queries: list[str]) -> None:
     )
 
 
-def main(chunks: int, seconds: float, rounds: int) -> None:
+def main(chunks: int, seconds: float, rounds: int, workers: int) -> None:
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     sample = searcharena.load("search-rl", tasks="builtin:email?documents=1500&tasks=1").corpus
@@ -237,7 +240,7 @@ def main(chunks: int, seconds: float, rounds: int) -> None:
     }
     print(f"{env.corpus.num_chunks:,} chunks, {SOCKETS} sockets, {os.cpu_count()} cores with the clients.")
     serve = ("-m", "searcharena", "serve", "--tasks", source)
-    with running(*serve) as ours, running(__file__, "--echo", str(env.corpus.path)) as bare:
+    with running(*serve, "--workers", str(workers)) as ours, running(__file__, "--echo", str(env.corpus.path)) as bare:
         print(
             "| Queries | Mean words | Steps a second | Bare echo | Ratio | Ratio by CPU time |\n"
             + "|---" * 6
@@ -265,10 +268,11 @@ if __name__ == "__main__":
     parser.add_argument("--chunks", type=int, default=100_000)
     parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--workers", type=int, default=1, help="of our server; the echo has one")
     parser.add_argument("--echo", help=argparse.SUPPRESS)
     parser.add_argument("--port", type=int, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.echo:
         echo(args.echo, args.port)
     else:
-        main(args.chunks, args.seconds, args.rounds)
+        main(args.chunks, args.seconds, args.rounds, args.workers)

@@ -27,6 +27,12 @@ def seconds(work, *arguments):
     return time.perf_counter() - start
 
 
+def cpu_seconds(work, *arguments):
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
+
+
 def cache_off():
     from searcharena.corpus import cache
 
@@ -36,19 +42,19 @@ def cache_off():
 def build(engine, corpus, folder):
     importlib.import_module(engines.MODULES[engine])
     shutil.rmtree(folder, ignore_errors=True)
-    took = seconds(engines.BUILD[engine], corpus, folder)
+    took = cpu_seconds(engines.BUILD[engine], corpus, folder)
     size = sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
     return {f"build {engine}": took, f"peak {engine}": megabytes("VmHWM"), f"disk {engine}": size}
 
 
 def opening(folder, queries):
     """A further process: its time to open the index, and the memory that it shares with no other."""
-    start = time.perf_counter()
+    start = time.process_time()
     from searcharena import Corpus
 
-    imported = time.perf_counter()
+    imported = time.process_time()
     Corpus.open(folder)
-    figures = {"import": 1000 * (imported - start), "open": 1000 * (time.perf_counter() - imported)}
+    figures = {"import": 1000 * (imported - start), "open": 1000 * (time.process_time() - imported)}
     env = engines.open_env(folder)
     for number, query in enumerate(queries):
         episode = env.start(env.tasks[0])
@@ -66,29 +72,66 @@ def _step(env):
     return step
 
 
+def _forget_words(retriever):
+    """After the pass that warms up, or every word of every query would be known already."""
+    retriever.chunks_with.cache_clear()
+    retriever._weights.__self__._word.cache_clear()
+
+
 def _each(search, queries):
     for query in queries:
         search(query)
 
 
 def search(folders, queries):
-    """Mean milliseconds a query. The engines take turns, a fifth of the queries at a time."""
+    """Mean CPU milliseconds a query. The engines take turns, a fifth of the queries at a time."""
     cache_off()
     env = engines.open_env(folders["searcharena"])
     searches = {"step": _step(env), **{name: engines.OPEN[name](folder) for name, folder in folders.items()}}
     for one in searches.values():
         _each(one, queries)  # maps the pages in, and lets numba compile
+    _forget_words(env.corpus.retriever)
     took = dict.fromkeys([*searches, "fourth"], 0.0)
     for share in (queries[n::ROUNDS] for n in range(ROUNDS)):
         for name, one in searches.items():
-            took[name] += seconds(_each, one, share)
+            took[name] += cpu_seconds(_each, one, share)
         begun = env.start(env.tasks[0])
         for query in share[:3]:
             begun.call("search_corpus", {"query": query})
         for query in share:
             episode = replace(begun, steps=list(begun.steps))
-            took["fourth"] += seconds(episode.call, "search_corpus", {"query": query})
+            took["fourth"] += cpu_seconds(episode.call, "search_corpus", {"query": query})
     return {f"search {name}": 1000 * total / len(queries) for name, total in took.items()}
+
+
+def maxscore_build(folder):
+    from searcharena import Corpus
+
+    took = cpu_seconds(lambda: Corpus.open(folder, retriever="maxscore"))
+    size = sum(path.stat().st_size for path in (folder / "maxscore").iterdir()) / 1e6
+    return {"build maxscore": took, "peak maxscore": megabytes("VmHWM"), "disk maxscore": size}
+
+
+def maxscore(folders, queries):
+    """Mean CPU milliseconds a query, and the share of the default retriever's hits that maxscore gives too."""
+    cache_off()
+    default, fast = (engines.open_env(folders["searcharena"], name) for name in ("bm25", "maxscore"))
+    searches = {"maxscore": _step(fast), "default": _step(default)}
+    if "bm25s" in folders:
+        searches["bm25s"] = engines.open_bm25s(folders["bm25s"])
+    same = total = 0
+    for query in queries:  # this also maps the pages in, and lets numba compile
+        wanted, given = ({hit.chunk_id for hit in env.corpus.search(query, engines.K)} for env in (default, fast))
+        same, total = same + len(wanted & given), total + len(wanted)
+        if "bm25s" in searches:
+            searches["bm25s"](query)
+    for env in (default, fast):
+        _forget_words(env.corpus.retriever)
+    took = dict.fromkeys(searches, 0.0)
+    for share in (queries[n::ROUNDS] for n in range(ROUNDS)):
+        for name, one in searches.items():
+            took[name] += cpu_seconds(_each, one, share)
+    return {**{f"cpu {name}": 1000 * took[name] / len(queries) for name in took}, "same hits": same / total}
 
 
 def threads(folders, queries):
@@ -138,11 +181,11 @@ def grep(folder, count=11):
     for kind, patterns in kinds.items():
         ours, full = [], []
         for pattern in patterns:
-            start = time.perf_counter()
+            start = time.process_time()
             rows = scan(pattern)
-            middle = time.perf_counter()
+            middle = time.process_time()
             hits = corpus.grep(pattern, corpus.num_chunks)
-            ours.append(time.perf_counter() - middle)
+            ours.append(time.process_time() - middle)
             full.append(middle - start)
             assert [hit.doc_id for hit in hits] == [f"d{row}" for row in rows], pattern
         figures |= {f"grep {kind}": 1000 * median(ours), f"scan {kind}": 1000 * median(full)}
@@ -159,7 +202,7 @@ def _rare(corpus, count):
         text = corpus.hit(rng.randrange(corpus.num_chunks)).text
         if phrases := re.findall(r"(?a)\b(([A-Za-z]{5,}) \w+ \w+)", text):
             phrase, word = rng.choice(phrases)
-            if corpus.retriever._searcher.doc_freq("text", terms(word)[0]) <= max(
+            if corpus.retriever.chunks_with(terms(word)[0]) <= max(
                 corpus.num_chunks / 2000, 2
             ):
                 found[word] = phrase
@@ -168,12 +211,12 @@ def _rare(corpus, count):
     return found.items()
 
 
-def quality(data):
+def quality(data, retriever="bm25"):
     """nDCG@10 and recall@5 of one search, by document, on the public sets."""
     from searcharena import Corpus
 
     def ranked(name, questions):
-        corpus = Corpus.open(data / name / "corpus.jsonl")
+        corpus = Corpus.open(data / name / "corpus.jsonl", retriever=retriever)
         for question, gold in questions:
             yield list(dict.fromkeys(hit.doc_id for hit in corpus.search(question, 50))), gold
 
@@ -195,4 +238,5 @@ def quality(data):
         scores[name] = [
             len(gold.intersection(found[:5])) / len(gold) for found, gold in ranked(name, questions)
         ]
-    return {name: sum(values) / len(values) for name, values in scores.items()}
+    suffix = "" if retriever == "bm25" else f" {retriever}"
+    return {name + suffix: sum(values) / len(values) for name, values in scores.items()}
