@@ -240,7 +240,10 @@ def main(chunks: int, seconds: float, rounds: int, workers: int) -> None:
     }
     print(f"{env.corpus.num_chunks:,} chunks, {SOCKETS} sockets, {os.cpu_count()} cores with the clients.")
     serve = ("-m", "searcharena", "serve", "--tasks", source)
-    with running(*serve, "--workers", str(workers)) as ours, running(__file__, "--echo", str(env.corpus.path)) as bare:
+    with (
+        running(*serve, "--workers", str(workers)) as ours,
+        running(__file__, "--echo", str(env.corpus.path)) as bare,
+    ):
         print(
             "| Queries | Mean words | Steps a second | Bare echo | Ratio | Ratio by CPU time |\n"
             + "|---" * 6

@@ -21,9 +21,9 @@ from pathlib import Path
 import httpx
 from scale import corpora
 from scale.measures import megabytes
-from server import cpu_seconds, running
 
 from searcharena.config import cache_dir
+from server import cpu_seconds, running
 
 BATCH = 50
 SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstvz" for vowel in "aeiou"]
@@ -81,14 +81,24 @@ def build(label, index, *arguments):
 
 def ask(index, retriever, queries):
     """The first fifth of the queries warms the server up. No query repeats."""
-    command = ["-m", "searcharena", "serve", "--corpus", str(index), "-a", json.dumps({"retriever": retriever})]
+    command = [
+        "-m",
+        "searcharena",
+        "serve",
+        "--corpus",
+        str(index),
+        "-a",
+        json.dumps({"retriever": retriever}),
+    ]
     with running(*command) as (address, pid), httpx.Client(trust_env=False, timeout=None) as client:
 
         def retrieve(some):
             found = []
             for first in range(0, len(some), BATCH):
                 body = {"queries": some[first : first + BATCH], "topk": 3, "return_scores": True}
-                found += client.post(f"http://{address}/retrieve", json=body).raise_for_status().json()["result"]
+                found += (
+                    client.post(f"http://{address}/retrieve", json=body).raise_for_status().json()["result"]
+                )
             return found
 
         retrieve(queries[: len(queries) // 5])

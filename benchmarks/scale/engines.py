@@ -32,7 +32,9 @@ def open_env(folder, retriever="bm25"):
 
     tasks = folder.with_name("task.jsonl")
     tasks.write_text(json.dumps({"question": "Which?", "answer": "this", "gold_doc_ids": ["d0"]}))
-    return searcharena.load("context-1", tasks=tasks, corpus=folder, token_budget_chars=100_000, retriever=retriever)
+    return searcharena.load(
+        "context-1", tasks=tasks, corpus=folder, token_budget_chars=100_000, retriever=retriever
+    )
 
 
 def build_tantivy(corpus, folder):

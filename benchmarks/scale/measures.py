@@ -113,7 +113,7 @@ def maxscore_build(folder):
 
 
 def maxscore(folders, queries):
-    """Mean CPU milliseconds a query, and the share of the default retriever's hits that maxscore gives too."""
+    """Mean CPU milliseconds a query, and the share of the default's hits that maxscore gives too."""
     cache_off()
     default, fast = (engines.open_env(folders["searcharena"], name) for name in ("bm25", "maxscore"))
     searches = {"maxscore": _step(fast), "default": _step(default)}
@@ -121,7 +121,9 @@ def maxscore(folders, queries):
         searches["bm25s"] = engines.open_bm25s(folders["bm25s"])
     same = total = 0
     for query in queries:  # this also maps the pages in, and lets numba compile
-        wanted, given = ({hit.chunk_id for hit in env.corpus.search(query, engines.K)} for env in (default, fast))
+        wanted, given = (
+            {hit.chunk_id for hit in env.corpus.search(query, engines.K)} for env in (default, fast)
+        )
         same, total = same + len(wanted & given), total + len(wanted)
         if "bm25s" in searches:
             searches["bm25s"](query)
@@ -202,9 +204,7 @@ def _rare(corpus, count):
         text = corpus.hit(rng.randrange(corpus.num_chunks)).text
         if phrases := re.findall(r"(?a)\b(([A-Za-z]{5,}) \w+ \w+)", text):
             phrase, word = rng.choice(phrases)
-            if corpus.retriever.chunks_with(terms(word)[0]) <= max(
-                corpus.num_chunks / 2000, 2
-            ):
+            if corpus.retriever.chunks_with(terms(word)[0]) <= max(corpus.num_chunks / 2000, 2):
                 found[word] = phrase
             if len(found) == count:
                 break

@@ -40,7 +40,9 @@ def test_workers_share_the_sockets_are_replaced_and_end_with_the_server():
                 assert len({client.reset(seed=1).question for client in clients}) == 1
                 assert all(client.step(SEARCH).action_result["results"] for client in clients)
                 assert [open_files(pid) > 20 for pid in workers_of(server.pid)] == [True, True]
-            assert httpx.post(f"{url}/retrieve", json={"query": "Instagram"}, trust_env=False).json()["result"][0]
+            assert httpx.post(f"{url}/retrieve", json={"query": "Instagram"}, trust_env=False).json()[
+                "result"
+            ][0]
 
             server.kill()
             assert "Traceback" not in server.communicate(timeout=60)[1]  # the workers hold this pipe too
