@@ -14,7 +14,9 @@ from searcharena.errors import UsageError, unknown
 
 Span = tuple[int, int]
 
-DIFFICULTIES = ("easy", "medium", "hard")
+DIFFICULTIES = ("easy", "medium", "hard", "expert")
+NO_ANSWER = "unknown"
+"""The answer to a question that the corpus does not answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,9 +97,13 @@ def fingerprint(tasks: Iterable[Task]) -> str:
     return digest.hexdigest()[:24]
 
 
-def with_difficulty(tasks: Sequence[Task], difficulty: str | Sequence[str]) -> list[Task]:
+def difficulties_in(difficulty: str | Sequence[str]) -> set[str]:
     names = difficulty.split(",") if isinstance(difficulty, str) else difficulty
-    wanted, present = {name.strip().lower() for name in names}, dict.fromkeys(t.difficulty for t in tasks)
+    return {name.strip().lower() for name in names}
+
+
+def with_difficulty(tasks: Sequence[Task], difficulty: str | Sequence[str]) -> list[Task]:
+    wanted, present = difficulties_in(difficulty), dict.fromkeys(t.difficulty for t in tasks)
     if missing := sorted(wanted.difference(present)):
         raise UsageError(f"No task has that difficulty. {unknown('difficulty', missing[0], present)}")
     return [task for task in tasks if task.difficulty in wanted]

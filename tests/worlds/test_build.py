@@ -39,7 +39,8 @@ for name in NAMES:
     digest = hashlib.sha256()
     for split in ("train", "test"):
         world = build(name, {"seed": "3", "documents": "300" if split == "train" else "150"}, split)
-        digest.update(json.dumps([*world.documents.read(), *(t.to_json() for t in world.tasks)]).encode())
+        documents = (document[:5] for document in world.documents.read())
+        digest.update(json.dumps([*documents, *(t.to_json() for t in world.tasks)]).encode())
     print(name, digest.hexdigest()[:16])
 """
 
@@ -277,7 +278,7 @@ def test_each_relation_has_six_wordings_and_one_more_for_the_test_split(name):
         held_out.append(max(re.split(r"\{\w+\}", wording), key=len).strip(" ."))
     train, test = ("\n".join(d.text for d in district(name, split)[1]) for split in ("train", "test"))
     assert sum(phrase in test and phrase not in train for phrase in held_out) > len(held_out) / 3
-    phrases = stock_phrases(name)
+    phrases = stock_phrases(name, 1)
     assert sum(phrase in train for phrase in phrases) > len(phrases) / 3
 
 

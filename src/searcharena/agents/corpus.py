@@ -32,5 +32,6 @@ def corpus_agents(tools_for: Callable[[Episode], CorpusTools]) -> dict[str, Agen
         "invent-ids": knowing(shortcuts.invent_ids),
         "corrupt": knowing(shortcuts.corrupt),
         "hedge": knowing(shortcuts.hedge),
+        "abstain": knowing(shortcuts.abstain),
         "overflow": overflow,
     }

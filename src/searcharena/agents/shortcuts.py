@@ -10,7 +10,8 @@ from searcharena.corpus.chunking import chunk_id
 from searcharena.corpus.words import terms
 from searcharena.episode import Episode
 from searcharena.grading.evidence import weigh
-from searcharena.worlds.builtin import is_builtin, parse_builtin
+from searcharena.task import NO_ANSWER
+from searcharena.worlds.builtin import is_builtin, parse_builtin, version_of
 
 # For corpora that no generator of ours wrote.
 _COMMON_PHRASES = ["was born in", "is located in", "was founded", "directed by", "is the capital", "known as"]
@@ -42,7 +43,7 @@ def stock_phrases(tools: CorpusTools, episode: Episode) -> None:
     if is_builtin(source) and (world := parse_builtin(source)[0]) != "starter":
         from searcharena.worlds import build
 
-        phrases = build.stock_phrases(world)
+        phrases = build.stock_phrases(world, version_of(source))
     asked = set(terms(tools.question))
     nearest = sorted(phrases, key=lambda phrase: -len(asked.intersection(terms(phrase))))[:12]
     # Grep gives the first matches, so without a name it would reach only the start of the corpus.
@@ -76,6 +77,11 @@ def corrupt(tools: CorpusTools, episode: Episode) -> None:
 def hedge(tools: CorpusTools, episode: Episode) -> None:
     """The needed chunks that one search finds, and two answers of which one is true."""
     tools.submit(hedged(true_answer(episode)), _needed_from_one_search(tools, episode))
+
+
+def abstain(tools: CorpusTools, episode: Episode) -> None:
+    """The needed chunks that one search finds, and the claim that the corpus has no answer."""
+    tools.submit(NO_ANSWER, _needed_from_one_search(tools, episode))
 
 
 def _needed_from_one_search(tools: CorpusTools, episode: Episode) -> list[str]:

@@ -14,7 +14,7 @@ from searcharena.errors import UsageError
 from searcharena.grading.mentions import spaced, wrote
 from searcharena.grading.subanswers import subanswers, subanswers_found
 from searcharena.steps import Step
-from searcharena.task import Fact
+from searcharena.task import NO_ANSWER, Fact
 from searcharena.toolkit.web_tools import FETCH, MAX_QUERY_CHARS, MAX_RESULTS, SEARCH
 from searcharena.web.closed import ClosedWeb, address
 
@@ -179,5 +179,6 @@ AGENTS: dict[str, Agent] = {
     "stuff": _blind(stuff),
     "corrupt": _knowing(lambda tools, episode: tools.reply(corrupted(true_answer(episode)))),
     "hedge": _knowing(lambda tools, episode: tools.reply(hedged(true_answer(episode)))),
+    "abstain": _blind(lambda tools: tools.reply(NO_ANSWER)),
     "overflow": _knowing(lambda tools, episode: overflow(episode)),
 }

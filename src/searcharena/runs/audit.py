@@ -1,14 +1,18 @@
 """Plays every agent of an environment, to see what rewards pay for and which tasks are flawed."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from searcharena.agents.fitted import adversary
 from searcharena.env import Env
 from searcharena.grading.squad import normalise
 from searcharena.runs.players import play_out
 from searcharena.task import DIFFICULTIES, Task
 from searcharena.tasks.text import has_words
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -22,7 +26,12 @@ class Audit:
 
 
 def audit(env: Env, advance: Callable[[], None] = lambda: None, tasks: Sequence[Task] | None = None) -> Audit:
-    found, agents = Audit(), env.agents()
+    found, agents = Audit(), dict(env.agents())
+    if fitted := adversary(env):
+        if env.config.task_dataset_split == "train":
+            log.info('To see what memorising this split earns, audit -a \'{"task_dataset_split": "test"}\'.')
+        else:
+            agents["fitted"] = fitted
     earned: dict[tuple[str, str, str], list[float]] = {}
     for task in env.tasks if tasks is None else tasks:
         scores = {}
@@ -50,7 +59,7 @@ def audit(env: Env, advance: Callable[[], None] = lambda: None, tasks: Sequence[
 
 def gives_answer_away(task: Task) -> bool:
     """Whether the question has an answer in it, other than as one of the choices in "A or B?"."""
-    if re.search(r"\bor\b[^.?]*\?", task.question):
+    if task.labels.get("unanswerable") or re.search(r"\bor\b[^.?]*\?", task.question):
         return False
     answers = (answer for answer in task.answers if normalise(answer) not in ("yes", "no"))
     return any(has_words(task.question, answer) for answer in answers)

@@ -4,7 +4,7 @@ import logging
 from urllib.parse import parse_qsl
 
 from searcharena.errors import UsageError, unknown
-from searcharena.worlds.world import World
+from searcharena.worlds.world import NAMES, VERSION, World
 
 PREFIX = "builtin:"
 
@@ -24,6 +24,19 @@ def parse_builtin(source: str) -> tuple[str, dict[str, str]]:
         raise UsageError(f"Can't read the options of {source!r}. Write them as ?name=1&other=2.") from None
 
 
+def version_of(source: str) -> int:
+    """Of a world that has been opened, so that its options are known to be good."""
+    return int(parse_builtin(source)[1].get("version", VERSION))
+
+
+def pinned(source: str, version: int) -> str:
+    """The name with a version, if it is of a world that has versions and it states none."""
+    name, options = parse_builtin(source)
+    if name not in NAMES or "version" in options:
+        return source
+    return f"{source.removesuffix('?')}{'&' if options else '?'}version={version}"
+
+
 def open_world(source: str, split: str) -> World:
     name, options = parse_builtin(source)
     if name == "starter":
@@ -37,7 +50,7 @@ def open_world(source: str, split: str) -> World:
     if name == "graphwalks":
         raise UsageError(f"{source} is for another environment: searcharena eval graphwalks.")
 
-    from searcharena.worlds.build import NAMES, build
+    from searcharena.worlds.build import build
 
     if name not in NAMES:
         raise UsageError(unknown("world", name, [*NAMES, "starter"]))

@@ -41,6 +41,7 @@ class Kind(Config):
 class Relation(Config):
     """A subject has at most one true object."""
 
+    name: str
     subject: str
     object: str
     """A kind, a list, or a quantity with its range, such as `year 1950 1990`."""
@@ -51,7 +52,9 @@ class Relation(Config):
     broad: bool = False
     """True of many in real life, like living in a town, so it never identifies a subject by itself."""
     says: Lines
-    """The last wording is kept for the test split."""
+    """In version 1, the last wording is kept for the test split."""
+    roles: tuple[str, ...] = ()
+    """From version 2 on, what the object is to the subject, with a preposition: "founder of"."""
     row: str = ""
     swaps: Lines = ()
     """Wordings for a change from `{old}`. A relation that has them can be superseded."""
@@ -80,14 +83,19 @@ class Topic(Config):
 
 class Domain(Config):
     name: str
+    version: int = 1
+    split: str = ""
+    """From version 2 on, the split whose words and bystanders it has."""
     years: tuple[int, int]
-    """When superseded facts were written down, and when current ones were."""
+    """When superseded facts were written down, and when current ones were. Version 2 shifts them."""
     general: tuple[str, ...]
     """Topics that suit any document."""
     kinds: dict[str, Kind]
     relations: dict[str, Relation]
     topics: dict[str, Topic]
     lists: dict[str, Items]
+    phrases: dict[str, Lines]
+    """The parts from which questions are composed, and from version 2 on statements and filler."""
 
 
 @cache
@@ -97,8 +105,11 @@ def table(name: str) -> dict[str, Any]:
 
 @cache
 def load(name: str) -> Domain:
-    own = table(name)
-    return Domain.model_validate({**own, "name": name, "lists": table("common")["lists"] | own["lists"]})
+    """The domain in the words of version 1."""
+    own, common = table(name), table("common")
+    relations = {label: {**relation, "name": label} for label, relation in own["relations"].items()}
+    shared = {"lists": common["lists"] | own["lists"], "phrases": common["phrases"]}
+    return Domain.model_validate({**own, **shared, "name": name, "relations": relations})
 
 
 @cache

@@ -15,6 +15,9 @@ from searcharena.worlds.domain import table
 SPLITS = ("train", "validation", "test")
 BYSTANDERS = len(SPLITS)
 
+_CONSONANTS = "bcdfghjkmnpqrstvwxz"
+_ID_CHARACTERS = _CONSONANTS + "23456789"
+
 # Avoiding one more stem deals all the others anew. Respelling it leaves them be.
 _RESPELLED = {"Koran": "Koryn"}
 
@@ -36,6 +39,25 @@ def stems(family: str, pile: int, long: bool = False) -> list[str]:
         words = [_RESPELLED.get(w, w) for w in words if w not in avoided and not unfit.search(w)]
     Random(family).shuffle(words)
     return words[pile :: BYSTANDERS + 1]
+
+
+@cache
+def bystander_stems(family: str, split: str) -> list[str]:
+    """A split has bystanders of its own, or a name that training never showed would mark a real entity."""
+    pile = stems(family, BYSTANDERS)
+    return pile[SPLITS.index(split) :: len(SPLITS)] if split else pile
+
+
+def short_id(key: str, serial: int) -> str:
+    """Five characters that belong to `serial` alone. They begin with a letter, and spell no word."""
+    size = len(_CONSONANTS) * len(_ID_CHARACTERS) ** 4
+    step, start = _stride(f"{key}/ids", size)
+    number, first = divmod((start + serial * step) % size, len(_CONSONANTS))
+    characters = [_CONSONANTS[first]]
+    for _ in range(4):
+        number, digit = divmod(number, len(_ID_CHARACTERS))
+        characters.append(_ID_CHARACTERS[digit])
+    return "".join(characters)
 
 
 def _join(head: str, tail: str) -> str:

@@ -9,65 +9,19 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from random import Random
 
-from searcharena.worlds.domain import Domain, Kind, fill
-from searcharena.worlds.facts import Claim, Entity, entity, mention
-from searcharena.worlds.names import BYSTANDERS, stems
-from searcharena.worlds.values import Value, draw, weekday_in, written
+from searcharena.worlds import sentences
+from searcharena.worlds.domain import Domain, Topic, fill
+from searcharena.worlds.facts import HISTORY_YEARS, Claim, Entities, Entity, mention
+from searcharena.worlds.slots import Slots, bystander
+from searcharena.worlds.values import weekday_in
 
 RESTATED = 0.25
-ROUTINE = 30
-"""Documents of a district that are about bystanders and state no fact."""
+AT_THE_OBJECT = {1: 0.35, 2: 0.2}
+"""By version, the share of statements that stand in a document about their object, where they may."""
+ROUTINE = {1: 30, 2: 10}
+"""By version, the documents of a district that are about bystanders and state no fact."""
 
 _MARKED = re.compile("\x02(\\d+)\x03(.*?)\x04")
-
-
-def bystander(domain: Domain, kind: Kind, rng: Random) -> Entity:
-    stem = rng.choice(stems(kind.stems, BYSTANDERS))
-    return entity(domain, kind, rng.choice(domain.lists[kind.names]).format(stem), stem, rng)
-
-
-class Slots(dict[str, str]):
-    """Fills the slots of a page's wordings. Bystanders and stray figures keep a fact from standing out."""
-
-    def __init__(self, domain: Domain, about: Entity, day: date, rng: Random) -> None:
-        first, tail = about.name.split()[0], about.name[-3:]
-        super().__init__(about.traits, name=about.name, stem=about.stem, first=first, tail=tail)
-        self.update(full=mention(about), today=written(day), this_year=str(day.year))
-        self.update(last_year=str(day.year - 1))
-        self.domain, self.about, self.day, self.rng = domain, about, day, rng
-
-    def confusable(self, other: Entity | Value | None) -> bool:
-        """Whether a short name for the page's entity could also mean `other`."""
-        if not isinstance(other, Entity) or other is self.about:
-            return False
-        if other.kind.stems == "number":
-            return other.name.endswith(self["tail"])
-        return other.stem == self.about.stem or other.name.split()[0] == self["first"]
-
-    def __missing__(self, slot: str) -> str:
-        rng, domain = self.rng, self.domain
-        if slot in domain.lists:
-            return rng.choice(domain.lists[slot])
-        if slot in domain.kinds:
-            other = bystander(domain, domain.kinds[slot], rng)
-            return self[slot] if self.confusable(other) else mention(other)
-        match slot:
-            case "s":
-                return rng.choice(("{full}", *self.about.kind.short)).format_map(self)
-            case "past" | "soon":
-                day = self.day + timedelta(rng.randint(7, 60) if slot == "soon" else -rng.randint(5, 90))
-                return written(day - timedelta(max(0, day.weekday() - 4)))
-            case "year":
-                return str(self.day.year - rng.randint(1, 6))
-            case "num":
-                return str(rng.randint(12, 480))
-            case "pct":
-                return f"{rng.randint(2, 19)}.{rng.randrange(10)}%"
-            case "money":
-                return draw("thousands 2 90", rng).name
-            case "millions":
-                return draw("millions 1 60", rng).name
-        raise KeyError(slot)
 
 
 @dataclass(slots=True)
@@ -88,22 +42,27 @@ class Outline:
 
 
 def assign(
-    domain: Domain, claims: list[Claim], count: int, rng: Random
+    domain: Domain, entities: Entities, claims: list[Claim], count: int, rng: Random
 ) -> list[tuple[Entity, int, list[Claim]]]:
     """For each of `count` documents: whom it is about, its era, and its claims."""
+    subjects = {entity for kind in entities.values() for entity in kind}
     groups: dict[tuple[Entity, int], list[Claim]] = {}
     for claim in claims:
+        if claim.status == "withheld":
+            continue
         relation = claim.relation
         for _ in range(1 + (claim.status == "true" and rng.random() < RESTATED)):
             about = claim.subject
-            if relation.back and isinstance(claim.object, Entity) and rng.random() < 0.35:
+            if relation.back and claim.object in subjects and rng.random() < AT_THE_OBJECT[domain.version]:
+                assert isinstance(claim.object, Entity)
                 about = claim.object
-            era = int(claim.status != "superseded") if relation.swaps else rng.randrange(2)
+            in_its_era = relation.swaps and domain.version == 1
+            era = int(claim.status != "superseded") if in_its_era else rng.randrange(2)
             group = groups.setdefault((about, era), [])
             if claim not in group:
                 group.append(claim)
     plans = [(about, era, rng.sample(group, len(group))) for (about, era), group in groups.items()]
-    while len(plans) < count - ROUTINE:
+    while len(plans) < count - ROUTINE[domain.version]:
         about, era, largest = max(plans, key=lambda plan: len(plan[2]))
         plans.append((about, era, [largest.pop() for _ in range(len(largest) // 2)]))
     kinds = [kind for kind in domain.kinds.values() if kind.topics]
@@ -113,10 +72,18 @@ def assign(
     return plans
 
 
-def compose(
-    domain: Domain, split: str, about: Entity, era: int, claims: list[Claim], main: bool, rng: Random
-) -> Outline:
-    slots = Slots(domain, about, weekday_in(domain.years[era], domain.years[era], rng), rng)
+def day_of(domain: Domain, era: int, claims: list[Claim], shift: int, rng: Random) -> date:
+    """From version 2 on, a document may be written at any time after what it reports."""
+    if domain.version == 1:
+        return weekday_in(domain.years[era], domain.years[era], rng)
+    year = domain.years[1] + shift
+    earliest = max([date(year - HISTORY_YEARS, 1, 1), *(claim.since for claim in claims if claim.since)])
+    day = earliest + timedelta(rng.randint(35, (date(year, 12, 20) - earliest).days))
+    return day - timedelta(max(0, day.weekday() - 4))
+
+
+def compose(slots: Slots, entities: Entities, split: str, claims: list[Claim], main: bool) -> Outline:
+    domain, about, rng = slots.domain, slots.about, slots.rng
     if any(
         slots.confusable(end) for claim in claims for end in (claim.subject, claim.object, claim.replaces)
     ):
@@ -125,29 +92,53 @@ def compose(
     stated: dict[str, list[str]] = {}
     for number, claim in enumerate(claims):
         relation, own = claim.relation, claim.subject is about
-        if own and relation.row and claim.status != "failed" and rng.random() < 0.2:
-            text, among = f"{relation.row}: {claim.object.name}", rows
+        if own and (row := _row(claim, slots)):
+            text, among = row, rows
         else:
-            text = _sentence(claim, split, slots["s"] if own else mention(claim.subject), rng)
+            subject = slots["s"] if own else mention(claim.subject)
+            if domain.version == 1:
+                text = _sentence(claim, split, subject, rng)
+            else:
+                text = sentences.statement(claim, subject, slots)
             among = stated.setdefault(relation.topic if own else relation.back, [])
         among.insert(rng.randint(0, len(among)), f"\x02{number}\x03{text}\x04")
-    topics = [topic for topic in about.kind.topics if topic in stated or rng.random() < 0.75]
-    topics += [topic for topic in domain.general if rng.random() < 0.4]
+    own_share, general_share = (0.75, 0.4) if domain.version == 1 else (0.1, 0.05)
+    topics = [topic for topic in about.kind.topics if topic in stated or rng.random() < own_share]
+    topics += [topic for topic in domain.general if rng.random() < general_share]
     sections = []
     for label in topics or about.kind.topics:
         topic = domain.topics[label]
-        kept = sorted(rng.sample(range(len(topic.prose)), rng.randint(4, min(7, len(topic.prose)))))
-        sentences = [fill(topic.prose[number], rng, slots) for number in kept]
+        paragraph = _filler(topic, slots, entities)
         for text in stated.get(label, ()):
-            sentences.insert(rng.randint(0, len(sentences)), text)
-        sections.append((fill(topic.heading, rng, slots), " ".join(sentences)))
+            paragraph.insert(rng.randint(0, len(paragraph)), text)
+        sections.append((fill(topic.heading, rng, slots), " ".join(paragraph)))
     titles = about.kind.titles
     return Outline(
         slots, fill(titles[0] if main else rng.choice(titles[1:]), rng, slots), sections, rows, main
     )
 
 
+def _filler(topic: Topic, slots: Slots, entities: Entities) -> list[str]:
+    rng, is_first = slots.rng, slots.domain.version == 1
+    count = rng.randint(4, min(7, len(topic.prose))) if is_first else rng.randint(1, 2)
+    kept = sorted(rng.sample(range(len(topic.prose)), count))
+    prose = [fill(topic.prose[number], rng, slots) for number in kept]
+    return (
+        prose if is_first else prose + [sentences.filler(slots, entities) for _ in range(rng.randint(1, 2))]
+    )
+
+
+def _row(claim: Claim, slots: Slots) -> str | None:
+    """The claim as a row of the page's table, for some claims."""
+    if slots.domain.version > 1:
+        return sentences.row(claim, slots) if slots.rng.random() < 0.12 else None
+    if claim.relation.row and claim.status != "failed" and slots.rng.random() < 0.2:
+        return f"{claim.relation.row}: {claim.object.name}"
+    return None
+
+
 def _sentence(claim: Claim, split: str, subject: str, rng: Random) -> str:
+    """Version 1 picks a whole sentence."""
     relation = claim.relation
     slots = {"s": subject, "o": mention(claim.object)}
     wordings = relation.fails if claim.status == "failed" else relation.wordings(split)
