@@ -30,7 +30,9 @@ def comparison(graph: Graph, size: int) -> Draft | None:
     one, other = sides
     kind = measures[0].subject.kind
     names = [side.name for side in sides]
-    if graph.domain.version == 1 or f"Which {kind.noun}" in wording:  # it has said what kind of thing they are
+    if (
+        graph.domain.version == 1 or f"Which {kind.noun}" in wording
+    ):  # it has said what kind of thing they are
         names = [name.replace(f"the {kind.noun} that", "the one that", 1) for name in names]
     request = f"{phrasing.stock('request')} the {'number' if kind.stems == 'number' else 'name'}."
     question = phrasing.finish(f"{wording.format(a=names[0], b=names[1])} {request}")
