@@ -112,7 +112,7 @@ def _query(lead: str, tools: CorpusTools, attempt: int) -> str:
     known = set(shown.split())
     words = [word for word in lead.split() if known.issuperset(_words(word).split())]
     if attempt >= 2:
-        starts = (words[:end] for end in range(len(words) - 1, 0, -1))
+        starts = (words[:end] for end in range(len(words), 0, -1))
         words = next((start for start in starts if _words(" ".join(start)) in shown), words)
     return " ".join(words)
 

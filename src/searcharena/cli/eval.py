@@ -48,12 +48,14 @@ def command(
     from searcharena.cli.results import next_step, print_summary
     from searcharena.runs.players import Player
     from searcharena.runs.ray_cluster import Cluster
-    from searcharena.runs.runner import play_run
+    from searcharena.runs.runner import as_it_began, play_run
     from searcharena.runs.spending import Price
 
     dollars = Price.parse(price) if price is not None else None
     judging = options.judge_arguments(judge, judge_url, judge_key, judge_api, judge_extra_body)
     loaded = options.make_env(env, args, num_tasks, tasks=tasks, corpus=corpus, **judging)
+    if resume:
+        loaded = as_it_began(loaded, out)
     player = Player(
         agent,
         model,

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from searcharena.config import Config
 from searcharena.episode import Episode
-from searcharena.grading.answers import answer_f1, matches
+from searcharena.grading.answer_kinds import is_earned, is_right
+from searcharena.grading.answers import answer_f1
 from searcharena.grading.evidence import Evidence, carries, weigh
 from searcharena.grading.squad import squad_em, squad_f1
 from searcharena.steps import Passage, Step, Stop, held, hold, seen
@@ -58,9 +59,9 @@ def cited(episode: Episode) -> list[Passage]:
 def answer_metrics(episode: Episode, answer: str) -> dict[str, float]:
     """`exact_match` is what the reward pays for: a logged verdict, or else the matcher's."""
     accepted, verdict = episode.task.answers, episode.ending.verdict if episode.ending else None
-    matched = matches(answer, accepted)
+    matched = is_right(episode.task, answer)
     metrics = {
-        "exact_match": float(bool(verdict.right) if verdict else matched),
+        "exact_match": float((bool(verdict.right) if verdict else matched) and is_earned(episode)),
         "answer_f1": answer_f1(answer, accepted),
         "squad_em": float(bool(answer) and squad_em(answer, accepted)),
         "squad_f1": squad_f1(answer, accepted),

@@ -19,6 +19,7 @@ from searcharena.runs.migrations import from_format_1
 from searcharena.runs.recorded import RecordedEnv, rules_of
 from searcharena.runs.records import Record
 from searcharena.runs.summary import Tally
+from searcharena.runs.world_versions import with_versions
 from searcharena.task import Task
 
 FORMAT = 2
@@ -41,7 +42,7 @@ log = logging.getLogger(__name__)
 
 
 def stored_config(env: Env) -> dict[str, Any]:
-    config = env.config.model_dump(mode="json")
+    config = with_versions(env.config.model_dump(mode="json"))
     return {name: settings_without_secrets(value) for name, value in config.items()}
 
 

@@ -21,6 +21,7 @@ from searcharena.runs.records import Record, record_of, with_quotes
 from searcharena.runs.rescore import carried_over
 from searcharena.runs.spending import Price
 from searcharena.runs.summary import Tally
+from searcharena.runs.world_versions import on_the_stored_world
 from searcharena.task import Task
 
 DEFAULT_OUTPUTS = Path("outputs")
@@ -57,6 +58,8 @@ def evaluate(
     player = Player(agent if agent is None or isinstance(agent, str) else InMemory(name_of(agent), agent))
     player.check(env)
     folder = Path(out).expanduser() if out else None
+    if resume:
+        env = as_it_began(env, folder)
     return play_run(env, player, folder, rollouts=rollouts, concurrency=concurrency, resume=resume)
 
 
@@ -91,6 +94,14 @@ def play_run(
             writer.add(record)
             watch(folder, writer.tally)
     return Run(folder)
+
+
+def as_it_began(env: Env, out: Path | None) -> Env:
+    """The environment in which to resume a run, whose world may be older than the one that its name gives."""
+    summaries = (
+        [out / "summary.json"] if out else sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), reverse=True)
+    )
+    return on_the_stored_world(env, (Run(path.parent).summary for path in summaries if path.exists()))
 
 
 def _new_folder(env_name: str) -> Path:

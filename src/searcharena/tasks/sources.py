@@ -51,7 +51,9 @@ class SourceConfig(CorpusConfig, ColumnConfig):
     )
     task_dataset_config: str | None = Field(None, description="The configuration of tasks on the hub.")
     difficulty: str | list[str] | None = Field(
-        None, description="Keep only tasks of this difficulty, or of several, as in `easy,medium`."
+        None,
+        description="Keep only tasks of this difficulty, or of several, as in `easy,medium`. A world gives "
+        "its `expert` tasks only when they are asked for.",
     )
     max_examples: int = Field(
         -1,
@@ -116,11 +118,12 @@ def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
     if config.corpus not in (None, source):
         raise UsageError(f"{source} brings its own corpus. Leave out corpus, or give tasks that go with it.")
     world = open_world(source, config.task_dataset_split)
+    offered = world.tasks_for(config.difficulty)
     corpus = open_corpus(world.documents, config)
     if config.max_corpus_docs < 0:
-        return world.tasks, corpus
+        return offered, corpus
     tasks = []
-    for task in world.tasks:
+    for task in offered:
         facts = [
             replace(f, places=tuple(p for p in f.places if corpus.document(p.doc_id))) for f in task.facts
         ]
@@ -128,7 +131,7 @@ def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
             tasks.append(replace(task, facts=tuple(facts)))
     if not tasks:
         raise UsageError(f"max_corpus_docs={config.max_corpus_docs} leaves no task of {source} its gold.")
-    log.warning("Skipped %d tasks whose gold lies past max_corpus_docs.", len(world.tasks) - len(tasks))
+    log.warning("Skipped %d tasks whose gold lies past max_corpus_docs.", len(offered) - len(tasks))
     return tasks, corpus
 
 

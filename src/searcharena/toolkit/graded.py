@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from searcharena.config import Config
 from searcharena.env import Env
 from searcharena.errors import UsageError
-from searcharena.grading.answers import matches
+from searcharena.grading.answer_kinds import is_right
 from searcharena.grading.graders import FunctionGrader, Grader
 from searcharena.references import OrFunction, resolve_function
 from searcharena.steps import Verdict
@@ -95,6 +95,6 @@ class GradedEnv(Env):
     def grade(self, task: Task, answer: str) -> Verdict | None:
         if not (self.grader and task.answers and answer.strip()):
             return None
-        if self.config.judge and matches(answer, task.answers):
+        if self.config.judge and is_right(task, answer):
             return None
         return self.grader(task.question, task.answers, answer)
