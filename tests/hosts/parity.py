@@ -131,6 +131,42 @@ def _rough(way, task, results):
     ][way]
 
 
+TAGS = {"tasks": WORLD, "max_turns": 4}
+
+
+def writes_tags():
+    """A model for `search-r1`, behind a server that leaves stop strings out of its replies."""
+    tasks = searcharena.load("search-r1", **TAGS).tasks
+
+    def script(request):
+        way, task = next((n, t) for n, t in enumerate(tasks) if question_of(request).endswith(t.question))
+        reply = tag_turns(way, task)[turn_of(request)]
+        text = reply["content"]
+        for stop in request.get("stop") or ():
+            text = text.partition(stop)[0]
+        return {**reply, "content": text}
+
+    return script
+
+
+def tag_turns(way, task):
+    search = says(f"<think>Look.</think>\n<search> {task.facts[0].lead} </search> and made-up text")
+    right = says(f"<answer> {task.answers[0]} </answer>")
+    return [
+        [search, right],
+        [search, search, search, says("<answer>wrong</answer>")],
+        [says("I forget the tags."), search, right],
+        [search] * 4,
+        [says("<answer>cut of", "length"), right],
+        [says(f"<information>{task.answers[0]}</information>"), says(""), says("Hmm", "length"), search],
+    ][way]
+
+
+def assert_same_with_tags(scores, expected):
+    assert sorted(score["reward"] for score in expected.values()) == [0, 0, 0, 1, 1, 1]
+    assert scores == {task: pytest.approx(score, abs=1e-9, rel=0) for task, score in expected.items()}
+
+
 def question_of(request):
     return next(message["content"] for message in request["messages"] if message["role"] == "user")
 

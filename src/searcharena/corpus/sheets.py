@@ -3,6 +3,7 @@
 import csv
 import datetime
 import itertools
+import logging
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
@@ -16,8 +17,11 @@ EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _LINES_ABOVE_HEADER = 20
 _SEPARATORS = "|\t;,"
+_SHARE = re.compile(r"-?0\.\d+")
 _FORCED_TEXT = re.compile(r'="([^"]*)"')
 """How exports keep Excel from turning 007 into 7."""
+
+log = logging.getLogger(__name__)
 
 
 class Line(NamedTuple):
@@ -82,7 +86,19 @@ def excel_sheets(path: Path, columns: Collection[str]) -> dict[str, list[Line]]:
             above = _header_among(tops[name], path, columns)
             numbered = enumerate(grid[above:], above + 1)
             sheets[name] = [Line(cells, f"{path}, sheet {name}, row {n}") for n, cells in numbered]
+            _warn_of_percentages(sheets[name], columns)
     return sheets
+
+
+def _warn_of_percentages(lines: list[Line], columns: Collection[str]) -> None:
+    """The library gives a cell's value and not its format."""
+    read = [number for number, name in enumerate(lines[0].cells) if _known([name], columns)]
+    shares = [(line.where, line.cells[n]) for line in lines for n in read if _SHARE.fullmatch(line.cells[n])]
+    if shares:
+        log.warning(
+            "%s holds %s. If the sheet shows that as a percentage, save it as CSV, which keeps the sign.",
+            *shares[0],
+        )
 
 
 def _known(cells: list[str], columns: Collection[str]) -> int:

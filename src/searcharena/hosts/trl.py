@@ -3,6 +3,8 @@
 TRL calls tools one by one, and doesn't say where a turn ends or that the model gave a plain reply. So a
 rollout is played twice. The first time gives the model its results. The second, at scoring, takes the
 transcript turn by turn, with the results of the first, and so earns what it would in any other host.
+
+TRL has no loop for tags, so for those `rollout_func` plays each episode, once.
 """
 
 import asyncio
@@ -23,6 +25,7 @@ from searcharena.env import Env
 from searcharena.episode import MAX_CALLS_PER_TURN, Episode, Score
 from searcharena.errors import Fault, UsageError, require
 from searcharena.hosts.common import find, first_step, in_order, load_splits, off_loop
+from searcharena.hosts.trl_tags import roll_out
 from searcharena.steps import Message, Step, Stop
 from searcharena.task import Task
 from searcharena.tools import Arguments, Tool
@@ -31,6 +34,7 @@ __all__ = ["Arena", "load"]
 
 SCORED_AT_ONCE = 16
 
+_NEEDS_FACTORY = "Pass environment_factory=arena.environment_factory to GRPOTrainer too."
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "object": dict}
 
 log = logging.getLogger(__name__)
@@ -43,7 +47,7 @@ def load(name: str | type[Env] = "context-1", /, **arguments: Any) -> "Arena":
 
 
 class Arena:
-    """Give GRPOTrainer its `train_dataset`, `eval_dataset`, `environment_factory` and `reward`."""
+    """Give GRPOTrainer its data sets, `environment_factory`, `rollout_func` and `reward`."""
 
     def __init__(self, splits: Mapping[str, Env]) -> None:
         self.env, self._splits = splits["train"], splits
@@ -64,6 +68,17 @@ class Arena:
     def environment_factory(self) -> Any:
         return self._rollout_type(self)
 
+    @property
+    def rollout_func(self) -> Callable[[Any, Any], dict[str, Any]] | None:
+        """None where the model acts by tool calls, which TRL's own loop runs."""
+        return self._roll_out if self.env.dialect.stop_strings else None
+
+    def _roll_out(self, prompts: Sequence[list[Message]], trainer: Any) -> dict[str, Any]:
+        if not trainer.environments:
+            raise UsageError(_NEEDS_FACTORY)
+        self._trainer_state = trainer.state
+        return roll_out([rollout._begin(self._step) for rollout in trainer.environments], prompts, trainer)
+
     def reward(
         self,
         completions: Sequence[Sequence[Message]],
@@ -74,7 +89,7 @@ class Arena:
     ) -> list[float | None]:
         """None for a fault, which TRL leaves out of its group. Logs every metric."""
         if environments is None:
-            raise UsageError("Pass environment_factory=arena.environment_factory to GRPOTrainer too.")
+            raise UsageError(_NEEDS_FACTORY)
         self._trainer_state = trainer_state
 
         def score_of(completion: Sequence[Message], rollout: _Rollout) -> Score | None:
@@ -132,7 +147,12 @@ class _Rollout:
         live = _through(env, self._record)
         live.grade = lambda task, answer: None  # type: ignore[method-assign]  # the second play grades it
         self._episode = _Live(live, task)
+        self._played: Episode | None = None
         return task.question if arena._drawn_later(split) else None
+
+    def _begin(self, training_step: int) -> Episode:
+        self._played = self._env.start(self._episode.task, training_step=training_step)
+        return self._played
 
     def _call(self, tool: str, arguments: Mapping[str, Any]) -> str:
         if self._episode.done:
@@ -153,6 +173,13 @@ class _Rollout:
         return step
 
     def _score(self, completion: Sequence[Message], training_step: int) -> Score | None:
+        if self._played:
+            try:
+                return self._played.score()
+            except Fault:
+                return None
+        if self._arena.rollout_func:
+            raise UsageError(f"{self._env.name} acts by tags. Pass rollout_func=arena.rollout_func too.")
         results = {key: deque(queue) for key, queue in self._results.items()}
 
         def recall(tool: Tool, episode: Episode, arguments: Arguments) -> Step:

@@ -32,7 +32,7 @@ class Names:
         while row < store.num_chunks:
             hit = store.hit(row)
             self._add_path(hit.doc_id, hit.doc_id)
-            self._by_title[_folded(hit.title)].append(hit.doc_id)
+            self._by_title[folded(hit.title)].append(hit.doc_id)
             words = _words(_SUFFIX.sub("", (_parts(hit.doc_id) or ("",))[-1]))
             for word in set(words.split()):
                 self._by_word[word].append((words, hit.doc_id))
@@ -55,7 +55,7 @@ class Names:
         deepest = max(depths.values(), default=0)
         found = [document for document, depth in depths.items() if depth == deepest]
         ids = [i for item in found for i in (self._threads(item) if isinstance(item, Path) else [item])]
-        return list(dict.fromkeys(ids)) or self._by_title.get(_folded(name), [])
+        return list(dict.fromkeys(ids)) or self._by_title.get(folded(name), [])
 
     def partial(self, name: str) -> list[str]:
         """The documents whose file name has the words of `name` in a row. Their kind must agree."""
@@ -81,21 +81,21 @@ class Names:
             message = mail.read_message(path.read_bytes())
         except (OSError, ValueError):
             return []
-        subject = _folded(message.subject)
+        subject = folded(message.subject)
         # A thread's title lacks the "Re:" of its replies.
         titles = [subject, *(subject[found.end() :] for found in re.finditer(r"[:：]\s*", subject))]
         threads = (self._store.document(i) for title in titles for i in self._by_title.get(title, ()))
         return [thread.id for thread in threads if thread and message.header in thread.text]
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _parts(name: str) -> Parts:
     path = unquote(name.partition("?")[0]) if "://" in name else name.strip("\"'“”")
     return tuple(
-        part.strip() for part in re.split(r"[\\/]", _folded(path)) if part.strip() not in ("", ".", "..")
+        part.strip() for part in re.split(r"[\\/]", folded(path)) if part.strip() not in ("", ".", "..")
     )
 
 

@@ -17,8 +17,8 @@ from searcharena.text import encodable
 
 MAX_PLACES_IN_A_DOCUMENT = 16
 PAGE_PART_CHARS = 300
-"""A page counts once a stretch of this length is covered, so the chunk before it, which may reach a little
-way in, doesn't."""
+"""A page counts once the answer on it, or a stretch of this length, is covered. So the chunk before it, which
+may reach a little way in, doesn't."""
 
 _MAX_HOLDERS = 16
 _CANDIDATES_NAMED = 10
@@ -66,10 +66,10 @@ class Finder:
             raise Skip("the source is ambiguous", f"names {name!r}, which may be {candidates}")
         return found
 
-    def find(self, label: Label) -> Found:
+    def find(self, label: Label, answers: Sequence[str]) -> Found:
         if label.is_passage:
             return Found(self._passages(label))
-        each = [self._narrowed(self._document(doc_id), label) for doc_id in self.ids(label)]
+        each = [self._narrowed(self._document(doc_id), label, answers) for doc_id in self.ids(label)]
         return Found([place for found in each for place in found.places], each[0].doubt if each else "")
 
     def quoted(
@@ -96,12 +96,12 @@ class Finder:
     def _under(self, field: str, value: str | None) -> list[str]:
         return list(self._ids_by(field).get(value, ())) if value else []
 
-    def _narrowed(self, document: Document, label: Label) -> Found:
+    def _narrowed(self, document: Document, label: Label, answers: Sequence[str]) -> Found:
         pages = _span_of(document, label.pages) if label.pages and document.pages else None
         if places := self.quoted(document.id, label.quotes, label.is_typed_in, pages):
             return Found(places)
         if pages:
-            return Found(_parts_of(document, pages))
+            return Found([*_mentions(document, pages, answers), *_parts_of(document, pages)])
         doubt = ""
         if label.is_typed_in and (label.quotes or label.pages):
             doubt = "the quote is not in its source" if label.quotes else "the source has no pages"
@@ -134,6 +134,12 @@ def _span_of(document: Document, pages: range) -> Span:
         raise Skip("there is no such page", f"names page {wrong} of {document.id!r}, which has 1 to {count}")
     end = document.pages[pages[-1]].start if pages[-1] < count else len(document.text)
     return document.pages[pages[0] - 1].start, end
+
+
+def _mentions(document: Document, pages: Span, answers: Sequence[str]) -> list[Place]:
+    patterns = (re.compile(rf"(?i)(?<!\w){re.escape(answer)}(?!\w)") for answer in answers)
+    found = (match for pattern in patterns for match in pattern.finditer(document.text, *pages))
+    return [Place(document.id, (m.span(),)) for m in itertools.islice(found, MAX_PLACES_IN_A_DOCUMENT)]
 
 
 def _parts_of(document: Document, pages: Span) -> list[Place]:

@@ -25,6 +25,7 @@ from searcharena.task import Task
 from searcharena.tasks.columns import ANSWER, QUESTION, ColumnConfig, Reading, group_name, has_column
 from searcharena.tasks.draft import Draft, Skip
 from searcharena.tasks.formats import beir, format_of, plain, squad
+from searcharena.tasks.names import folded
 from searcharena.tasks.task_file import TaskFile
 
 FORMAT = 1
@@ -106,7 +107,8 @@ def _rows_of(path: Path, columns: ColumnConfig) -> Iterator[Row]:
     except NoHeader as error:
         rows = [] if suffix_of(path) in EXCEL_SUFFIXES else _headless_rows(path, bool(columns.qrels))
         if not rows:
-            raise UsageError(f"{path}: no task has the columns {error.found[:12]}. {_HOW_TO_MAP}") from None
+            problem = f"its columns {error.found[:12]} are of no known layout. {_HOW_TO_MAP}"
+            raise UsageError(f"{path}: {problem if error.found else 'the file is empty.'}") from None
         yield from rows
 
 
@@ -202,6 +204,7 @@ def _drafts(
             in_sheet.append((drafts[-1], row))
     if in_sheet and reading.config.groups is None:
         _add_categories(in_sheet, [column for column in columns if column and column not in used], used)
+    _unify_groups(draft for draft, _ in in_sheet)
     return drafts
 
 
@@ -216,6 +219,14 @@ def _add_categories(in_sheet: Sequence[tuple[Draft, Row]], spare: Sequence[str],
             for draft, row in in_sheet:
                 if row.data.get(column):
                     draft.tags[group_name(column)] = row.data[column]
+
+
+def _unify_groups(drafts: Iterable[Draft]) -> None:
+    """People type one category as "HR", "hr" and "HR.". The first spelling stands for all."""
+    first: dict[tuple[str, str], str] = {}
+    for draft in drafts:
+        for name, group in draft.tags.items():
+            draft.tags[name] = first.setdefault((name, folded(group).rstrip(".")), group)
 
 
 def _as_query(row: Row) -> Row:

@@ -66,7 +66,7 @@ class Resolver:
     def _places(self, label: Label, draft: Draft) -> list[Place]:
         if not self._finder:
             return [Place(encodable(label.doc_id or label.title or ""))]
-        found = self._finder.find(label)
+        found = self._finder.find(label, [answer for answer in draft.answers if answer.strip()])
         if found.doubt:
             self._doubt(f"{found.doubt}, so all of the source counts", draft)
         return found.places

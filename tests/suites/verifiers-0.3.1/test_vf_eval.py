@@ -50,6 +50,18 @@ def test_the_same_prompts_and_scores_as_our_own_runner(name, model_server, tmp_p
         parity.assert_pruned_text_is_gone(theirs.requests)
 
 
+def test_the_same_prompts_and_scores_with_tags(model_server, tmp_path):
+    ours, theirs = model_server(model := parity.writes_tags()), model_server(model)
+    expected = parity.reference("search-r1", ours, tmp_path, parity.TAGS)
+    rows, _ = vf_eval("search-r1", parity.TAGS, theirs, tmp_path, "-r", 1, "--disable-tui")
+
+    metrics = [{k: v for k, v in row["metrics"].items() if k not in OF_THE_HOST} for row in rows]
+    scores = {r["info"]["task_id"]: {"reward": r["reward"], **m} for r, m in zip(rows, metrics, strict=True)}
+    parity.assert_same_with_tags(scores, expected)
+    assert parity.seen_by_model(theirs.requests) == parity.seen_by_model(ours.requests)
+    assert {tuple(request["stop"]) for request in theirs.requests} == {("</search>", "</answer>")}
+
+
 def test_a_fault_has_no_metrics_and_is_left_out_of_scored_reward(model_server, tmp_path):
     model = Model("context-1")
     failures = {1: Raw(400, "{}"), 2: Raw(400, '{"error": {"message": "over the context length"}}')}

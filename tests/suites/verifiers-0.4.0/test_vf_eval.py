@@ -65,6 +65,20 @@ def test_the_same_prompts_and_scores_as_our_own_runner(name, model_server, tmp_p
         parity.assert_pruned_text_is_gone(theirs.requests)
 
 
+def test_the_same_prompts_and_scores_with_tags(model_server, tmp_path):
+    ours, theirs = model_server(model := parity.writes_tags()), model_server(model)
+    expected = parity.reference("search-r1", ours, tmp_path, parity.TAGS)
+    vf_eval("search-r1", theirs, tmp_path, *flags(parity.TAGS))
+
+    traces = [row["traces"][0] for row in read_jsonl(next(tmp_path.rglob("traces.jsonl")))]
+    scores = {
+        t["task"]["data"]["id"]: {"reward": t["rewards"]["reward"]["score"], **t["metrics"]} for t in traces
+    }
+    parity.assert_same_with_tags(scores, expected)
+    assert parity.seen_by_model(theirs.requests) == parity.seen_by_model(ours.requests)
+    assert {tuple(request["stop"]) for request in theirs.requests} == {("</search>", "</answer>")}
+
+
 def test_the_resolved_config_is_local_and_ours(model_server, tmp_path):
     server = model_server(None)
     vf_eval("context-1", server, tmp_path, "--dry-run", *flags({"tasks": WORLD, "difficulty": "easy,hard"}))

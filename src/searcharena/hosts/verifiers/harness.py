@@ -35,14 +35,20 @@ class Harness(vf.Harness[vf.HarnessConfig]):
     ) -> ProgramResult:
         """If a limit of verifiers refuses a turn, this raises, and the episode is scored as it stands."""
         episode: Episode = trace.state.episode
+        # The environment's own instructions are in its messages already, wherever its dialect puts them.
+        is_replaced = data.system_prompt != episode.env.system_prompt
         system = [{"role": "system", "content": data.system_prompt}] if data.system_prompt else []
         request = {"model": ctx.model, **({"tools": episode.tools} if episode.tools else {})}
+        if stop := episode.env.dialect.stop_strings:
+            request["stop"] = list(stop)
         # aiohttp, because a session costs next to nothing; verifiers sets the time limits.
         async with aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {secret}"}, timeout=aiohttp.ClientTimeout()
         ) as session:
             while not episode.done:
-                history = system + [m for m in episode.messages() if m["role"] != "system"]
+                history = episode.messages()
+                if is_replaced:
+                    history = system + [m for m in history if m["role"] != "system"]
                 try:
                     choice = await _complete(session, f"{endpoint}/chat/completions", request, history)
                 except PromptTooLong as refusal:

@@ -72,14 +72,23 @@ class Environment(vf.MultiTurnEnv):
         env = self.splits[info["split"]]
         task = await off_loop(find, env, info["position"], info["task_id"])
         state["episode"] = env.start(task, training_step=info.get("training_step"))
+        if stop := env.dialect.stop_strings:
+            given = state["sampling_args"] or {}
+            own = given.get("stop") or []
+            state["sampling_args"] = {**given, "stop": [*([own] if isinstance(own, str) else own), *stop]}
 
     async def get_prompt_messages(self, state: State) -> list[Any]:
-        """The pruned history, with the model's own messages exactly as they came."""
+        """The pruned history, with the model's own messages as they came, but cut or closed at a tag."""
         replies = (step["completion"][-1] for step in state["trajectory"])
         kinds = {"system": SystemMessage, "user": UserMessage, "tool": ToolMessage}
+
+        def reply(logged: Message) -> Any:
+            own = next(replies, AssistantMessage(content=""))
+            has_tags = state["episode"].env.dialect.stop_strings
+            return own.model_copy(update={"content": logged["content"]}) if has_tags else own
+
         return [
-            kinds[m["role"]](**m) if m["role"] in kinds else next(replies, AssistantMessage(content=""))
-            for m in state["episode"].messages()
+            kinds[m["role"]](**m) if m["role"] in kinds else reply(m) for m in state["episode"].messages()
         ]
 
     async def get_model_response(self, state: State, prompt: list[Any], *args: Any, **kwargs: Any) -> Any:

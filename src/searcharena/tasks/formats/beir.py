@@ -45,13 +45,14 @@ def read_hub_beir(source: str, qrels: str, split: str) -> list[Draft]:
 
 def read_qrels(path: Path) -> Relevant:
     """TREC's four fields a line, or BEIR's three under a header."""
-    first, _ = next(numbered_lines(path), ("", ""))
-    return _relevant(read_rows(path, _COLUMNS) if "corpus-id" in first else _trec_rows(path))
+    return _relevant(_judgements(path))
 
 
-def _trec_rows(path: Path) -> Iterator[Row]:
+def _judgements(path: Path) -> Iterator[Row]:
     for line, where in numbered_lines(path):
-        fields = line.split()
+        if "corpus-id" in line:
+            continue
+        fields = line.split("\t") if line.count("\t") > 1 else line.split()
         if len(fields) not in (3, 4):
             raise UsageError(f"{where}: expected a query id, 0 or Q0, a document id and a score.")
         yield Row(dict(zip(_COLUMNS, [fields[0], *fields[-2:]], strict=True)), where)

@@ -40,7 +40,11 @@ def read(row: Row, reading: Reading) -> list[Draft]:
     if (pages := pages_in(page_cell)) is None:
         raise Skip("the page is not a number", f"has the page {', '.join(page_cell)!r}")
     cell = Cell(list(dict.fromkeys(names)), pages, quotes) if names or quotes else None
-    return [reading.draft(row, [], cell=cell, expects_evidence=has_gold)]
+    draft = reading.draft(row, [], cell=cell, expects_evidence=has_gold)
+    if not (row.is_typed or has_gold):  # text that is pasted into a sheet brings no-break spaces
+        draft.question = draft.question.replace("\xa0", " ")
+        draft.answers = [answer.replace("\xa0", " ") for answer in draft.answers]
+    return [draft]
 
 
 def _gold(row: Row) -> list[Label]:
