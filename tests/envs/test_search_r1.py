@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
 import searcharena
 from searcharena import UsageError
 from searcharena.runs.export import samples
 from tests.hosts import parity
+from tests.support import read_jsonl
 from tests.tasks.test_formats import DOCUMENTS, FACT, VERL, Q
 
 TASK = {"question": Q, "answer": "Oda Brun", "source": "k", "quote": FACT}
@@ -66,8 +69,11 @@ def test_a_rows_own_prompt_is_sent_and_exported_only_where_asked(tmp_path):
         start(use_row_prompt=True)
 
 
-def test_a_model_that_writes_only_tags_over_a_chat_server(model_server, tmp_path):
+def test_a_model_that_writes_only_tags_over_a_chat_server(model_server, cli, tmp_path):
     server = model_server(parity.writes_tags())
-    scores = parity.reference("search-r1", server, tmp_path, parity.TAGS)
-    assert [scores[task]["reward"] for task in sorted(scores)] == [1, 0, 1, 0, 1, 0]
+    cli(
+        "eval", "search-r1", "-a", json.dumps(parity.TAGS), "-m", "scripted", "-b", server.url, "--out", "run"
+    )
+    rewards = {row["task_id"]: row["reward"] for row in read_jsonl(tmp_path / "run/episodes.jsonl")}
+    assert [rewards[task["id"]] for task in read_jsonl(tmp_path / "run/tasks.jsonl")] == [1, 0, 1, 0, 1, 0]
     assert {("tools" in r, *r["stop"]) for r in server.requests} == {(False, "</search>", "</answer>")}

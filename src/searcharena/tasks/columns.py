@@ -23,7 +23,7 @@ _ALSO_RIGHT = (
     *("answers", "gold_answer", "golden_answers", "gold_answers", "golden_answer", "ground_truth"),
     *("ground_truths", "ground_truth_answer", "true_answer", "reference_answer", "accepted_answers"),
 )
-_LAST_RESORT = ("reference", "expected", "ideal_answer", "ideal", "target")
+_LAST_RESORT = ("reference", "expected", "ideal_answer", "ideal", "target", "truth")
 ANSWER = ("answer", *_ALSO_RIGHT, *_EXPECTED, *_LAST_RESORT)
 _ALIASES = ("answer_aliases", "aliases", "alternative_answers")
 _ID = ("id", "_id", "task_id")

@@ -16,7 +16,7 @@ _TRUNCATED = re.compile(r"\A\[Page truncated from [\d,]+ tokens\]\s*")
 
 
 def fits(row: Row) -> bool:
-    return row.has("supporting_items", "truth", *_LEGAL)
+    return row.is_typed and row.has("supporting_items", "truth", *_LEGAL)
 
 
 def read(row: Row, reading: Reading) -> list[Draft]:

@@ -8,7 +8,7 @@ NAME = "MuSiQue"
 
 
 def fits(row: Row) -> bool:
-    return row.has("paragraphs") and row.has(*QUESTION)
+    return row.is_typed and row.has("paragraphs") and row.has(*QUESTION)
 
 
 def read(row: Row, reading: Reading) -> list[Draft]:
