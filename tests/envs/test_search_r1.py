@@ -52,6 +52,13 @@ def test_a_tag_in_a_retrievers_passage_is_only_text():
     assert "trajectory_recall" not in episode.score().metrics
 
 
+def test_a_token_cost_is_charged_only_to_a_right_answer():
+    right, wrong = start(cost_weight=0.5), start(cost_weight=0.5)
+    right.call("answer", "Oda Brun")
+    wrong.call("answer", "Ida")
+    assert wrong.score().reward == 0 and 0.99 < right.score().reward < 1
+
+
 def test_what_the_limit_cuts_off_is_no_evidence():
     episode = start(max_result_tokens=9)
     assert episode.call("search", {"query": "Kell"}).text.endswith("Oda Brun</information>\n\n")

@@ -17,6 +17,7 @@ from searcharena.dialects import OWN_PROMPT, Tags
 from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
+from searcharena.grading.cost import CostConfig, with_cost
 from searcharena.grading.evidence import weigh
 from searcharena.grading.rewards import answer_metrics
 from searcharena.legend import Legend
@@ -42,7 +43,7 @@ CORRECTION = (
 _OPEN, _CLOSE = "\n\n<information>", "</information>\n\n"
 
 
-class SearchR1Config(RetrievalEnvConfig):
+class SearchR1Config(RetrievalEnvConfig, CostConfig):
     reward: Literal["outcome"] = Field("outcome", description="A right answer earns 1, and any other 0.")
     system_prompt: str | None = Field(
         None, description="Replaces the instructions, which stand before the question in one user message."
@@ -85,6 +86,7 @@ class SearchR1(RetrievalEnv):
     name = "search-r1"
     config: SearchR1Config
     config_type = SearchR1Config
+    reward_arguments = frozenset({"cost_weight"})
     dialect = Tags({"search": "query", "answer": "answer"})
     count_without_tokenizer = staticmethod(lambda text: len(text.split()))
 
@@ -123,7 +125,8 @@ class SearchR1(RetrievalEnv):
         }
         if facts:
             metrics["trajectory_recall"] = weigh(facts, _shown(episode)).recall
-        return Score(metrics["exact_match"], metrics, {"answer": metrics["exact_match"]})
+        right = metrics["exact_match"]
+        return with_cost(episode, Score(right, metrics, {"answer": right}))
 
     def agents(self) -> Mapping[str, Agent]:
         return TAG_AGENTS
@@ -133,7 +136,7 @@ class SearchR1(RetrievalEnv):
 
     @property
     def metric_ranges(self) -> Mapping[str, tuple[float, float | None]]:
-        return dict.fromkeys(("searches", "turns", "mistakes"), (0, None))
+        return dict.fromkeys(("searches", "turns", "mistakes", "tokens"), (0, None))
 
     @property
     def legend(self) -> Legend:
