@@ -20,6 +20,7 @@ KNOWN = [r"[A-Z].{0,100}\d{12}", r"(?s)[a-m].{300}\d{12}"]
 
 CLASSES = r". [a-m] [a-z] [A-Z] [aeiou] [^e] [^.] \w \W \s \S \d \D \pL \p{Ll} \PN [[:alpha:]] e t \C".split()
 PLACES = r"\b \B ^ $ the \Qe\E".split()
+WORDS = ["e", " ", "the", "tion", "(e|t|a|o)", r"\b(in|of)\b"]
 NEVER = [r"\d{12}", r"\x00", "[#~]{3}", r"\p{Han}{9}", r"\z.", "qq", r"[\x01\x02]"]
 COUNTS = [2, 5, 8, 10, 12, 15, 20, 50, 100, 300, 1000]
 
@@ -54,6 +55,7 @@ def pattern(rng):
         "|".join(f"{letter}{gap}*{rng.choice(NEVER)}" for letter in "etaoinshrdlu"[: rng.randint(4, 12)]),
         "|".join(f"{letter}{gap}{repeat(rng)}{never}" for letter in "etaoinshrdlu"[: rng.randint(2, 12)]),
         f"{start}{gap}{repeat(rng)}{never}|{rng.choice(CLASSES)}q",
+        f"{rng.choice(WORDS)}{gap}{repeat(rng)}{rng.choice(WORDS)}{rng.choice(['', gap + '{9}'])}[xz]y",
         f"{never}{gap}{repeat(rng)}{start}$",
         f"{start}{gap}{repeat(rng)}e{{2}}[a-f]{{5}}$",  # loosened, it matches many chunks
     ]

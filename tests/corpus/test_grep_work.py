@@ -66,6 +66,14 @@ def test_loosening_loses_no_match(corpus, pattern):
     assert found
 
 
+def test_a_gap_after_a_word_is_charged_only_where_the_word_is():
+    texts = [f"Acme {'filler ' * (150 if n < 500 else 2)} invoice" for n in range(502)]
+    found = Corpus.open([{"id": n, "text": text} for n, text in enumerate(texts)]).grep(
+        r"(?i)\bacme.{0,200}invoice"
+    )
+    assert ([hit.doc_id for hit in found], found.advice) == (["500", "501"], "")
+
+
 def test_past_the_limit_come_the_matches_so_far_and_advice(corpus, monkeypatch):
     monkeypatch.setattr(grep, "MIN_WORK", 60_000_000)
     pattern = r"[a-f].{40}[n-s].{40}a[b-f]{3}n"

@@ -18,7 +18,7 @@ from searcharena.corpus.chunk_file import BATCH_ROWS, ChunkFile, text_array
 from searcharena.corpus.document import Hit
 from searcharena.corpus.literals import Needs, required
 from searcharena.corpus.patterns import parse
-from searcharena.corpus.scans import Scan, matching, places, plan
+from searcharena.corpus.scans import WORK_A_CHUNK, Scan, matching, places, plan
 
 _FILE = "signatures.bin"
 _HASH_BITS = 12
@@ -26,7 +26,6 @@ _BITS = 1 << _HASH_BITS
 _SIGNED_AT_ONCE = 64  # their signatures fit the processor's cache
 _READ_AT_ONCE = 1024
 _WORK_AT_ONCE = 8_000_000  # between pieces, a call can end at its k-th match, or be interrupted
-_WORK_A_CHUNK = 60  # in bytes
 
 # A call may do the work of two plain scans of the corpus, within these bounds.
 MIN_WORK = 250_000_000
@@ -73,8 +72,7 @@ class _Allowance:
     def matching(self, scans: list[Scan], rows: NDArray[np.intp], texts: pa.Array) -> Iterator[int]:
         """Those of `rows` whose `texts` pass all the scans."""
         scan, *later = scans
-        offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
-        work_before = (offsets + _WORK_A_CHUNK * np.arange(len(offsets))) * scan.work_a_byte
+        work_before = scan.work_before(texts)
         begin = 0
         while begin < len(rows):
             room = self._left - scan.work_to_start
@@ -130,7 +128,7 @@ class Grep:
         passed = self._sift(required(tree))
         counts = np.bitwise_count(passed).sum(axis=1).tolist()
         scans = plan(tree, sum(counts) * self._bytes // len(self._texts))
-        plain_scan = self._bytes + _WORK_A_CHUNK * len(self._texts)
+        plain_scan = self._bytes + WORK_A_CHUNK * len(self._texts)
         allowance = _Allowance(min(max(2 * plain_scan, MIN_WORK), MAX_WORK))
         # Fewer, larger calls where a call costs much to start.
         enough = max(_READ_AT_ONCE, min(scans[0].work_to_start // 100, 8 * BATCH_ROWS))

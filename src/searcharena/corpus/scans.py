@@ -4,6 +4,7 @@ Work is counted, never timed, so that an episode repeats on any machine. Its uni
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,24 @@ from numpy.typing import NDArray
 
 from searcharena.corpus.automaton import size, steps_to_build
 from searcharena.corpus.chunk_file import text_array
-from searcharena.corpus.patterns import Atom, Group, Node, loosened, trimmed, written
+from searcharena.corpus.patterns import (
+    ENDLESS,
+    Atom,
+    Group,
+    Node,
+    Repeat,
+    longest,
+    loosened,
+    trimmed,
+    written,
+)
 from searcharena.errors import UsageError
+
+WORK_A_CHUNK = 60
 
 # These lie above what benchmarks/costly_patterns.py finds.
 _WORK_A_POSITION = 20
+_POSITIONS_A_STATE = 20  # what making any new state costs
 _WORK_A_STEP = 20
 _WORK_AN_INSTRUCTION = 250
 _UNICODE_CLASS_INSTRUCTIONS = 1500
@@ -29,19 +43,61 @@ class Scan(NamedTuple):
     work_to_start: int
     """Arrow compiles the pattern anew for each call, and RE2 then starts with an empty cache."""
     work_a_byte: int
+    opening: str = ""
+    """Words with which every match begins, if the scan is slow only for a stretch after each of them."""
+    work_an_opening: int = 0
+
+    def work_before(self, texts: pa.Array) -> NDArray[np.int64]:
+        """The most work that reading takes, up to each text and to the end."""
+        import pyarrow.compute as pc
+
+        offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+        sizes = np.diff(offsets) + WORK_A_CHUNK
+        work = sizes * self.work_a_byte
+        if self.opening:
+            openings = np.array(pc.count_substring_regex(texts, self.opening).to_pylist(), np.int64)
+            work = np.minimum(work, 3 * sizes + openings * self.work_an_opening)
+        return np.concatenate([[0], work.cumsum()])
 
 
 def plan(tree: Group, text_bytes: int) -> list[Scan]:
     """Scans that a chunk must pass in turn. A slow pattern follows a looser, fast one if it can."""
     tree = trimmed(tree)
-    positions = max(size(tree, lambda atom: 1 + 5 * atom.unicode_classes), 1)
-    slow = Scan(written(tree), _WORK_AN_INSTRUCTION * size(tree, _instructions), _WORK_A_POSITION * positions)
+    slow = _slow_scan(tree)
     if slow.work_a_byte * text_bytes <= _NOT_WORTH_PLANNING:
         return [slow]
     for form in dict.fromkeys([tree, loosened(tree, everywhere=False), loosened(tree, everywhere=True)]):
         if fast := _fast_scan(form):
             return [fast] if form == tree else [fast, slow]
     return [slow]
+
+
+def _slow_scan(tree: Group) -> Scan:
+    work_to_start = _WORK_AN_INSTRUCTION * size(tree, _instructions)
+    scan = Scan(written(tree), work_to_start, _WORK_A_POSITION * max(size(tree, _positions), 1))
+    # In `word.{0,200}other`, each "word" keeps only one position of the gap alive, and not for long.
+    parts = tree.alternatives[0] if len(tree.alternatives) == 1 else ()
+    words = tuple(takewhile(_is_wording, parts))
+    opening = Group((tuple(part for part in words if not (isinstance(part, Atom) and part.is_assertion)),))
+    match parts[len(words) :]:
+        case [Repeat(Atom() as gap), *rest] if opening.alternatives[0] and longest(tree) < ENDLESS:
+            alive = 2 * size(opening) * _positions(gap) + size(Group((tuple(rest),)), _positions)
+            work = _WORK_A_POSITION * (alive + _POSITIONS_A_STATE) * longest(tree)
+            return scan._replace(opening=written(opening), work_an_opening=work)
+    return scan
+
+
+def _is_wording(node: Node) -> bool:
+    """Whether it is a letter, a word's boundary, or a choice among plain words."""
+    if isinstance(node, Group):
+        return all(
+            parts and all(isinstance(p, Atom) and p.literal for p in parts) for parts in node.alternatives
+        )
+    return isinstance(node, Atom) and bool(node.literal or node.source == r"\b")
+
+
+def _positions(atom: Atom) -> int:
+    return 1 + 5 * atom.unicode_classes
 
 
 def _fast_scan(tree: Node) -> Scan | None:
