@@ -119,6 +119,11 @@ def test_each_turn_is_trained_once_on_the_request_that_the_server_received(env, 
         assert len(sample["prompt"] + sample["completion"]) == len(sample["messages"])
         assert sample["completion"][0]["role"] == sample["completion"][-1]["role"] == "assistant"
 
+    assert cli("export", "moved", "--out", "turns.jsonl", "--per-turn").returncode == 0
+    singles = read_jsonl(tmp_path / "turns.jsonl")
+    assert trained_turns(singles) == trained_turns(samples)
+    assert [(len(s["completion"]), s["sample"]) for s in singles] == [(1, n) for n in range(len(turns))]
+
 
 def test_pruned_text_is_in_the_sample_before_the_prune_and_not_in_the_one_after(play, cli, tmp_path):
     play(in_order(SEARCH, prune("owls"), RIGHT))

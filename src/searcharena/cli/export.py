@@ -17,12 +17,15 @@ def command(
     min_recall: Annotated[
         float | None, Option(min=0, max=1, help="Leave out episodes with a lower recall.")
     ] = None,
+    per_turn: Annotated[
+        bool, Option("--per-turn", help="Write a sample for each turn, not for each stretch between prunes.")
+    ] = False,
 ) -> None:
     """Write a run's episodes as training samples, as a spreadsheet, or as a TREC run file."""
     from searcharena.cli.output import say
     from searcharena.runs.export import export
 
-    done = export(run, out, min_reward=min_reward, min_recall=min_recall)
+    done = export(run, out, min_reward=min_reward, min_recall=min_recall, per_turn=per_turn)
     unit = "samples" if out.suffix.lower() in (".jsonl", ".parquet") else "lines"
     say(f"Wrote {done.rows} {unit} from {done.episodes} episodes to {out}")
     for reason, number in done.left_out.items():

@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from searcharena.episode import Segment
 from searcharena.errors import UsageError
 from searcharena.folders import replacing
 from searcharena.runs import spreadsheet, trec
@@ -40,7 +41,12 @@ class Exported:
 
 
 def export(
-    folder: str | Path, out: Path, *, min_reward: float | None = None, min_recall: float | None = None
+    folder: str | Path,
+    out: Path,
+    *,
+    min_reward: float | None = None,
+    min_recall: float | None = None,
+    per_turn: bool = False,
 ) -> Exported:
     """Write `out` in the format that its suffix names. A file that is there is replaced only on success."""
     run, suffix, done = Run(folder), out.suffix.lower(), Exported()
@@ -48,6 +54,8 @@ def export(
         raise UsageError(f"--out must be a file whose name ends in one of {', '.join(SUFFIXES)}.")
     if out.resolve() in {(run.folder / name).resolve() for name in ("episodes.jsonl", "tasks.jsonl")}:
         raise UsageError(f"{out} is part of the run. Choose another --out.")
+    if per_turn and suffix not in (".jsonl", ".parquet"):
+        raise UsageError("--per-turn is for training samples, whose --out ends in .jsonl or .parquet.")
 
     tasks = {task.id: task for task in run.tasks()}
     count, baselines = _survey(run)
@@ -64,7 +72,7 @@ def export(
             elif suffix == ".csv":
                 made = [spreadsheet.row_of(task, record)]
             else:
-                made = samples(run, task, record, baselines[task.id])
+                made = samples(run, task, record, baselines[task.id], per_turn)
             for row in made:
                 done.rows += 1
                 yield row
@@ -83,8 +91,13 @@ def export(
     return done
 
 
-def samples(run: Run, task: Task, record: Record, baseline: float) -> Iterator[Sample]:
-    for number, (messages, turns) in enumerate(episode_of(record, run.env, task).segments()):
+def samples(
+    run: Run, task: Task, record: Record, baseline: float, per_turn: bool = False
+) -> Iterator[Sample]:
+    segments = episode_of(record, run.env, task).segments()
+    if per_turn:
+        segments = [Segment(messages[: at + 1], [at]) for messages, turns in segments for at in turns]
+    for number, (messages, turns) in enumerate(segments):
         templated = [_for_templates(message) for message in messages]
         yield {
             "task_id": task.id,
