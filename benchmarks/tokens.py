@@ -75,8 +75,8 @@ def main() -> None:
         subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
         players = {
             options.release: (folder / "src", "", {}),
-            "full ids": (ROOT / "src", VERSION, {}),
-            "short_ids": (ROOT / "src", VERSION, {"short_ids": True}),
+            "full ids": (ROOT / "src", "?version=1", {}),
+            "short_ids": (ROOT / "src", "?version=1", {"short_ids": True}),
         }
         totals = {name: Counter[str]() for name in players}
         for world in WORLDS:
@@ -105,8 +105,6 @@ def main() -> None:
         same = f"{total['same searches']} of {episodes}"
         print(f"| {name} | {same} | {total['reward'] / episodes:.3f} | {' | '.join(cells)} |")
 
-
-VERSION = ""
 
 if __name__ == "__main__":
     main()

@@ -98,7 +98,9 @@ class _Taskset:
     def __init__(self, config: Any) -> None:
         self.config, self.system_prompt = config, _system_prompt(config.system_prompt)
         self.tasks_per_step = getattr(config, "tasks_per_step", None)
-        self.INFINITE = self.tasks_per_step is not None
+        if self.tasks_per_step is not None:
+            kind: type = type(self)
+            self.__class__ = _endless(kind)
         named = json.dumps([config.env_name, config.arguments()], sort_keys=True)
         self.digest = hashlib.sha256(named.encode()).hexdigest()[:16]
         _envs.setdefault(self.digest, envs.make(config.env_name, config.arguments()))
@@ -135,6 +137,12 @@ def taskset_type(name: str) -> type:
     config: Any = create_model(f"{kind.__name__}Config", __base__=Config, **fields)
     config.env_name = name
     return types.new_class(f"{kind.__name__}Taskset", (_Taskset, vf.Taskset[Task, config]))
+
+
+@cache
+def _endless(kind: type) -> type:
+    """Some versions of prime-rl read `INFINITE` from the class, and would list an endless taskset."""
+    return type(kind.__name__, (kind,), {"INFINITE": True})
 
 
 def _loaded(digest: str) -> Env:

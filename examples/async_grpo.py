@@ -1,0 +1,43 @@
+"""GRPO on context-1 with TRL's AsyncGRPOTrainer, for a 4B model on one node of two GPUs.
+
+Start vLLM on one GPU as docs/training.md shows, and then on the other:
+
+    CUDA_VISIBLE_DEVICES=1 accelerate launch examples/async_grpo.py
+
+The tests build this configuration and run TRL's rollout process with it. It has not been run on a GPU.
+"""
+
+from searcharena.hosts.trl_async import ArenaConfig, ArenaTrainer, train_dataset
+
+MODEL = "Qwen/Qwen3-4B-Instruct-2507"
+SETTINGS = {
+    "output_dir": "outputs/async-grpo",
+    "searcharena": {
+        "env": "context-1",
+        "arguments": {
+            "tasks": "builtin:email?tasks=3000",
+            "max_examples": -1,
+            "reward": "strict",
+            "short_ids": True,
+            "use_difficulty_schedule": True,
+            "difficulty_schedule_steps": 200,
+        },
+        "renderer": "qwen3",
+        "max_length": 16384,
+    },
+    "vllm_server_base_url": "http://127.0.0.1:8000",
+    "max_completion_length": 1024,
+    "token_budget": 16384,
+    "num_generations": 8,
+    "gradient_accumulation_steps": 32,
+    "learning_rate": 1e-6,
+    "max_steps": 300,
+    "save_steps": 50,
+    "report_to": "none",
+}
+
+if __name__ == "__main__":  # TRL's rollout process imports this file again
+    config = ArenaConfig(**SETTINGS)
+    trainer = ArenaTrainer(MODEL, args=config, train_dataset=train_dataset(config))
+    trainer.train()
+    trainer.save_model()

@@ -1,0 +1,105 @@
+"""What verl, TRL's asynchronous trainer and Tinker share: their settings, and the task for each row."""
+
+import json
+import os
+import random
+import threading
+from functools import cache
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from searcharena.config import Config
+from searcharena.env import Env
+from searcharena.episode import Episode
+from searcharena.errors import UsageError
+from searcharena.hosts.common import first_step, load_splits
+from searcharena.hosts.rendering import Rendering, make_renderer
+from searcharena.hosts.rollout import TokenRollout
+from searcharena.steps import Message
+from searcharena.task import Task
+
+__all__ = ["Training"]
+
+_loading = threading.Lock()
+
+
+class Training(Config):
+    """Plain data, so that it can go to a trainer's workers. Each process loads the environment once."""
+
+    env: str = Field("context-1", description="An environment's name, or `module:Class`.")
+    arguments: dict[str, Any] = Field(
+        default_factory=dict, description="Its arguments, and `eval_split` or `eval_tasks`."
+    )
+    renderer: str | dict[str, Any] | None = Field(
+        None, description="The name or config of a renderer. With none, the tokenizer's name decides."
+    )
+    max_turn_tokens: int = Field(1024, ge=1, description="The most tokens sampled in a turn.")
+    max_length: int = Field(16384, ge=2, description="The most tokens in a sequence, prompt included.")
+
+    @model_validator(mode="after")
+    def _a_turn_fits(self) -> Self:
+        if self.max_turn_tokens >= self.max_length:
+            raise ValueError("max_length must leave room for a prompt beside max_turn_tokens.")
+        return self
+
+    @property
+    def splits(self) -> dict[str, Env]:
+        try:
+            arguments = json.dumps(self.arguments, sort_keys=True, default=os.fspath)
+        except TypeError:
+            raise UsageError(
+                "The arguments go to other processes, so name a function as module:name, and tasks by a path."
+            ) from None
+        with _loading:
+            return _load(self.env, arguments)
+
+    def order(self, split: str, epoch: int = 0) -> list[int]:
+        """The positions of a split's tasks. Those for training are shuffled."""
+        if split not in self.splits:
+            raise UsageError(
+                f"There is no {split!r} split. There is train, and eval with eval_split or eval_tasks."
+            )
+        positions = list(range(len(self.splits[split].tasks)))
+        if split == "train":
+            random.Random(f"epoch {epoch}").shuffle(positions)
+        return positions
+
+    def opening(self, split: str, position: int) -> list[Message]:
+        """A row's prompt, for the trainer's logs. It has no question where the curriculum draws the task."""
+        env = self.splits[split]
+        return Episode(env, Task("", "") if self._draws(split) else env.tasks[position]).messages()
+
+    def start(self, split: str, position: int, step: int) -> Episode:
+        """The episode for a row, once the trainer has taken `step` steps. A group's rollouts get one task."""
+        env = self.splits[split]
+        step += first_step(env)
+        if self._draws(split):
+            task = env.sample(step * len(env.tasks) + position, training_step=step)
+        else:
+            task = env.tasks[position]
+        return env.start(task, training_step=step)
+
+    def rollout(self, episode: Episode, tokenizer: Any) -> TokenRollout:
+        rendering = Rendering(episode.env, tokenizer, _renderer(tokenizer, json.dumps(self.renderer)))
+        return TokenRollout(
+            episode, rendering, max_turn_tokens=self.max_turn_tokens, max_length=self.max_length
+        )
+
+    def check(self, tokenizer: Any) -> None:
+        """Refuse now what would otherwise fail every rollout."""
+        if self.rollout(self.start("train", 0, 0), tokenizer).prompt is None:
+            raise UsageError(f"The first prompt and a turn don't fit in {self.max_length} tokens.")
+
+    def _draws(self, split: str) -> bool:
+        return split == "train" and self.splits[split].curriculum.draws_tasks
+
+
+@cache
+def _load(name: str, arguments: str) -> dict[str, Env]:
+    return load_splits(name, json.loads(arguments))
+
+
+@cache
+def _renderer(tokenizer: Any, choice: str) -> Any:
+    return make_renderer(tokenizer, json.loads(choice))

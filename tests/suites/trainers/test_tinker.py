@@ -1,0 +1,93 @@
+"""tinker-cookbook's own rollouts, advantages, data and metrics, with a scripted sampling client."""
+
+import asyncio
+import pickle
+import runpy
+
+import pytest
+import tinker
+from tinker_cookbook.rl.data_processing import assemble_training_data, compute_advantages
+from tinker_cookbook.rl.metric_util import compute_trajectory_metrics
+from tinker_cookbook.rl.rollouts import do_group_rollout_and_filter_constant_reward
+
+from searcharena.hosts.tinker import DatasetBuilder
+from searcharena.hosts.training import Training
+from tests.hosts import parity
+from tests.suites.trainers import scripted
+from tests.support import ROOT
+
+
+class SamplingClient:
+    def __init__(self, model):
+        self.model = model
+
+    async def sample(self, prompt, num_samples, sampling_params):
+        ids, logprobs = self.model(prompt.to_ints())
+        reason = "stop" if ids[-1] in sampling_params.stop else "length"
+        sequence = tinker.SampledSequence(reason, "scripted", _tokens_list=ids, _logprobs_list=logprobs)
+        return tinker.SampleResponse(sequences=[sequence])
+
+
+def datasets(model_folder, arguments, **sizes):
+    return asyncio.run(
+        DatasetBuilder(model_name=model_folder, searcharena=scripted.settings(arguments), **sizes)()
+    )
+
+
+def play(group, model):
+    group, client = pickle.loads(pickle.dumps(group)), SamplingClient(model)
+    rollout = do_group_rollout_and_filter_constant_reward(client, group, scripted.MAX_TURN_TOKENS, 1.0, False)
+    return asyncio.run(rollout)
+
+
+def test_the_runners_rewards_and_a_datum_for_each_segment(model_folder, tokenizer):
+    train, held_out = datasets(model_folder, scripted.WORLD, groups_per_batch=6, group_size=1)
+    script, scores = parity.Model("context-1"), {}
+    assert held_out is None
+    for group in train.get_batch(0):
+        played = play(group, model := scripted.TokenModel(tokenizer, script))
+        (reward,), (metrics,) = played.get_total_rewards(), played.metrics_G
+        scores[script.env.tasks[group.position].id] = {"reward": reward, **metrics}
+        data, _ = assemble_training_data([played], compute_advantages([played]))
+        assert len(data) == metrics["sequences"]
+        model.assert_trained_once(
+            (
+                [datum.model_input.to_ints()[0], *datum.loss_fn_inputs["target_tokens"].data],
+                [0, *datum.loss_fn_inputs["mask"].data],
+                [0, *datum.loss_fn_inputs["logprobs"].data],
+            )
+            for datum in data
+        )
+    scripted.assert_as_the_runner(scores)
+
+
+def test_a_fault_gets_no_advantage_and_the_metrics_follow_the_step(model_folder, tokenizer):
+    train, _ = datasets(model_folder, scripted.FAULTY, groups_per_batch=6, group_size=3)
+    model = scripted.TokenModel(tokenizer, scripted.in_turn("banana", "none", "some"))
+    groups = [play(group, model) for group in train.get_batch(2)]
+    spread = 0
+    for group, advantages in zip(groups, compute_advantages(groups), strict=True):
+        faults = [metrics["fault"] for metrics in group.metrics_G]
+        assert float(advantages[faults.index(1)]) == pytest.approx(0, abs=1e-6)
+        spread += float(advantages.max())
+    assert spread > 0.1
+    logged = compute_trajectory_metrics(groups, [["context-1"]] * 6)
+    assert (logged["env/all/fault"], logged["env/all/beta"]) == pytest.approx((1 / 3, 3))
+    assert play(train.get_batch(0)[0], scripted.TokenModel(tokenizer, scripted.in_turn("banana"))) is None
+
+
+def test_evaluation_plays_each_held_out_task_once(model_folder):
+    arguments = {**scripted.WORLD, "eval_split": "validation"}
+    train, held_out = datasets(model_folder, arguments, groups_per_batch=4, steps=9)
+    groups = [group for index in range(len(held_out)) for group in held_out.get_batch(index)]
+    assert [(group.split, group.position, group.size) for group in groups] == [
+        ("eval", n, 1) for n in range(6)
+    ]
+    assert [len(train.get_batch(step)) for step in range(len(train))] == [4] * 9
+
+
+def test_the_recipe_is_valid_and_the_oracle_finishes_within_it(tokenizer):
+    config = runpy.run_path(str(ROOT / "examples/tinker_rl.py"))["config"]
+    training = Training.parse(config.dataset_builder.searcharena)
+    assert config.max_tokens == training.max_turn_tokens
+    scripted.assert_the_oracle_finishes(training, tokenizer)

@@ -1,0 +1,134 @@
+"""verl's own config, data loading, agent loop worker, queue and advantages, with a scripted server."""
+
+import asyncio
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import ray
+import torch
+import transfer_queue as tq
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+from verl import DataProto
+from verl.trainer.ppo.utils import create_rl_dataset, need_critic, need_reference_policy
+from verl.trainer.ppo.v1.agent_loop_tq import AgentLoopWorkerTQ
+from verl.trainer.ppo.v1.trainer_base import PPOTrainer
+from verl.trainer.ppo.v1.utils import compute_advantage_for_multi_trajectories
+from verl.utils import tensordict_utils
+from verl.utils.config import validate_config
+from verl.utils.dataset.rl_dataset import collate_fn
+from verl.workers.rollout.replica import TokenOutput
+
+from searcharena.errors import UsageError
+from searcharena.hosts.training import Training
+from tests.hosts import parity
+from tests.suites.ray import conftest as ray_suite
+from tests.suites.trainers import scripted
+from tests.support import ROOT
+
+
+def recipe(*overrides):
+    with initialize_config_dir(str(ROOT / "examples"), version_base=None):
+        return compose("verl", list(overrides))
+
+
+@pytest.fixture(scope="module")
+def queue(model_folder):
+    """verl's queue lives in Ray. From here on this process has no network but loopback."""
+    ray_suite.loopback_only.__wrapped__()
+    ray.init(address="local", num_cpus=8, include_dashboard=False, object_store_memory=200_000_000)
+    tq.init({"backend": {"SimpleStorage": {"num_data_storage_units": 1}}})
+    yield
+    tq.close()
+    ray.shutdown()
+
+
+class Server:
+    def __init__(self, model):
+        self.model = model
+
+    async def generate(self, request_id, *, prompt_ids, sampling_params):
+        assert sampling_params["max_tokens"] == scripted.MAX_TURN_TOKENS
+        ids, logprobs = self.model(prompt_ids)
+        return TokenOutput(token_ids=ids, log_probs=logprobs)
+
+
+def configure(model_folder, arguments, rollouts):
+    config = recipe(f"actor_rollout_ref.model.path={model_folder}", f"actor_rollout_ref.rollout.n={rollouts}")
+    OmegaConf.update(config, "data.searcharena", scripted.settings(arguments), merge=False, force_add=True)
+    return config
+
+
+def step(config, tokenizer, model, global_steps=1):
+    """What the trainer does in a step, up to the batch that it samples from the queue."""
+    dataset = create_rl_dataset(config.data.train_files, config.data, tokenizer, None)
+    rows = collate_fn([dataset[row] for row in range(len(dataset))])
+    rows["uid"] = np.array([f"{global_steps}-{index}" for index in rows["index"]], dtype=object)
+    batch = tensordict_utils.get_tensordict(rows)
+    tensordict_utils.assign_non_tensor_data(batch, "global_steps", global_steps)
+    tags = [{"is_prompt": True, "status": "pending", "global_steps": global_steps}] * len(dataset)
+    tq.kv_batch_put(keys=list(rows["uid"]), partition_id="train", tags=tags)
+
+    async def generate():
+        worker = AgentLoopWorkerTQ.__ray_actor_class__(config, Server(model))
+        await worker.generate_sequences(batch)
+        await asyncio.gather(*worker.background_tasks)
+
+    asyncio.run(generate())
+    trainer = SimpleNamespace(config=config, trainer_mode="sync", _add_prompts_to_generate=None)
+    sampled, logged = PPOTrainer._build_replay_buffer(trainer).sample(global_steps, "train", len(dataset))
+    fields = ["uid", "input_ids", "response_mask", "rollout_log_probs", "rm_scores", "extra_fields"]
+    return sampled, tq.kv_batch_get(sampled.keys, "train", select_fields=fields), logged
+
+
+def test_the_recipe_is_valid_and_the_oracle_finishes_within_it(tokenizer):
+    config = recipe()
+    validate_config(config, need_reference_policy(config), need_critic(config))
+    training = Training.parse(OmegaConf.to_container(config.data.searcharena))
+    scripted.assert_the_oracle_finishes(training, tokenizer)
+
+
+def test_a_split_that_is_not_there_is_refused(model_folder, tokenizer):
+    config = configure(model_folder, scripted.WORLD, 1)
+    with pytest.raises(UsageError, match="eval_split"):
+        create_rl_dataset(config.data.val_files, config.data, tokenizer, None)
+
+
+def test_the_runners_rewards_and_an_output_for_each_segment(queue, model_folder, tokenizer):
+    model = scripted.TokenModel(tokenizer, script := parity.Model("context-1"))
+    sampled, data, logged = step(configure(model_folder, scripted.WORLD, 1), tokenizer, model)
+    scores, sequences = {}, []
+    for row, uid in enumerate(data["uid"]):
+        ids, mask = data["input_ids"][row].tolist(), data["response_mask"][row].tolist()
+        prompt = [0] * (len(ids) - len(mask))
+        sequences.append((ids, prompt + mask, prompt + data["rollout_log_probs"][row].tolist()))
+        metrics = data["extra_fields"][row]["reward_extra_info"]
+        assert float(data["rm_scores"][row].sum()) == pytest.approx(metrics["default_reward"])
+        task = script.env.tasks[int(uid.partition("-")[2])]
+        scores[task.id] = {"reward": metrics["default_reward"], **metrics}
+    model.assert_trained_once(sequences)
+    scripted.assert_as_the_runner(scores)
+    assert len(sampled.keys) == sum(score["sequences"] for score in scores.values()) > 6
+    assert all(tag["min_global_steps"] is not None for tag in sampled.tags)
+    assert logged["env/recall"] == pytest.approx(np.mean([score["recall"] for score in scores.values()]))
+
+
+def test_a_fault_is_left_out_of_its_group_and_the_metrics_follow_the_step(queue, model_folder, tokenizer):
+    model = scripted.TokenModel(tokenizer, scripted.in_turn("banana", "none", "some"))
+    sampled, data, logged = step(
+        configure(model_folder, scripted.FAULTY, 3), tokenizer, model, global_steps=3
+    )
+    assert (logged["env/fault"], logged["env/beta"]) == pytest.approx((1 / 3, 3))
+    assert len(sampled.keys) == 12
+
+    padded = {
+        name: torch.nn.utils.rnn.pad_sequence(list(data[field].unbind()), batch_first=True)
+        for name, field in [("token_level_rewards", "rm_scores"), ("response_mask", "response_mask")]
+    }
+    batch = DataProto.from_dict(padded, {"uid": np.array(list(data["uid"]), dtype=object)})
+    advantages = compute_advantage_for_multi_trajectories(batch, sampled.keys, "grpo").batch["advantages"][
+        :, 0
+    ]
+    assert advantages.max() > 0.5
+    assert advantages.sum() == pytest.approx(0, abs=1e-4)
