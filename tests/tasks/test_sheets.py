@@ -66,6 +66,7 @@ def test_sources_as_people_write_them(tmp_path, firm):
         "smith, jones": ["Smith, Jones.txt"],
         "firm/Ops/rota.txt, firm/fuel.txt": ["Ops/rota.txt", "fuel.txt"],
         "fuel and Ops/rota.txt; Fleet": ["fuel.txt", "Ops/rota.txt", FLEET],
+        "fuel.txt / Fleet": ["fuel.txt", FLEET],
         "n/a": [],
     }
     rows = [("Q?", "A", name) for name in [*spellings, "RE.eml"]]
@@ -99,6 +100,12 @@ def test_a_windows_csv_with_a_title_a_bots_answers_and_categories(tmp_path, firm
     tasks = load(path, corpus=firm).tasks
     assert {(task.question, task.answers) for task in tasks} == {("What does the café charge?", ("£1.52",))}
     assert [task.tags["office"] + task.tags["category"] for task in tasks] == ["Na", "Na", "Sa", "Sb"]
+
+
+def test_numbered_columns(tmp_path, firm):
+    header = ("Q", "Answer 1", "Answer 2", "Source 1", "Source 2")
+    (task,) = load(sheet(tmp_path, header, ("Vans?", "12", "a dozen", "fuel", "fleet")), corpus=firm).tasks
+    assert (task.answers, sources(task)) == (("12", "a dozen"), ["fuel.txt", FLEET])
 
 
 def test_an_excel_sheet(tmp_path, firm, caplog):
@@ -141,6 +148,7 @@ def test_an_excel_sheet(tmp_path, firm, caplog):
         {"source": "report", "quote": "costs fell … by 4 %"},
         {"source": "report", "quote": "Not said", "page": "3"},
         {"quote": "Costs fell by 4%"},
+        {"page": 3},
     ],
 )
 def test_a_page_or_a_quote_keeps_the_cover_from_counting(report, labels):

@@ -88,7 +88,10 @@ class SearchR1(RetrievalEnv):
     config_type = SearchR1Config
     reward_arguments = frozenset({"cost_weight"})
     dialect = Tags({"search": "query", "answer": "answer"})
-    count_without_tokenizer = staticmethod(lambda text: len(text.split()))
+
+    @staticmethod
+    def count_without_tokenizer(text: str) -> int:
+        return len(text.split())
 
     def task_source(self) -> str:
         return self.config.tasks or "builtin:starter"

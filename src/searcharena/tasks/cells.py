@@ -23,6 +23,8 @@ def names_in(value: Any) -> list[str]:
 def answers_in(value: Any, *, bars: bool = False) -> list[str]:
     """With `bars`, | stands between answers, unless it opens or ends the text, as in |x|."""
     value = written_list(value)
+    if isinstance(value, dict) and "aliases" in value:  # TriviaQA
+        value = [value.get("value"), *value["aliases"]]
     if bars and isinstance(value, str) and all(part.strip() for part in value.split("|")):
         value = value.split("|")
     return texts_in(value)

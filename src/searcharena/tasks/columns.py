@@ -1,6 +1,7 @@
 """The columns that most layouts share, under their usual names or those that the user gives."""
 
 import re
+import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,14 +17,14 @@ from searcharena.tasks.draft import Draft, Need, Pool, Skip
 
 QUESTION = (
     *("question", "query", "problem", "user_input", "prompt", "questions"),
-    *("question_text", "test_question", "user_question", "user_query"),
+    *("question_text", "test_question", "user_question", "user_query", "q"),
 )
 _EXPECTED = ("expected_answer", "expected_answers", "correct_answer", "expected_response", "expected_output")
 _ALSO_RIGHT = (
     *("answers", "gold_answer", "golden_answers", "gold_answers", "golden_answer", "ground_truth"),
     *("ground_truths", "ground_truth_answer", "true_answer", "reference_answer", "accepted_answers"),
 )
-_LAST_RESORT = ("reference", "expected", "ideal_answer", "ideal", "target", "truth")
+_LAST_RESORT = ("reference", "expected", "ideal_answer", "ideal", "target", "truth", "a")
 ANSWER = ("answer", *_ALSO_RIGHT, *_EXPECTED, *_LAST_RESORT)
 _ALIASES = ("answer_aliases", "aliases", "alternative_answers")
 _ID = ("id", "_id", "task_id")
@@ -115,6 +116,14 @@ def value_of(row: Row, given: str | None, usual: Sequence[str] = ()) -> Any:
     return value
 
 
+def numbered_values(row: Row, names: Sequence[str]) -> list[Any]:
+    """The values of a sheet's columns such as "Source 1" and "Source 2"."""
+    if row.is_typed:
+        return []
+    stems = ((key, column_key(key).rstrip(string.digits)) for key in row.data if key[-1:].isdigit())
+    return [row.get(key) for key, stem in stems if stem in map(column_key, names)]
+
+
 def group_name(column: str) -> str:
     return re.sub(r"[\s-]+", "_", column.strip().lower())
 
@@ -127,6 +136,7 @@ def _answers(row: Row) -> list[str]:
     """Those of every answer column. Beside "Expected answer", though, "Answer" is what some system said."""
     columns = [*_ALSO_RIGHT, *_EXPECTED] if row.has(*_EXPECTED) else ["answer", *_ALSO_RIGHT]
     values = [row.get(name) for name in columns if row.has(name)] or [row.get(*_LAST_RESORT)]
+    values += numbered_values(row, columns)
     answers = [answer for value in values for answer in answers_in(value, bars=not row.is_typed)]
     return answers + names_in(row.get(*_ALIASES))
 

@@ -15,7 +15,7 @@ from searcharena.text import encodable
 GOLD_IS_MISSING = "gold is missing from the corpus"
 
 _BETWEEN_NAMES = re.compile(r",(?!\s*(?:pages?|pp?|pg)\b\.?\s*\d)", re.IGNORECASE)
-_AND = re.compile(r"\s(?:and|&|\+)\s")
+_AND = re.compile(r"\s(?:and|[&+/])\s")
 _WITH_PAGE = re.compile(r"(.+?)[\s,(#]+(?:pages?|pp?|pg|slides?)[.=\s]*(\d[\d\s–-]*)\)?", re.IGNORECASE)
 
 
@@ -25,6 +25,7 @@ class Resolver:
         labels = [label for draft in drafts for need in draft.needs for label in need.labels]
         labels += [label for draft in drafts if draft.cell for label in draft.cell.names]
         self._finder = Finder(corpus, labels, folder) if corpus else None
+        self._only_document = corpus.hit(0).doc_id if corpus and corpus.num_documents == 1 else None
         self.doubts: dict[str, list[str]] = {}
         """Where a task's labels are weaker than its row's, by the reason."""
 
@@ -47,7 +48,7 @@ class Resolver:
     def _facts(self, draft: Draft, answers: Sequence[str]) -> tuple[Fact, ...]:
         if draft.is_open_domain and draft.needs and not self._finder:
             raise Skip(GOLD_IS_MISSING)  # a retriever's ids are not a benchmark's titles and addresses
-        needs = [*draft.needs, *(self._needs_of(draft.cell) if draft.cell else ())]
+        needs = [*draft.needs, *(self._needs_of(draft.cell, draft) if draft.cell else ())]
         by_all = any(normalise(answer) in ("yes", "no") for answer in answers)
         labelled = any(need.bears_answer for need in needs)
         facts = []
@@ -71,9 +72,13 @@ class Resolver:
             self._doubt(f"{found.doubt}, so all of the source counts", draft)
         return found.places
 
-    def _needs_of(self, cell: Cell) -> list[Need]:
+    def _needs_of(self, cell: Cell, draft: Draft) -> list[Need]:
         """A fact for each source, or for each of its pages or quotes."""
+        if not cell.names and self._only_document:
+            cell = cell._replace(names=[Label(self._only_document, is_typed_in=True)])
         if not cell.names:
+            if not (cell.quotes and self._finder):
+                self._doubt("a page or a quote has no source, so only the answer is judged", draft)
             return [Need([Label(quotes=(q,), is_passage=True)]) for q in cell.quotes if self._finder]
         labels = [part for label in cell.names for part in self._split(label)]
         if len(labels) == 1 and cell.pages:
