@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 from itertools import groupby
 
 from searcharena.grading.dates import date_at
@@ -42,10 +43,20 @@ _FRACTION = re.compile(r"(-?)(?:(\d{1,9}) )?([1-9]\d{0,2})/([1-9]\d{0,2})(?![\d/
 _PLACE_WORD = re.compile(r"(?:in|on|at) (?=(?:the )?[A-Z])")
 _NAMED_THINGS = re.compile(r"\s[A-Z][a-z]+\W{0,3}$")
 _SEPARATOR = re.compile("[,;/]")
+_REMEMBERED_CHARS = 200
 
 
 def parts_of(text: str) -> list[Part]:
+    """One score reads the same answer and labels many times, so short texts are remembered."""
+    read = _remembered_parts if len(text) <= _REMEMBERED_CHARS else _read_parts
+    return list(read(text))
+
+
+def _read_parts(text: str) -> list[Part]:
     return _without_opening_words(_with_ranges(_scan(_normalised(text))))
+
+
+_remembered_parts = lru_cache(4096)(_read_parts)
 
 
 def same(answer: str, label: str) -> bool:
