@@ -27,13 +27,11 @@ from searcharena.corpus.manifest import (
     save_manifest,
     write_manifest,
 )
-from searcharena.corpus.replacing import recover, replace_folder
+from searcharena.corpus.replacing import alike, recover, refuse_strays, replace_folder
 from searcharena.corpus.store import Store
 from searcharena.errors import UsageError
 from searcharena.text import encodable
 
-_MADE_LATER = ("vectors-", "earlier-vectors-", f".{MANIFEST}", ".DS_Store")
-_SAMPLED_DOCUMENTS = 100
 _NOTE_EVERY_ROWS = 25 * BATCH_ROWS
 
 log = logging.getLogger(__name__)
@@ -107,9 +105,16 @@ def ensure_index(source: Source, settings: Settings, retrieval: Retrieval, out: 
             with _locked(folder):
                 if manifest := current():
                     save_manifest(folder, manifest | listing)
+        if _scratch_of(folder).exists():  # a build was killed, unless it is still at work
+            with suppress(Timeout), stored.lock_of(folder).acquire(blocking=False):
+                shutil.rmtree(_scratch_of(folder))
         if not out:
             os.utime(folder)  # its last use
     return folder
+
+
+def _scratch_of(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.building")
 
 
 def _locked(folder: Path) -> Any:
@@ -127,12 +132,12 @@ def _build(
     taken = UsageError(f"{folder} holds something else. Remove it, or choose another folder.")
     old = read_manifest(folder) if is_index(folder) else None
     if old:
-        _refuse_strays(folder, old)
+        refuse_strays(folder, old)
     elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise taken
     cached = [] if old else list(stored.cached_indexes())
     same_source = (path for path, manifest in cached if source.name and manifest.get("source") == source.name)
-    scratch = folder.with_name(f".{folder.name}.building")
+    scratch = _scratch_of(folder)
     reading = Reading(scratch, folder if old else next(same_source, None))
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
@@ -147,7 +152,7 @@ def _build(
             reasons = sorted([*reading.account, *source.left_out])[:10]
             raise UsageError("\n".join(["The corpus has no documents with text.", *map(str, reasons)]))
         write_manifest(scratch, {**facts, "account": reading.account})
-        if old and not (source.name and old.get("source") == source.name) and not _alike(folder, scratch):
+        if old and not (source.name and old.get("source") == source.name) and not alike(folder, scratch):
             raise taken
         same_text = [path for path, manifest in cached if manifest.get("fingerprint") == facts["fingerprint"]]
         for earlier in filter(None, dict.fromkeys([reading.earlier, *same_text])):
@@ -159,28 +164,6 @@ def _build(
         shutil.rmtree(scratch, ignore_errors=True)
     if source.name and folder.parent == stored.indexes_folder():
         stored.drop_outdated(source.name, facts["settings"])
-
-
-def _refuse_strays(folder: Path, manifest: dict[str, Any]) -> None:
-    ours = {MANIFEST, *(name.partition("/")[0] for name in manifest["files"])}
-    for path in folder.iterdir():
-        if path.name not in ours and not path.name.startswith(_MADE_LATER):
-            raise UsageError(
-                f"{folder} holds something else too: {path.name}. Move it, since a refresh would lose it."
-            )
-
-
-def _alike(old: Path, new: Path) -> bool:
-    """Whether an index of a folder that has moved, or one that names no source, is of the same corpus."""
-    before, after = Store(old), Store(new)
-    rows = range(0, before.num_chunks, max(before.num_chunks // _SAMPLED_DOCUMENTS, 1))
-    firsts = {(hit := before.hit(row)).doc_id: before.hit(row - hit.part) for row in rows}
-    kept = sum(
-        now.text == was.text or now.title == was.title != ""
-        for was in firsts.values()
-        if (now := after.chunk(was.chunk_id))
-    )
-    return 2 * kept >= len(firsts)
 
 
 def _write(

@@ -1,11 +1,40 @@
-"""Puts a finished folder in the place of another, so that a kill at any moment leaves one of them whole."""
+"""Whether a new index may take an old one's place, and the swap, in which a kill leaves one of them whole."""
 
 import ctypes
 import os
 import shutil
 from pathlib import Path
+from typing import Any
 
+from searcharena.corpus.manifest import MANIFEST
+from searcharena.corpus.store import Store
+from searcharena.errors import UsageError
+
+_MADE_LATER = ("vectors-", "earlier-vectors-", f".{MANIFEST}", ".DS_Store")
+_SAMPLED_DOCUMENTS = 100
 _FROM_WORKING_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP
+
+
+def refuse_strays(folder: Path, manifest: dict[str, Any]) -> None:
+    ours = {MANIFEST, *(name.partition("/")[0] for name in manifest["files"])}
+    for path in folder.iterdir():
+        if path.name not in ours and not path.name.startswith(_MADE_LATER):
+            raise UsageError(
+                f"{folder} holds something else too: {path.name}. Move it, since a refresh would lose it."
+            )
+
+
+def alike(old: Path, new: Path) -> bool:
+    """Whether an index of a folder that has moved, or one that names no source, is of the same corpus."""
+    before, after = Store(old), Store(new)
+    rows = range(0, before.num_chunks, max(before.num_chunks // _SAMPLED_DOCUMENTS, 1))
+    firsts = {(hit := before.hit(row)).doc_id: before.hit(row - hit.part) for row in rows}
+    kept = sum(
+        now.text == was.text or now.title == was.title != ""
+        for was in firsts.values()
+        if (now := after.chunk(was.chunk_id))
+    )
+    return 2 * kept >= len(firsts)
 
 
 def replace_folder(new: Path, place: Path) -> None:

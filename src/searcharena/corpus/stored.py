@@ -15,7 +15,11 @@ from searcharena.corpus.manifest import MANIFEST
 
 VERSIONS_KEPT = 3
 
-_BOOKKEEPING = {"checked": "which files are unchanged", "modules": "your code, as sent to this Ray node"}
+_BOOKKEEPING = {
+    "benchmarks": "the benchmarks' corpora",
+    "checked": "which files are unchanged",
+    "modules": "your code, as sent to this Ray node",
+}
 
 
 class Entry(NamedTuple):

@@ -39,10 +39,20 @@ FACTS = {
         ("Who first published least squares?", "Legendre"),
         ("Who founded PBS?", "Hartford N. Gunn"),
         ("Cornell's first librarian", "Willard Fiske"),
-        ("ISO 10962 code for convertible bonds", "D-C-"),
+        ("CFI code for convertible bonds", "D-C-"),
+    ],
+    "office": [
+        ("freshwater ducks in 2022", "2022 | 170"),
+        ("Microsoft number of employees", "Number of employees |"),
+        ("Microsoft headquarters address", "One Microsoft Way"),
+        ("who wrote the AutoGen paper", "Qingyun Wu"),
+        ("what to buy at the market", "fresh bread"),
+        ("where does Lorem Ipsum come from", "de Finibus"),
+        ("comments in the AutoGen document", "12df-321a"),
+        ("body of the test email", "This is the body"),
     ],
 }
-FILES = {"sec-10k": 3, "uspto": 5, "wikipedia": 39}
+FILES = {"office": 14, "sec-10k": 3, "uspto": 5, "wikipedia": 39}
 
 
 @pytest.mark.parametrize("kind", FACTS)

@@ -131,4 +131,6 @@ class _Ids:
                     item = item._replace(id=doc_id)
             yield item
         if renamed:
-            yield Omission(file.name, f"{renamed:,} of its ids were taken, and became such as {example}")
+            yield Omission(
+                file.name, f"ids that are taken get its name in front, as in {example} ({renamed:,} in all)"
+            )

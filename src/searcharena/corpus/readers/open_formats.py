@@ -24,6 +24,10 @@ def read_open_document(data: bytes) -> FileText:
     with open_zip(data) as archive:
         content = parse_xml(archive.read("content.xml"))
         styles = parse_xml(archive.read("styles.xml")) if "styles.xml" in archive.namelist() else content
+        for link in list(content.iter("{*}object")):  # formulas and charts are documents of their own
+            if (member := beside("", f"{attribute(link, 'href')}/content.xml")) in archive.NameToInfo:
+                link.append(parse_xml(archive.read(member)))
+                del archive.NameToInfo[member]  # once, however many links name it
     raised = {
         attribute(style.getparent(), "name")
         for root in (styles, content)
@@ -87,7 +91,11 @@ def read_epub(data: bytes) -> FileText:
             locked = parse_xml(archive.read("META-INF/encryption.xml")).iter("{*}CipherReference")
             if any(unquote(item.get("URI", "")) in chapters for item in locked):
                 raise ValueError("it is encrypted, by its publisher's copy protection")
-        facts = [line_of(item) for tag in ("creator", "description") for item in package.iter("{*}" + tag)]
+        facts = [
+            line_of(item)
+            for tag in ("creator", "publisher", "identifier", "description")
+            for item in package.iter("{*}" + tag)
+        ]
         texts = [visible_text(parse_html(decode(archive.read(name)))) for name in chapters]
     title = package.findtext("{*}metadata//{*}title", "")
     return FileText("\n\n".join(filter(None, [*facts, *texts])), title)

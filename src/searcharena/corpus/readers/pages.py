@@ -72,6 +72,7 @@ def read_rtf(data: bytes) -> FileText:
     # striprtf passes over notes, headers and footers, unless they look like any other group.
     source = _RTF_MARGINS.sub(r"{\\par ", data.decode("cp1252", "replace"))
     source = re.sub(r"\\super(?![a-z]) ?(?=-?\d)", "^", source)
+    source = re.sub(r"\\par(?=[\s}]*\\cell(?![a-z]))", " ", source)  # keeps a table's row on one line
     text = rtf_to_text(source, errors="replace").replace("\u2011", "-")  # type: ignore[no-untyped-call]
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # RTF counts in UTF-16
     lines = (" ".join(line.replace("|", " | ").split()).removesuffix(" |") for line in text.split("\n"))

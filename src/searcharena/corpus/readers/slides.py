@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from searcharena.corpus.readers.file_text import FileText, paged
+from searcharena.corpus.readers.formulas import linear
 from searcharena.corpus.readers.grids import grid_text
 from searcharena.corpus.readers.markup import Element
 from searcharena.corpus.readers.packed import open_zip, parse_xml
@@ -62,7 +63,11 @@ def _shape_texts(shapes: Iterable[Any]) -> Iterator[str]:
 
 def _paragraph(paragraph: Element) -> str:
     pieces = []
-    for element in paragraph.iter("{*}t", "{*}br"):
+    for element in paragraph.iter("{*}t", "{*}br", "{*}oMath"):
+        if element.tag.endswith("}oMath"):
+            pieces.append(linear(element))
+        if element.tag.endswith(("}oMath", "/math}t")):
+            continue
         style = element.getparent().find("{*}rPr")
         raised = style is not None and style.get("baseline", "0")[:1] not in ("0", "-")
         text = "\n" if element.tag.endswith("}br") else element.text or ""

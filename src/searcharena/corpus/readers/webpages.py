@@ -4,6 +4,7 @@ import re
 
 from searcharena.corpus.readers import filings
 from searcharena.corpus.readers.file_text import FileText
+from searcharena.corpus.readers.formulas import linear
 from searcharena.corpus.readers.markup import Element, line_of, mark_exponents, parse_html, text_of
 from searcharena.corpus.readers.numbering import numeral
 
@@ -35,6 +36,12 @@ def visible_text(root: Element) -> str:
         tex = formula.find(".//math").get("alttext")
         formula.clear(keep_tail=True)
         formula.text = re.sub(r"(?s)\A\{\\\w+style\s*(.*)\}\Z", r"\1", tex)
+    for formula in list(root.iter("{*}math")):
+        text = linear(formula)
+        formula.clear(keep_tail=True)
+        formula.text = text
+    for mark in root.xpath("//a[@role='doc-noteref' or @*[name()='epub:type']='noteref'][not(*)]"):
+        mark.text = f"[{(mark.text or '').strip('[]')}]"
     for image in root.xpath("//img[normalize-space(@alt)]"):
         image.text = f" [{image.get('alt')}] "
     for field in root.xpath("//input[@value][not(@type='hidden' or @type='password')]"):

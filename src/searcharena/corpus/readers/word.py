@@ -1,10 +1,10 @@
 """Word files, by mammoth. What mammoth leaves out is first written into the body as ordinary text."""
 
 import io
-import re
 import zipfile
 
 from searcharena.corpus.readers.file_text import FileText
+from searcharena.corpus.readers.formulas import linear
 from searcharena.corpus.readers.markup import Element, parse_html
 from searcharena.corpus.readers.numbering import ClauseCounter, attribute
 from searcharena.corpus.readers.packed import beside, open_zip, parse_xml
@@ -12,7 +12,7 @@ from searcharena.corpus.readers.slides import drawn_text
 from searcharena.corpus.readers.webpages import visible_text
 
 MAX_XML_BYTES = 50_000_000
-"""mammoth takes about 60 times as much memory."""
+"""mammoth holds it all as a tree of Python objects, at many times the size."""
 
 _NOTES = ("footnotes", "endnotes", "comments")
 
@@ -125,7 +125,7 @@ def _flatten(root: Element) -> None:
     for equation in list(root.iter("{*}oMath")):
         outer = equation.getparent()
         place = outer if outer.tag.endswith("}oMathPara") else equation
-        place.addprevious(_run(root, f" {_linear(equation)} "))
+        place.addprevious(_run(root, f" {linear(equation)} "))
     for drawing in list(root.iter("{*}drawing")):
         described = drawing.find(".//{*}docPr[@descr]")
         boxes = drawing.findall(".//{*}txbxContent")
@@ -136,14 +136,3 @@ def _flatten(root: Element) -> None:
     for gap in list(root.iter("{*}ptab", "{*}cr", "{*}br")):
         if not gap.tag.endswith("}br") or attribute(gap, "type") in ("page", "column"):
             gap.addnext(_run(root, " ")[0])
-
-
-def _linear(element: Element) -> str:
-    """An equation on one line, such as (a+b)/2 or x^2."""
-    name = element.tag.rpartition("}")[2]
-    if name == "t":
-        return element.text or ""
-    text = "".join(map(_linear, element))
-    grouped = text if re.fullmatch(r"\w*", text) else f"({text})"
-    forms = {"num": grouped, "den": f"/{grouped}", "sup": f"^{grouped}", "sub": f"_{grouped}"}
-    return (forms | {"d": f"({text})", "rad": f"√{grouped}"}).get(name, text) if text else ""

@@ -1,0 +1,178 @@
+"""What happens to an index when its files change."""
+
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from searcharena import Corpus, Fault, UsageError
+from searcharena.corpus import replacing, stored
+from searcharena.corpus.readers import contents, folders
+from tests.corpus import embeddings
+from tests.corpus.readers.made import pdf
+from tests.corpus.readers.test_files import write
+from tests.corpus.readers.test_mail import MAIL
+from tests.support import ROOT
+
+KILLED_AT = """
+import os, sys
+from searcharena import Corpus
+from searcharena.corpus import build
+step = getattr(build, sys.argv[3])
+setattr(build, sys.argv[3], lambda *args: (step(*args), os.kill(os.getpid(), 9)))
+Corpus.open(sys.argv[1], out=sys.argv[2])
+"""
+
+
+@pytest.fixture
+def docs(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEARCHARENA_CACHE", str(tmp_path / "cache"))
+    files = {f"{note['id']}.txt": note["text"] for note in embeddings.notes(30)}
+    files |= {f"{n}.eml": made.as_bytes() for n, made in enumerate(MAIL)}
+    files |= {"part.pdf": pdf("w1 cover", ""), "scan.pdf": pdf(""), "rows.csv": "id,text\n1,w2 row\n"}
+    return write(tmp_path / "docs", files)
+
+
+def everything(corpus):
+    hits = [corpus.search(f"w{n} w{n + 1} roof") for n in range(0, 300, 20)]
+    return corpus.fingerprint, corpus.account, corpus.document("part.pdf"), hits
+
+
+@pytest.mark.parametrize("out", [None, "index"])
+def test_only_what_changed_is_read_and_embedded_again(docs, tmp_path, out, model_server, monkeypatch):
+    server, out = model_server(embeddings.embeds), out and tmp_path / out
+    hybrid = embeddings.through(server, retriever="hybrid")
+    Corpus.open(docs, out=out, **hybrid)
+    items, read = contents._items, []
+    monkeypatch.setattr(
+        contents, "_items", lambda file, fields: read.append(file.name) or items(file, fields)
+    )
+    server.requests.clear()
+
+    (docs / "n0.txt").unlink()
+    Corpus.open(write(docs, {"n7.txt": "w20 edited"}), out=out)  # the vectors outlast an update without them
+    updated = Corpus.open(write(docs, {"new.txt": "w40 added"}), out=out, **hybrid)
+
+    assert read == ["n7.txt", "new.txt"]
+    assert [text for text in embeddings.sent(server) if "harbour" not in text] == [
+        "n7\nw20 edited",
+        "new\nw40 added",
+    ]
+    assert not list(updated.path.glob("earlier-*"))
+    monkeypatch.setenv("SEARCHARENA_CACHE", str(tmp_path / "another"))
+    assert everything(updated) == everything(Corpus.open(docs, **hybrid))
+
+
+@pytest.mark.parametrize("change", ["model", "damage"])
+def test_vectors_that_cant_be_trusted_are_not_handed_down(docs, tmp_path, model_server, change):
+    first = Corpus.open(docs, **embeddings.through(model_server(embeddings.embeds)))
+    if change == "damage":
+        (data,) = first.path.glob("vectors-*/vectors.f32")
+        data.write_bytes(data.read_bytes()[::-1])
+    dense = embeddings.through(
+        model_server(lambda request: embeddings.embeds(request, int(change == "model")))
+    )
+    updated = Corpus.open(write(docs, {"n7.txt": "edited"}), **dense)
+    shutil.rmtree(tmp_path / "cache")
+    assert everything(updated) == everything(Corpus.open(docs, **dense))
+
+
+def test_an_unchanged_file_is_not_even_opened_and_an_edit_is_never_missed(docs, monkeypatch):
+    monkeypatch.setattr(folders, "_SETTLED_NS", -(10**9))
+    Corpus.open(docs)
+    inspect, opened = folders._inspect, []
+    monkeypatch.setattr(folders, "_inspect", lambda file: opened.append(file.name) or inspect(file))
+    assert Corpus.open(write(docs, {"n7.txt": "edited"})).grep("edited")
+    assert opened == ["n7.txt"]
+
+
+@pytest.mark.parametrize(("step", "whole"), [("write_signatures", "old"), ("replace_folder", "new")])
+def test_a_kill_leaves_a_whole_index(docs, tmp_path, step, whole):
+    out = tmp_path / "index"
+    versions = {"old": everything(Corpus.open(docs, out=out))}
+    versions["new"] = everything(Corpus.open(write(docs, {"n7.txt": "w20 edited"})))
+    assert subprocess.run([sys.executable, "-c", KILLED_AT, docs, out, step]).returncode == -9
+    assert everything(Corpus.open(out)) == versions[whole]
+    assert everything(Corpus.open(docs, out=out)) == versions["new"] != versions["old"]
+    assert not list(tmp_path.glob(".index.*/"))
+
+
+def test_a_failed_embedding_leaves_the_old_index(docs, tmp_path, model_server):
+    def fails_on_the_edit(request):
+        return embeddings.refuses(400) if "edited" in str(request) else embeddings.embeds(request)
+
+    options = {"out": tmp_path / "index", **embeddings.through(model_server(fails_on_the_edit))}
+    before = everything(Corpus.open(docs, **options))
+    with pytest.raises((Fault, UsageError)):
+        Corpus.open(write(docs, {"n7.txt": "edited"}), **options)
+    assert everything(Corpus.open(options.pop("out"), **options)) == before
+
+
+def test_a_file_system_that_cant_swap_folders(docs, tmp_path, monkeypatch):
+    monkeypatch.setattr(replacing, "_exchange", lambda one, other: False)
+    out = Corpus.open(docs, out=tmp_path / "index").path
+    assert Corpus.open(write(docs, {"n7.txt": "edited"}), out=out).grep("edited")
+    out.rename(tmp_path / ".index.old")  # as a kill between the two renames leaves it
+    monkeypatch.setattr(contents, "_items", None)
+    assert Corpus.open(docs, out=out).grep("edited")
+
+
+def test_an_open_corpus_keeps_its_version_and_no_copy_gets_another(docs, tmp_path):
+    old = Corpus.open(docs, out=tmp_path / "index")
+    text = old.document("n7.txt").text
+    Corpus.open(write(docs, {"n7.txt": "edited"}), out=old.path)
+    assert old.search(text, 1)[0].text == text
+    with pytest.raises(UsageError, match="refreshed while in use"):
+        pickle.loads(pickle.dumps(old))
+
+
+def test_only_its_own_index_is_replaced(docs, tmp_path):
+    out = Corpus.open(docs, out=tmp_path / "index").path
+    with pytest.raises(UsageError, match="holds something else"):
+        Corpus.open(write(tmp_path / "other", {"a.txt": "other"}), out=out)
+    moved = write(docs.rename(tmp_path / "moved"), {"n7.txt": "edited"})
+    with pytest.raises(UsageError, match=r"mine\.txt"):
+        Corpus.open(moved, out=write(out, {"mine.txt": "notes"}))
+    (out / "mine.txt").unlink()
+    assert Corpus.open(moved, out=out).grep("edited")
+
+
+def test_a_released_index_is_refreshed_and_keeps_its_fingerprint(tmp_path):
+    old = Corpus.open(shutil.copytree(ROOT / "tests/fixtures/format-1/index", tmp_path / "index"))
+    documents = [
+        old.document(name) for name in dict.fromkeys(old.hit(n).doc_id for n in range(old.num_chunks))
+    ]
+    new = Corpus.open(documents, out=old.path)
+    assert (old.format, old.account, new.format, new.fingerprint) == (1, None, 2, old.fingerprint)
+
+
+def test_the_account_is_printed_whenever_asked(docs, cli):
+    first = cli("index", docs, "--out", "index")
+    assert first.stderr.count("\n") == 2 and "part.pdf: 1 of 2 pages has no text (2)" in first.stderr
+    assert cli("index", docs, "--out", "index").stderr == cli("index", "index").stderr == first.stderr
+    cli("index", write(docs, {f"{n}.png": "x" for n in range(12)}), "--out", "index")
+    assert len(json.loads(cli("index", "index", "--json").stdout)["account"]) == 14
+    assert "And 4 more" in cli("search", docs, "w1").stderr
+
+
+def test_the_cache_is_listed_bounded_and_cleared(docs, tmp_path, cli):
+    for version in range(5):
+        latest = Corpus.open(write(docs, {"n7.txt": f"version {version}"}))
+    other = Corpus.open(ROOT / "examples/documents")
+    Corpus.open(docs)
+    listed = [entry for entry in json.loads(cli("cache", "--json").stdout) if entry["documents"]]
+    assert [entry["source"] for entry in listed].count(str(docs)) == stored.VERSIONS_KEPT
+    assert listed[0]["path"] == str(latest.path) and listed[0]["size"] > 1000
+    assert str(latest.path.name) in cli("cache").stdout
+
+    assert cli("cache", "nothing", "--clear").returncode == 2
+    assert cli("cache", "docs", "--clear").returncode == 0
+    assert [path for path, _ in stored.cached_indexes()] == [other.path]
+    write(tmp_path / "cache", {"mine/notes.txt": "not ours"})
+    with stored.lock_of(other.path):
+        assert "another process" in cli("cache", "--clear").stderr
+    cli("cache", "--clear")
+    assert json.loads(cli("cache", "--json").stdout) == [] and (tmp_path / "cache/mine/notes.txt").exists()
