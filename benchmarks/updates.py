@@ -37,7 +37,9 @@ WRITERS = {
     "html": lambda texts: "".join(f"<p>{escape(text)}</p>" for text in texts).encode(),
     "docx": lambda texts: made.docx("".join(made.paragraph(escape(text)) for text in texts)),
     "pdf": as_pdf,
-    "xlsx": lambda texts: made.xlsx({"Notes": {f"A{n}": text.split(". ") for n, text in enumerate(texts, 1)}}),
+    "xlsx": lambda texts: made.xlsx(
+        {"Notes": {f"A{n}": text.split(". ") for n, text in enumerate(texts, 1)}}
+    ),
 }
 
 
@@ -53,7 +55,9 @@ def measure(kind: str, abstracts: list[str], args: argparse.Namespace, scratch: 
     (folder := scratch / kind).mkdir()
     texts, suffixes = itertools.cycle(abstracts), itertools.cycle(WRITERS if kind == "mixed" else ["txt"])
     for number, suffix in zip(range(args.files), suffixes, strict=False):
-        (folder / f"{number}.{suffix}").write_bytes(WRITERS[suffix](list(itertools.islice(texts, args.paragraphs))))
+        (folder / f"{number}.{suffix}").write_bytes(
+            WRITERS[suffix](list(itertools.islice(texts, args.paragraphs)))
+        )
     out, fresh = scratch / f"{kind}-index", scratch / f"{kind}-fresh"
     first = index(folder, out, args.arguments)
     (folder / "0.txt").write_text("The cells of the mouse were edited.")

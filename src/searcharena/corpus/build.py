@@ -20,7 +20,6 @@ from searcharena.corpus.document import Document, Omission, Page, Reading, Sourc
 from searcharena.corpus.grep import write_signatures
 from searcharena.corpus.manifest import (
     FORMAT,
-    MANIFEST,
     DamagedIndex,
     is_index,
     read_manifest,
@@ -28,7 +27,6 @@ from searcharena.corpus.manifest import (
     write_manifest,
 )
 from searcharena.corpus.replacing import alike, recover, refuse_strays, replace_folder
-from searcharena.corpus.store import Store
 from searcharena.errors import UsageError
 from searcharena.text import encodable
 

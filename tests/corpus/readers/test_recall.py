@@ -8,7 +8,6 @@ from collections import Counter
 from html.parser import HTMLParser
 
 import olefile
-import pytest
 
 from searcharena import Corpus
 
@@ -36,7 +35,9 @@ class Page(HTMLParser):
 
 
 def xml_text(xml):
-    xml = re.sub(r"</(w:p|a:p|text:p|text:h)>|<(w:tab|w:br|a:br|text:s|text:tab)\b[^>]*>", "<w:t> </w:t>", xml)
+    xml = re.sub(
+        r"</(w:p|a:p|text:p|text:h)>|<(w:tab|w:br|a:br|text:s|text:tab)\b[^>]*>", "<w:t> </w:t>", xml
+    )
     if "<office:body>" in xml:
         return html.unescape(re.sub("<[^>]*>", "", xml.partition("<office:body>")[2]))
     runs = re.findall(r"<(w:t|a:t|c:v)(?: [^>]*)?>([^<]*)", xml)
