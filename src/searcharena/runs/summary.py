@@ -115,7 +115,7 @@ class Tally:
 def remarks(summary: Mapping[str, Any]) -> list[str]:
     """What would otherwise be misread in a run's figures."""
     found, stops = [], summary["stops"]
-    if summary["agent"].get("name") == "heuristic" and "f_beta" in summary["metrics"]:
+    if summary["agent"].get("name") == "heuristic" and "reward" in summary["config"]:
         found.append("The heuristic gathers evidence and gives no answers. To test a model, pass -m and -b.")
     if summary["tools"] and stops.get("replied") and not summary["tool_calls"]:
         found.append("No episode called a tool. Check that the model's server has tool calling turned on.")
