@@ -102,10 +102,7 @@ class Tags:
         return []
 
     def opening(self, instructions: str | None, question: str) -> list[Message]:
-        """One user message, as in Search-R1, since base models have no system role."""
-        return [
-            {"role": "user", "content": f"{instructions} Question: {question}" if instructions else question}
-        ]
+        return ToolCalls().opening(instructions, question)
 
     def read(self, message: Message, truncated: bool) -> tuple[Message, list[Call]]:
         text = text_of(message)
@@ -134,7 +131,16 @@ class Tags:
         return [min(elements)[1]] if elements else []
 
 
-STORED: dict[str, Dialect] = {"tool_calls": ToolCalls(), "tags": Tags({})}
+class TagsWithoutSystem(Tags):
+    """Tags after one user message that holds the instructions too, as Search-R1 trains base models."""
+
+    name = "tags_without_system"
+
+    def opening(self, instructions: str | None, question: str) -> list[Message]:
+        return super().opening(None, f"{instructions} Question: {question}" if instructions else question)
+
+
+STORED: dict[str, Dialect] = {kind.name: kind for kind in (ToolCalls(), Tags({}), TagsWithoutSystem({}))}
 """By name, for writing out a stored log."""
 
 

@@ -72,6 +72,9 @@ def test_a_rows_own_prompt_is_sent_and_exported_only_where_asked(tmp_path):
     run = searcharena.evaluate(episode.env, "oracle", tmp_path / "run")
     (sample,) = samples(run, next(run.tasks()), next(run.records()), 0)
     assert sample["prompt"] == VERL["prompt"]
+    plain = start([VERL])
+    run = searcharena.evaluate(plain.env, "oracle", tmp_path / "plain")
+    assert next(samples(run, next(run.tasks()), next(run.records()), 0))["prompt"] == plain.messages()
     with pytest.raises(UsageError, match="use_row_prompt"):
         start(use_row_prompt=True)
 

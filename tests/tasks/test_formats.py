@@ -8,6 +8,7 @@ import pytest
 
 import searcharena
 from searcharena import Corpus, UsageError
+from searcharena.tasks.web_search import read_questions
 from tests.support import write_jsonl
 from tests.tasks.test_reading import evidence, load
 
@@ -142,6 +143,12 @@ def test_dpr_simpleqa_and_early_ragas_files(tmp_path, corpus, text, tags):
     (tmp_path / "t.csv").write_text(text)
     (task,) = load(tmp_path / "t.csv", corpus=corpus).tasks
     assert (task.question, task.answers, task.facts, task.tags) == (Q, ("Oda Brun",), (), tags)
+
+
+def test_simpleqa_on_the_web(tmp_path):
+    (tmp_path / "t.csv").write_text(f"metadata,problem,answer\n{{}},{Q},['Oda' 'Brun']\n")
+    (task,) = read_questions(str(tmp_path / "t.csv"), "train")
+    assert (task.question, task.answers) == (Q, ("Oda", "Brun"))
 
 
 def test_multihop_rag_takes_the_articles_beside_it(tmp_path):

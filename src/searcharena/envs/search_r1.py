@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from searcharena.agents.tags import TAG_AGENTS
 from searcharena.corpus.document import Hit
-from searcharena.dialects import OWN_PROMPT, Tags
+from searcharena.dialects import OWN_PROMPT, TagsWithoutSystem
 from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
@@ -87,7 +87,7 @@ class SearchR1(RetrievalEnv):
     config: SearchR1Config
     config_type = SearchR1Config
     reward_arguments = frozenset({"cost_weight"})
-    dialect = Tags({"search": "query", "answer": "answer"})
+    dialect = TagsWithoutSystem({"search": "query", "answer": "answer"})
 
     @staticmethod
     def count_without_tokenizer(text: str) -> int:

@@ -13,15 +13,23 @@ from searcharena.errors import UsageError
 from searcharena.references import InMemory
 from searcharena.steps import text_of
 from searcharena.task import Task
+from searcharena.tasks.cells import written_list
 from searcharena.tasks.reading import files_of_split
 from searcharena.text import encodable
 
-QUESTION = ("prompt", "messages", "question", "query")
-ANSWER = ("answer", "answers", "ground_truth", "gold_answer", "golden_answers")
+QUESTION = ("prompt", "messages", "question", "query", "problem")
+ANSWER = (
+    "answer",
+    "answers",
+    "ground_truth",
+    "gold_answer",
+    "golden_answers",
+    "true_answer",
+    "expected_answer",
+)
 SUBANSWERS = ("subanswers", "sub_answers")
 
 _ANSWER_FOLDER = "possible_answer"
-_QUOTED = r"""(?:'[^']*'|"[^"]*")"""
 
 
 def read_questions(source: str, split: str) -> list[Task]:
@@ -105,12 +113,14 @@ def _texts(value: Any, row: Row) -> list[str]:
 
 def _decoded(value: Any) -> Any:
     """A cell may hold a list or an object as JSON, Python or NumPy writes it."""
-    if isinstance(value, str) and re.fullmatch(rf"\[(\s*{_QUOTED})+\]", value):
-        value = f"[{','.join(re.findall(_QUOTED, value))}]"  # with no commas, Python would join the items
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        for decode in (json.loads, ast.literal_eval):
+        for decode in (json.loads, _literal):
             try:
                 return decode(value.strip())
             except (ValueError, SyntaxError, TypeError, RecursionError):
                 continue
     return value
+
+
+def _literal(text: str) -> Any:
+    return written_list(text) if text.startswith("[") else ast.literal_eval(text)
