@@ -1,15 +1,17 @@
 """The log of steps, and what follows from it alone: what was seen, what is held and what is gone."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple, TypeVar
 
 from searcharena.task import Span
 from searcharena.text import encodable
 
 Message = dict[str, Any]
+Total = TypeVar("Total")
 
 PRUNED = " (pruned)"
 
@@ -141,6 +143,7 @@ class _Totals:
         self.ending: Step | None = None
         self.held: dict[str, Passage] = {}
         self.seen: dict[str, Passage] = {}
+        self.folded: dict[Callable[[Any, Step], Any], tuple[int, Any]] = {}
         self.seen_by_tool: dict[str | None, dict[str, Passage]] = {}
 
     def add(self, step: Step) -> None:
@@ -172,6 +175,15 @@ class Log(list[Step]):
             for step in self[known:]:
                 self._totals.add(step)
             return self._totals
+
+
+def fold(steps: Sequence[Step], add: Callable[[Total, Step], Total], start: Total) -> Total:
+    """`reduce` over the steps. A log remembers how far it got with `add`, and goes on from there."""
+    folded = steps.totals.folded if isinstance(steps, Log) else {}
+    count, total = folded.get(add, (0, start))
+    result: Total = reduce(add, steps[count:], total)
+    folded[add] = (len(steps), result)
+    return result
 
 
 def seen(steps: Iterable[Step], tool: str | None = None) -> dict[str, Passage]:

@@ -46,11 +46,10 @@ def blanked(messages: Sequence[Message]) -> list[Message]:
         if message["role"] != "system":
             message["content"] = "Say hello." if message["role"] == "user" else "Hello."
         if calls := message.get("tool_calls"):
-            message["tool_calls"] = [
-                {**call, "function": {"name": "greet", "arguments": "{}"}} for call in calls
-            ]
+            greeting = {"id": "", "function": {"name": "greet", "arguments": "{}"}}
+            message["tool_calls"] = [{**call, **greeting} for call in calls]
         blank.append(message)
-    return blank
+    return parseable(blank)
 
 
 REPAIRS: tuple[Repair, ...] = (parseable, without_reasoning)
