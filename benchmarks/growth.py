@@ -61,7 +61,7 @@ def main():
         env = searcharena.load(name, tasks="builtin:starter", **{limit: 20_000})
         for case, play, size in cases:
             small, large = seconds(env, play, size), seconds(env, play, 10 * size)
-            print(f"{name}, {case}: {small:.4f} s at {size:,}, and {large / small:.1f} times that at {10 * size:,}")
+            print(f"{name}, {case}: {small:.4f} s at {size:,}; {large / small:.1f}x at {10 * size:,}")
     refusal = seconds(env, partial(reply, REPLIES["words"]), 10 * MAX_REPLY_CHARS)
     print(f"A reply of ten times the limit is refused in {refusal:.3f} s")
 

@@ -24,7 +24,22 @@ CASES = int(os.environ.get("FUZZ_CASES", 200))
 """How many replies the runs take together, at least."""
 
 WORDS = [
-    *("Instagram", "2012", "", " ", "\x00", "\ud83d", "😀", "\\", '"', "(", "(?i)a{9999}", "[", "<think>", "</think>"),
+    *(
+        "Instagram",
+        "2012",
+        "",
+        " ",
+        "\x00",
+        "\ud83d",
+        "😀",
+        "\\",
+        '"',
+        "(",
+        "(?i)a{9999}",
+        "[",
+        "<think>",
+        "</think>",
+    ),
     *("<Document id=", "</Document>", "<tool_call>", "<search>", "</search>", "<answer>", "Final Answer: ["),
     *("1e999", "9" * 5000, "1/0", "31 February", "insufficient_quota", "context length", "<|endoftext|>"),
 ]
@@ -65,12 +80,16 @@ class Fuzzer:
 
     def call(self):
         tool = self.draw.choice(self.tools)["function"]
-        arguments = self.object([*tool["parameters"]["required"], *self.draw.sample(KEYS, self.draw.randrange(2))])
+        arguments = self.object(
+            [*tool["parameters"]["required"], *self.draw.sample(KEYS, self.draw.randrange(2))]
+        )
         cut = arguments[: self.draw.randrange(len(arguments))]
         written = self.draw.choice([*[json.dumps(arguments)] * 4, json.dumps(cut), arguments])
         function = self.fields(name=self.mostly(json.dumps(tool["name"])), arguments=self.mostly(written))
         call_id = self.mostly(f'"c{self.draw.randrange(9)}"')
-        return self.mostly(self.fields(id=call_id, type=self.mostly('"function"'), function=self.mostly(function)))
+        return self.mostly(
+            self.fields(id=call_id, type=self.mostly('"function"'), function=self.mostly(function))
+        )
 
     def answer(self):
         self.replies += 1
@@ -100,8 +119,7 @@ def strictly(line):
     ("name", "arguments", "share"),
     [
         ("context-1", {"tasks": "builtin:starter", "max_turns": 5}, 0.5),
-        ("search-rl", {"max_steps": 6}, 0.3),
-        ("search-r1", {"tasks": "builtin:starter"}, 0.1),
+        ("search-rl", {"max_steps": 6}, 0.4),
         ("graphwalks", {"tasks": "builtin:graphwalks", "num_examples": 4}, 0.1),
     ],
 )

@@ -21,6 +21,9 @@ def test_the_running_totals_are_what_the_steps_give_even_when_steps_are_taken_ba
             episode.call("prune_chunks", {"doc_ids": list(held(episode.steps))[:1]})
         episode.call("search_corpus", {"query": word, "k": 1})
         log, plain = episode.steps, list(episode.steps)
-        assert (list(held(log).items()), list(seen(log).items())) == (list(held(plain).items()), list(seen(plain).items()))
+        assert (list(held(log).items()), list(seen(log).items())) == (
+            list(held(plain).items()),
+            list(seen(plain).items()),
+        )
         assert seen(log, "grep_corpus") == seen(plain, "grep_corpus")
         assert fold(log, count_passages, 0) == sum(len(step.passages) for step in plain)

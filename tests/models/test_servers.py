@@ -139,6 +139,15 @@ def test_a_server_that_refuses_any_second_turn_is_at_fault(play, status):
         play(lambda request: error(status, "Model unloaded") if turn_of(request) else SEARCH)
 
 
+def test_a_server_that_fails_on_one_task_is_at_fault(play):
+    def script(request):
+        is_hit = turn_of(request) and "Instagram" in request["messages"][1]["content"]
+        return error(500, "The shard is down") if is_hit else SEARCH
+
+    with pytest.raises(Fault, match="shard"):
+        play(script)
+
+
 def searching(request):
     """Holds ever more, and answers in its ninth turn."""
     return calls(("search_corpus", {"query": "harbour"})) if turn_of(request) < 8 else says("Who knows?")
@@ -188,7 +197,10 @@ def test_the_api_and_the_extra_body_reach_the_model_and_the_judge_and_are_stored
 
     summary = json.loads((tmp_path / "run/summary.json").read_text())
     assert (done.returncode, summary["metrics"]["exact_match"]["mean"]) == (0, 1)
-    assert (model.requests[-1]["reasoning"], model.requests[-1]["max_output_tokens"]) == ({"effort": "low"}, 99)
+    assert (model.requests[-1]["reasoning"], model.requests[-1]["max_output_tokens"]) == (
+        {"effort": "low"},
+        99,
+    )
     assert [(request["top_p"], "reasoning" in request) for request in judge.requests] == [(0.5, False)]
     assert summary["agent"]["extra_body"] == {"reasoning_effort": "low", "api_key": "***"}
     assert (summary["apis"], summary["config"]["judge_api"]) == ({"responses": 1}, "responses")
@@ -198,7 +210,17 @@ def test_the_api_and_the_extra_body_reach_the_model_and_the_judge_and_are_stored
 
 def test_ask_and_generate_take_them_too(cli, model_server, tmp_path):
     server = model_server(servers.openai_responses(lambda request: says("2012")))
-    flags = ("builtin:starter", "-m", "m", "-b", server.url, "--api", "responses", "--extra-body", '{"top_p": 1}')
+    flags = (
+        "builtin:starter",
+        "-m",
+        "m",
+        "-b",
+        server.url,
+        "--api",
+        "responses",
+        "--extra-body",
+        '{"top_p": 1}',
+    )
     assert "2012" in cli("ask", *flags, "When?").stdout
     cli("generate", *flags, "--out", "tasks", "-n", 1)
     assert len(server.requests) > 1 and all(r["top_p"] == 1 and "input" in r for r in server.requests)

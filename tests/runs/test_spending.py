@@ -31,7 +31,9 @@ def test_compare_shows_what_each_solved_task_cost(cli, model_server):
         return says("2012" if "Instagram" in request["messages"][1]["content"] else "No idea")
 
     model = ("-m", "m", "-b", model_server(only_the_first).url)
-    assert "$0.0800 for each solved task" in cli(*STARTER, *model, "--price", "1000,2000", "--out", "a").stdout
+    assert (
+        "$0.0800 for each solved task" in cli(*STARTER, *model, "--price", "1000,2000", "--out", "a").stdout
+    )
     assert "$0.0800" in cli(*STARTER, *model, "--out", "a", "--resume").stdout
     cli("rescore", "a", "--price", "100,200", "--out", "b")
     rows = [line.split() for line in cli("compare", "a", "b").stdout.splitlines()]

@@ -179,8 +179,8 @@ class ChatModel:
             raise refused.fault from None
         if not has_turns:
             raise refused.fault
-        try:
-            return self._ask(messages, options, 0)  # the server may have recovered just now
+        try:  # the server may have recovered just now, or may fail at random
+            return self._ask(messages, options, max(self._retries, 2))
         except _Refused as again:
             raise PromptRefused(str(again.fault)) from None
 

@@ -35,14 +35,28 @@ def parseable(messages: Sequence[Message]) -> list[Message]:
 
 def without_reasoning(messages: Sequence[Message]) -> list[Message]:
     """With only the standard fields. Claude signs its thinking for the history as it was before a prune."""
-    standard = ("role", "content", "tool_calls", "tool_call_id")
-    return [{key: message[key] for key in standard if key in message} for message in parseable(messages)]
+    plain = [
+        _only(message, "role", "content", "tool_calls", "tool_call_id") for message in parseable(messages)
+    ]
+    for message in plain:
+        if calls := message.get("tool_calls"):
+            # Gemini requires its signature, which it keeps in extra_content.
+            message["tool_calls"] = [
+                {
+                    **_only(call, "id", "type", "extra_content"),
+                    "function": _only(call["function"], "name", "arguments"),
+                }
+                for call in calls
+            ]
+    return plain
 
 
 def blanked(messages: Sequence[Message]) -> list[Message]:
-    """With none of the task's or the model's words. A server that refuses this too refuses any episode."""
-    blank: list[Message] = []
-    for message in without_reasoning(messages):
+    """With neutral words from the model's first turn on or, if it has had none, in place of the task's."""
+    roles = [message["role"] for message in messages]
+    first = roles.index("assistant") if "assistant" in roles else 0
+    blank = list(messages[:first])
+    for message in without_reasoning(messages[first:]):
         if message["role"] != "system":
             message["content"] = "Say hello." if message["role"] == "user" else "Hello."
         if calls := message.get("tool_calls"):
@@ -54,6 +68,10 @@ def blanked(messages: Sequence[Message]) -> list[Message]:
 
 REPAIRS: tuple[Repair, ...] = (parseable, without_reasoning)
 """From the least change to the most."""
+
+
+def _only(fields: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: fields[name] for name in names if name in fields}
 
 
 def _parseable_turn(message: Message, number: int) -> Message:

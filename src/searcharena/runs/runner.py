@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -101,7 +101,7 @@ def as_it_began(env: Env, out: Path | None) -> Env:
     summaries = (
         [out / "summary.json"] if out else sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), reverse=True)
     )
-    return on_the_stored_world(env, (Run(path.parent).summary for path in summaries if path.exists()))
+    return on_the_stored_world(env, (run.summary for run in _readable(summaries)))
 
 
 def _new_folder(env_name: str) -> Path:
@@ -120,11 +120,19 @@ def _new_folder(env_name: str) -> Path:
 
 def _latest(header: dict[str, Any]) -> Path:
     """The newest run in the default folder that has these settings."""
-    for summary in sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), key=_by_age, reverse=True):
-        with suppress(UsageError):  # a damaged or newer folder is not the run that is looked for
-            if not resume_conflicts(Run(summary.parent).summary, header):
-                return summary.parent
+    for run in _readable(sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), key=_by_age, reverse=True)):
+        if not resume_conflicts(run.summary, header):
+            return run.folder
     raise UsageError(f"No run in {DEFAULT_OUTPUTS}/ has these settings. Name the one to resume with --out.")
+
+
+def _readable(summaries: Iterable[Path]) -> Iterator[Run]:
+    """A damaged or newer folder is not the run that is looked for."""
+    for summary in summaries:
+        try:
+            yield Run(summary.parent)
+        except UsageError:
+            continue
 
 
 def _by_age(summary: Path) -> tuple[list[int], str]:
