@@ -1,7 +1,6 @@
 """Text from models and files, made safe to store and free of a model's thinking."""
 
 import re
-from typing import Any
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _THOUGHT = "(?:seed:)?(?:think|thinking|thought|reasoning|scratchpad)"
@@ -22,15 +21,6 @@ def encodable(text: str) -> str:
     except UnicodeEncodeError:
         return _SURROGATE.sub("\ufffd", text)
     return text
-
-
-def tidy_json(value: Any) -> Any:
-    """JSON with encodable text throughout, and without its null fields."""
-    if isinstance(value, dict):
-        return {encodable(str(key)): tidy_json(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list | tuple):
-        return [tidy_json(item) for item in value]
-    return encodable(value) if isinstance(value, str) else value
 
 
 def without_thinking(text: str) -> str:

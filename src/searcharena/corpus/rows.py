@@ -115,7 +115,9 @@ def is_hub(source: str) -> bool:
         return bool(has_card) or any(path.glob("data/*-of-*.parquet"))
     if path.exists():
         return False
-    looks_local = suffix_of(path) in ROW_SUFFIXES or path.parent.exists()
+    # A folder named like the owner proves nothing, but a file's suffix does.
+    is_file_name = bool(re.fullmatch(r"\.[a-z]{2,4}", suffix_of(path)))
+    looks_local = suffix_of(path) in ROW_SUFFIXES or (path.parent.exists() and is_file_name)
     if re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not looks_local:
         return True
     raise UsageError(f"There is no file or folder {source!r}. (A hub id looks like owner/name.)")
@@ -128,7 +130,11 @@ def load_hub(source: str, split: str, config: str | None = None) -> Any:
     try:
         return datasets.load_dataset(str(Path(source).expanduser()), config, split=split)
     except Exception as error:  # datasets raises many unrelated types
-        raise UsageError(f"Can't load split {split!r} of the data set {source!r}: {error}") from None
+        problem = f"Can't load split {split!r} of the data set {source!r}: {error}"
+        path = Path(source).expanduser()
+        if path.parent.exists() and not path.exists():
+            problem = f"There is no file or folder {source!r}, so it was taken for a hub id. {problem}"
+        raise UsageError(problem) from None
 
 
 def rows_in_memory(items: Any, name: str) -> list[Row]:

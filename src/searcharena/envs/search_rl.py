@@ -4,7 +4,7 @@ A step's `data` is the `action_result` that the server sends. That of an answer 
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -18,7 +18,7 @@ from searcharena.errors import Mistake
 from searcharena.grading.citations import resolve
 from searcharena.grading.cost import CostConfig, with_cost
 from searcharena.grading.rewards import RewardConfig, cited, measure
-from searcharena.steps import Step, Stop, held, seen, snippets_kept_from
+from searcharena.steps import Step, Stop, fold, held, seen
 from searcharena.text import without_thinking
 from searcharena.toolkit.budget import fit, listing, show, used
 from searcharena.toolkit.corpus_env import CorpusEnv, CorpusEnvConfig
@@ -38,6 +38,14 @@ Search for one fact at a time. A search shows free snippets; read a chunk to bri
 which holds {budget} tokens. Prune the chunks that you don't need.
 Finish within {max_steps} calls by calling answer with a short answer and the ids of all the chunks that it \
 rests on, and no others. You can cite only chunks that are in your context."""
+
+
+class _Snippets(NamedTuple):
+    """The size of the search results in the prompt, and of those from the last turn that searched."""
+
+    in_prompt: int = 0
+    turn: int = 0
+    in_turn: int = 0
 
 
 class SearchEnvConfig(CorpusEnvConfig, HandleConfig, CostConfig):
@@ -168,13 +176,18 @@ class SearchRL(CorpusEnv):
 
         They all go at once, because every such change begins a new training sample.
         """
-        kept_from = snippets_kept_from(episode.steps)
-        earlier = [step for step in episode.steps if step.tool == "search" and step.turn >= kept_from]
-        size = sum(self.count(step.text) for step in [*earlier, search])
-        if not earlier or size <= SNIPPET_SHARE * self.budget:
+        earlier = fold(episode.steps, self._with_snippets_of, _Snippets()).in_prompt
+        if not earlier or earlier + self.count(search.text) <= SNIPPET_SHARE * self.budget:
             return search
         note = "\n\nThe snippets of earlier turns are dropped. You can still read their chunks."
         return search.updated(text=search.text + note, drops_snippets=True)
+
+    def _with_snippets_of(self, before: _Snippets, step: Step) -> _Snippets:
+        if step.tool != "search":
+            return before
+        size = self.count(step.text)
+        in_turn = size + (before.in_turn if step.turn == before.turn else 0)
+        return _Snippets(in_turn if step.drops_snippets else before.in_prompt + size, step.turn, in_turn)
 
     def _read(self, episode: Episode, call: Read) -> Step:
         context, shown = held(episode.steps), seen(episode.steps)
@@ -182,9 +195,7 @@ class SearchRL(CorpusEnv):
         handles = self._handles(episode)
         names = list(dict.fromkeys(handles.full_ids(call.chunk_ids)))
         invalid = [name for name in dict.fromkeys(call.chunk_ids) if handles.full_id(name) not in shown]
-        logged = {
-            row["chunk_id"]: Hit(**row) for step in episode.steps for row in step.data.get(UNLOCATED, ())
-        }
+        logged = fold(episode.steps, _with_unlocated, dict[str, Hit]())
         hits = [
             hit for name in names if name in shown and (hit := logged.get(name) or self.corpus.chunk(name))
         ]
@@ -234,3 +245,8 @@ class SearchRL(CorpusEnv):
     def _need_room(self, use: int) -> None:
         if use >= self.config.hard_budget_threshold * self.budget:
             raise Mistake(self.warning(use))
+
+
+def _with_unlocated(hits: dict[str, Hit], step: Step) -> dict[str, Hit]:
+    hits.update((row["chunk_id"], Hit(**row)) for row in step.data.get(UNLOCATED, ()))
+    return hits

@@ -11,8 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 from searcharena.config import explain
 from searcharena.env import Env
 from searcharena.errors import UsageError, require
+from searcharena.json_values import storable
 from searcharena.steps import Message, text_of
-from searcharena.text import encodable, tidy_json
+from searcharena.text import encodable
 
 _NAME = re.compile(r'"name"\s*:\s*"([\w.-]+)"')
 
@@ -149,6 +150,6 @@ def _with_objects(message: Message) -> Message:
         arguments = {"unparsed": written}
         with suppress(ValueError, RecursionError):
             if isinstance(decoded := json.loads(written), dict):
-                arguments = tidy_json(decoded)
+                arguments = storable(decoded, nulls=False)
         calls.append({**call, "function": {**call["function"], "arguments": arguments}})
     return {**message, "tool_calls": calls}

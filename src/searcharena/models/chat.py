@@ -16,8 +16,7 @@ from searcharena.keys import secrets_in, settings_without_secrets
 from searcharena.models import truncation
 from searcharena.models.answers import as_mistake, read_answer
 from searcharena.models.apis import APIS
-from searcharena.models.history import REPAIRS, Repair, blanked
-from searcharena.models.history import parseable as parseable
+from searcharena.models.history import REPAIRS, Repair, blanked, parseable
 from searcharena.models.overflow import is_overflow
 from searcharena.models.refusals import Refusal
 from searcharena.models.replies import Reply as Reply

@@ -241,6 +241,8 @@ def _unwrap(row: Row) -> list[Row]:
         raise row.error("this task file is of a newer format. Upgrade searcharena.")
     if row.has("tasks") or row.has(*QUESTION):
         return row.under("tasks")
+    if row.has("ticker") and f"{row.get('ticker')}.json" in row.where:
+        return []  # context-1-data-gen's file for a company that it indexed and didn't explore
     with _blaming(row):
         return squad.rows_in(row)
 

@@ -7,13 +7,16 @@ import verifiers.v1 as vf
 from verifiers.v1.runtimes import ProgramResult
 
 from searcharena.episode import Episode
-from searcharena.errors import Fault, PromptTooLong
+from searcharena.errors import Fault, PromptRefused, PromptTooLong
 from searcharena.hosts.common import off_loop
-from searcharena.models.chat import parseable
+from searcharena.models.answers import as_mistake, read_answer
+from searcharena.models.apis import APIS
+from searcharena.models.history import REPAIRS
 from searcharena.models.overflow import is_overflow
+from searcharena.models.refusals import Refusal
+from searcharena.models.replies import Reply, Unreadable
 from searcharena.retries import Transient, is_transient, with_retries_async
 from searcharena.steps import Message
-from searcharena.text import tidy_json
 
 RETRIES = 3
 
@@ -50,36 +53,40 @@ class Harness(vf.Harness[vf.HarnessConfig]):
                 if is_replaced:
                     history = system + [m for m in history if m["role"] != "system"]
                 try:
-                    choice = await _complete(session, f"{endpoint}/chat/completions", request, history)
-                except PromptTooLong as refusal:
+                    reply = await _complete(session, f"{endpoint}/chat/completions", request, history)
+                except PromptRefused as refusal:
                     episode.overflow(refusal)
                     break
-                await off_loop(
-                    episode.act, choice["message"], truncated=choice.get("finish_reason") == "length"
-                )
+                await off_loop(episode.act, reply.message, truncated=reply.truncated)
         return ProgramResult(exit_code=0, stdout="", stderr="")
 
 
 async def _complete(
     session: aiohttp.ClientSession, url: str, request: dict[str, Any], history: list[Message]
-) -> dict[str, Any]:
-    async def post() -> dict[str, Any]:
+) -> Reply:
+    async def post() -> Reply:
         nonlocal history
-        async with session.post(url, json={**request, "messages": history}) as response:
-            if response.ok:
-                choice: dict[str, Any] = tidy_json((await response.json())["choices"][0])
-                if choice.get("finish_reason") in ("error", "abort"):
-                    raise Fault("The model server broke off its reply")
-                return {**choice, "message": {"content": None, **choice["message"]}}
-            status, words = response.status, await response.text()
-        if is_overflow(status, words):
-            raise PromptTooLong(f"The model server answered {status}: {words[:300]}")
-        if status in (400, 422, 500) and (mended := parseable(history)) != history:
-            history = mended
-            return await post()
-        raise (Transient if is_transient(status) else Fault)(
-            f"The model server answered {status}: {words[:300]}"
-        )
+        try:
+            async with session.post(url, json={**request, "messages": history}) as response:
+                if not response.ok:
+                    raise Refusal(response.status, await response.text())
+                return read_answer(await response.read(), APIS["chat"])
+        except Unreadable as output:
+            return as_mistake(output, "tools" in request)
+        except Refusal as error:
+            refusal = error
+        status, text = refusal.status, refusal.unreadable_output()
+        problem = f"The model server answered {status}: {refusal.body[:300]}"
+        if text is None and is_overflow(status, refusal.body):
+            raise PromptTooLong(problem)
+        # A 500 is no reason to drop the model's reasoning, which the last repair does.
+        for repair in {400: REPAIRS, 422: REPAIRS, 500: REPAIRS[:1]}.get(status, ()):
+            if (mended := repair(history)) != history:
+                history = mended
+                return await post()
+        if text is not None:
+            return as_mistake(Unreadable(text), "tools" in request)
+        raise (Transient if is_transient(status) else Fault)(problem)
 
     return await with_retries_async(post, RETRIES)
 

@@ -16,7 +16,7 @@ from searcharena.env import Env
 from searcharena.episode import Episode
 from searcharena.errors import Fault, PromptTooLong
 from searcharena.hosts.common import Draw, find, for_training, in_order, load_splits, off_loop
-from searcharena.models.chat import parseable
+from searcharena.models.history import parseable
 from searcharena.models.overflow import is_overflow
 from searcharena.steps import Message
 
