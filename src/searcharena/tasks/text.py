@@ -15,6 +15,7 @@ _LETTERS = re.compile(r"[^\W_]+")
 _SPACE = re.compile(r"\s")
 _BLOCK_CHARS = 2**14
 _SCANS_BEFORE_INDEXING = 32
+_WORDS_TESTED = 4
 _MAX_LOOSE_MATCHES = 16
 
 
@@ -95,10 +96,12 @@ class _Haystack:
         self._scans += 1
         if not words or self._scans <= _SCANS_BEFORE_INDEXING or len(self.text) <= 4 * _BLOCK_CHARS:
             return [(0, len(self.text))]
-        rarest = min((self._blocks.get(word, ()) for word in words), key=len)
+        rarest, *others = sorted((self._blocks.get(word, []) for word in set(words)), key=len)[:_WORDS_TESTED]
         regions: list[Span] = []
         for start, end in rarest:
             start = max(start - reach, 0)
+            if not all(_reaches_into(blocks, start, end + reach) for blocks in others):
+                continue
             if regions and start <= regions[-1][1]:
                 start = regions.pop()[0]
             regions.append((start, end + reach))
@@ -115,6 +118,11 @@ class _Haystack:
                 blocks.setdefault(word, []).append(block)
             start = block[1]
         return blocks
+
+
+def _reaches_into(blocks: Sequence[Span], start: int, end: int) -> bool:
+    after = bisect_right(blocks, (end,))
+    return after > 0 and blocks[after - 1][1] > start
 
 
 def _starts(text: str, phrase: str, start: int, end: int) -> Iterator[int]:
