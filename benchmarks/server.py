@@ -16,6 +16,7 @@ import subprocess
 import sys
 import threading
 import time
+import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
@@ -127,7 +128,7 @@ def script(queries: list[str]) -> Generator[Json, Json, None]:
             ids = [hit["chunk_id"] for hit in reply["observation"]["action_result"]["results"][:3]]
         yield action("read", chunk_ids=ids)
         yield action("prune", chunk_ids=ids[-1:])
-    yield action("answer", answer="2012", supporting_chunk_ids=ids[:-1])
+    yield action("answer", answer=str(zlib.crc32(queries[-1].encode())), supporting_chunk_ids=ids[:-1])
 
 
 def uncached(queries: list[str]) -> Iterator[str]:
