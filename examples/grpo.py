@@ -1,7 +1,7 @@
 """GRPO on context-1 with TRL: python examples/grpo.py [--model ID] [--steps N]
 
 Real training needs a GPU and the trl extra. The tests run this file for two steps on the CPU, with a tiny
-random model. docs/trl.md has more.
+random model. docs/training.md has more.
 """
 
 import argparse
@@ -14,7 +14,7 @@ parser.add_argument("--tasks", default="builtin:email?tasks=3000")
 parser.add_argument("--steps", type=int, default=300)
 parser.add_argument("--rollouts", type=int, default=8, help="For each task.")
 parser.add_argument("--tasks-per-step", type=int, default=4)
-parser.add_argument("--max-tokens", type=int, default=8192, help="For all turns and tool results together.")
+parser.add_argument("--max-tokens", type=int, default=24576, help="For all turns and tool results together.")
 parser.add_argument("--out", default="outputs/grpo")
 options = parser.parse_args()
 
@@ -22,12 +22,8 @@ arena = load(
     "context-1",
     tasks=options.tasks,
     max_examples=-1,
-    max_turns=12,
-    max_search_results=4,
-    # Recall counts most at first and precision more later, while the tasks go from easy to hard.
-    use_beta_schedule=True,
-    beta_schedule_warmup_steps=options.steps // 10,
-    beta_schedule_decay_steps=max(options.steps // 2, 1),
+    reward="strict",
+    short_ids=True,
     use_difficulty_schedule=True,
     difficulty_schedule_steps=options.steps,
 )

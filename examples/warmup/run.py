@@ -2,7 +2,7 @@
 
     python examples/warmup/run.py --hotpotqa FILE
 
-Run it again to go on after a stop. docs/warmup.md says what it needs, and has the figures.
+Run it again to go on after a stop. docs/warmup.md says what it needs.
 """
 
 import argparse
@@ -19,11 +19,12 @@ from train import make_trainer
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SETTINGS = {
     "system_prompt": "Search, then submit the answer.",
-    "chunk_size_chars": 240,
+    "chunk_size_chars": 600,
     "chunk_overlap_chars": 0,
-    "max_search_results": 1,
-    "max_read_chars": 240,
-    "max_turns": 4,
+    "max_search_results": 4,
+    "max_read_chars": 600,
+    "max_turns": 12,
+    "short_ids": True,
     "reward": "strict",
 }
 WORLD = {"tasks": "builtin:web", "difficulty": "easy,medium"}

@@ -65,7 +65,7 @@ def serving(path: Path, threads: int = 1) -> Iterator[str]:
         port = probe.getsockname()[1]
     command = ["llama-server", "--model", path, "--jinja", "--chat-template-file", TEMPLATE, "--offline"]
     command += ["--host", "127.0.0.1", "--port", port, "--no-webui", "--threads", threads]
-    command += ["--parallel", SLOTS, "--ctx-size", SLOTS * 4096]
+    command += ["--parallel", SLOTS, "--ctx-size", SLOTS * 8192]
     log, url = path.with_suffix(".log"), f"http://127.0.0.1:{port}/v1"
     with log.open("w") as file, subprocess.Popen(list(map(str, command)), stdout=file, stderr=file) as server:
         try:
