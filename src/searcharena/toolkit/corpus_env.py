@@ -75,7 +75,7 @@ class CorpusEnv(RetrievalEnv):
 
     @property
     def metric_ranges(self) -> Mapping[str, tuple[float, float | None]]:
-        counts = dict.fromkeys(("turns", "mistakes", "beta"), (0, None))
+        counts = dict.fromkeys(("turns", "mistakes", "beta", "tokens"), (0, None))
         penalties = dict.fromkeys(("prune_penalty", "turn_penalty"), (0, 0.5))
         return {**counts, **penalties, "default_reward": (0, self._most_by_default)}
 

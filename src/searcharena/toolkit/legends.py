@@ -48,7 +48,10 @@ def corpus_legend(config: RewardConfig, answer_weights: Mapping[str, float]) -> 
         terms = dict.fromkeys(("answer", "exact_match"), "A right answer, paid only with its evidence.")
     else:
         limits, terms = {"answer": 1.0}, {"answer": "A right answer."}
+    terms["solved_floor"] = "With cost_weight, what lifts a solved episode above every unsolved one."
+    terms["token_cost"] = "With cost_weight, what a solved episode loses for its tokens."
     meanings = {
+        "tokens": "An estimate of the tokens that the model wrote and was shown, each counted once.",
         "reward": _REWARD_MEANINGS[config.reward],
         **{f"{name}_reward": f"The {name} reward. {words}" for name, words in _REWARD_MEANINGS.items()},
         **_EVIDENCE_MEANINGS,

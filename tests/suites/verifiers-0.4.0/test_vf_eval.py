@@ -173,6 +173,7 @@ def test_the_curriculum_reaches_an_env_server_as_prime_rl_drives_it(model_server
     resolved = config("context-1", {"tasks": "builtin:email?documents=150", **schedule, **switches})
     taskset = vf.load_taskset(resolved.taskset)
     assert not taskset.bounded
+    assert type(taskset).INFINITE
     tasks = list(itertools.islice(taskset, 120))
     assert len({task.key for task in tasks}) == 120
     levels = [Counter(task.data.difficulty for task in tasks[at : at + 40]) for at in (0, 40, 80)]
@@ -197,7 +198,7 @@ def test_the_sources_of_the_prime_rl_example_resolve():
     train, held_out = (
         resolve_env_config(orchestrator[part]["source"][0]["env"]) for part in ("train", "eval")
     )
-    assert train.taskset.tasks_per_step == orchestrator["batch_size"] // orchestrator["group_size"]
+    assert train.taskset.tasks_per_step == orchestrator["batch_size"] // orchestrator["train"]["group_size"]
     assert held_out.taskset.task_dataset_split == "validation"
     assert train.agent.runtime.type == held_out.agent.runtime.type == "subprocess"
 
