@@ -179,7 +179,10 @@ def test_counts_that_leave_out_cached_tokens_or_never_change_are_no_truncation(p
         new = request["messages"][-1:] if cached else request["messages"]
         return completion(searching(request), prompt_tokens=len(json.dumps(new)) // 4)
 
-    assert play(uncached, roomy).stop == "replied"
+    def placeholder(request):
+        return completion(searching(request), prompt_tokens=3 if turn_of(request) else 2000)
+
+    assert play(uncached, roomy).stop == play(placeholder, roomy).stop == "replied"
     assert play(lambda request: completion(searching(request), prompt_tokens=1000), roomy).stop == "replied"
     assert len(play.server.requests) == 9
 

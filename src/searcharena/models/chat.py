@@ -136,7 +136,7 @@ class ChatModel:
         except _Refused as refused:
             reply = self._ask_another_way(messages, options, conversation, refused)
         sent = Counted(conversation.as_sent(messages), reply.usage.get("prompt_tokens", 0))
-        if sent.tokens:
+        if sent.tokens >= truncation.FEWEST_TOKENS:
             self._check_all_was_read(sent, options, conversation)
         return reply
 
@@ -192,7 +192,8 @@ class ChatModel:
             return
         with suppress(_Refused, Fault):
             usage = self._ask(truncation.with_filler(sent.messages), options, self._retries).usage
-            if 0 < usage.get("prompt_tokens", 0) < sent.tokens + truncation.FILLER_WORDS / 2:
+            tokens = usage.get("prompt_tokens", 0)
+            if truncation.FEWEST_TOKENS <= tokens < sent.tokens + truncation.FILLER_WORDS / 2:
                 raise UsageError(
                     f"{self.address} silently drops part of the prompt: it read only {sent.tokens:,} "
                     f"tokens of a longer one, so the model lost its question. {truncation.REMEDY}"

@@ -15,6 +15,8 @@ REMEDY = (
     "or more; in LM Studio, raise the context length."
 )
 FILLER_WORDS = 200
+FEWEST_TOKENS = 32
+"""No context is this small, so a lower count is a placeholder."""
 _SMALLEST_CONTEXT = 1024
 _SLACK = 0.9
 _WORD = re.compile(r"[^\W\d]+|\d+")
@@ -31,8 +33,8 @@ def looks_truncated(now: Counted, first: Counted | None, last: Counted | None) -
     """`first` and `last` are earlier prompts of the same conversation."""
     if first is None or last is None:
         return _SMALLEST_CONTEXT <= now.tokens < _SLACK * _words(now.messages)
-    if now.tokens in (0, first.tokens) and first.tokens == last.tokens:
-        return False  # the server gives no counts, or always the same
+    if now.tokens == first.tokens == last.tokens:
+        return False  # the server always gives the same count
     if first.tokens < _SLACK * _words(first.messages):
         return False  # its counts are not of the whole prompt
     before = last if now.messages[: len(last.messages)] == last.messages else first
