@@ -131,6 +131,7 @@ def test_an_open_corpus_keeps_its_version_and_no_copy_gets_another(docs, tmp_pat
 
 def test_only_its_own_index_is_replaced(docs, tmp_path):
     out = Corpus.open(docs, out=tmp_path / "index").path
+    write(out, {"maxscore/postings": "made by a retriever", ".maxscore.lock": ""})
     with pytest.raises(UsageError, match="holds something else"):
         Corpus.open(write(tmp_path / "other", {"a.txt": "other"}), out=out)
     moved = write(docs.rename(tmp_path / "moved"), {"n7.txt": "edited"})

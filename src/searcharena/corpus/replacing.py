@@ -10,7 +10,7 @@ from searcharena.corpus.manifest import MANIFEST
 from searcharena.corpus.store import Store
 from searcharena.errors import UsageError
 
-_MADE_LATER = ("vectors-", "earlier-vectors-", f".{MANIFEST}", ".DS_Store")
+_MADE_LATER = ("vectors-", "earlier-vectors-", "maxscore", ".maxscore.", f".{MANIFEST}", ".DS_Store")
 _SAMPLED_DOCUMENTS = 100
 _FROM_WORKING_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP
 
