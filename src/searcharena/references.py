@@ -4,6 +4,7 @@ On the command line it is `module:name`. In Python it is the object itself, whic
 name alone. Nothing here runs when a run folder is opened, so a stored name never imports code.
 """
 
+import filecmp
 import importlib
 import inspect
 import re
@@ -52,9 +53,10 @@ def resolve(reference: str) -> Any:
     if isinstance(reference, InMemory):
         return reference.value
     module_name, _, name = reference.rpartition(":")
-    folder = Path.cwd()
+    folder, file = Path.cwd(), None
     if module_name.endswith(".py"):
-        folder, module_name = (folder / module_name).parent, Path(module_name).stem
+        file = folder / module_name
+        folder, module_name = file.parent, file.stem
     # Last on the path, so that a file in the folder can't take the place of a library.
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
@@ -65,10 +67,13 @@ def resolve(reference: str) -> Any:
     except Exception as error:
         problem = f"{type(error).__name__}: {error}"
         raise UsageError(f"Can't import {module_name!r} for {reference!r}. {problem}") from error
+    where = getattr(module, "__file__", None) or "built into Python"
+    # By content, since a Ray worker imports a copy of the file, and may not have the original.
+    if file and file.is_file() and not (Path(where).is_file() and filecmp.cmp(where, file, shallow=False)):
+        raise UsageError(f"Another module is called {module_name!r} ({where}). Rename {file}.")
     try:
         return reduce(getattr, name.split("."), module)
     except AttributeError:
-        where = getattr(module, "__file__", None) or "built into Python"
         raise UsageError(f"The module {module_name!r} ({where}) has no {name!r}.") from None
 
 
