@@ -181,3 +181,12 @@ def test_tasks_and_documents_in_memory_are_the_same_as_in_files(tmp_path):
         # A row with no id is named after its source.
         assert [replace(task, id="") for task in env.tasks] == [replace(expected.tasks[0], id="")]
         assert env.corpus.search("lighthouse")[0].text == expected.corpus.search("lighthouse")[0].text
+
+
+def test_a_query_that_a_service_refuses_with_status_200_is_a_mistake(model_server):
+    refusal = Raw(200, json.dumps({"error": "bad query"}))
+    touchy = model_server(lambda request: refusal if "(" in request["queries"][0] else retrieve(request))
+    env = searcharena.load("context-1", tasks=TASKS, retriever=touchy.url)
+    episode = env.start(env.tasks[0])
+    assert episode.call("search_corpus", {"query": "varn"}).passages
+    assert episode.call("search_corpus", {"query": "varn ("}).error and not episode.done

@@ -166,3 +166,14 @@ def test_an_answer_that_breaks_a_grader_is_wrong_and_a_grader_that_is_down_is_a_
         answered(load(grader=down), "banana")
     with pytest.raises(searcharena.UsageError, match="True or False"):
         answered(load(grader=lambda *case: "no"), "banana")
+
+
+def test_an_answer_on_which_a_working_grader_returns_none_is_wrong():
+    def by_name(question, accepted, answer):
+        if answer.startswith("Orla"):
+            return answer in accepted
+        return None
+
+    assert answered(load(grader=by_name), "banana").score().reward == 0.4
+    with pytest.raises(searcharena.Fault, match="no verdict"):
+        answered(load(grader=lambda *case: None), "banana")

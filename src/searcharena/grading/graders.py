@@ -28,8 +28,10 @@ class FunctionGrader:
             if isinstance(error, OSError) or not self._works(question, accepted):
                 raise Fault(f"The grader {self.name} failed. {problem}") from error
             return Verdict(False, f"The grader could not read this answer. {problem}", self.name)
-        if right is None:
-            raise Fault(f"The grader {self.name} gave no verdict.")
+        if right is None:  # as from `return found and found[1] in accepted`
+            if not self._works(question, accepted):
+                raise Fault(f"The grader {self.name} gave no verdict.")
+            return Verdict(False, "The grader gave no verdict on this answer.", self.name)
         if right not in (True, False):
             raise UsageError(f"The grader {self.name} must return True or False, not {right!r:.60}.")
         return Verdict(bool(right), grader=self.name)
@@ -37,7 +39,6 @@ class FunctionGrader:
     def _works(self, question: str, accepted: Sequence[str]) -> bool:
         """Whether it can grade the label itself. If so the answer broke it, which must not excuse a model."""
         try:
-            self.function(question, accepted, accepted[0])
+            return self.function(question, accepted, accepted[0]) is not None
         except Exception:
             return False
-        return True

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from searcharena.corpus.chunking import split_chunk_id
-from searcharena.errors import Fault, UsageError
+from searcharena.errors import UsageError
 from searcharena.keys import quoted, read_key, without_secrets
 from searcharena.retries import Transient, retry_after, with_retries
 
@@ -40,7 +40,8 @@ class Service:
         try:
             hits = [_hit(entry) for entry in response.json()["result"][0]]
         except (ValueError, LookupError, TypeError, AttributeError):
-            kind = Fault if self._has_answered else UsageError
+            # Some services report a query that they can't run with status 200.
+            kind = RuntimeError if self._has_answered else UsageError
             words = quoted(response.text, self._key, address=str(response.url))
             raise kind(f"{self._name} did not answer as Search-R1's /retrieve does: {words}") from None
         self._has_answered = True
