@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import logging
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -143,7 +144,18 @@ def rows_in_memory(items: Any, name: str) -> list[Row]:
         raise UsageError(
             f"{name} must be a path, or a list of dicts. Of a data frame, pass to_dict('records')."
         )
-    return [Row(dict(item), f"{name}, row {n}") for n, item in enumerate(items, 1)]
+    return [Row(as_in_json(item), f"{name}, row {n}") for n, item in enumerate(items, 1)]
+
+
+def as_in_json(value: Any) -> Any:
+    """A data frame's row has NumPy's arrays for lists, and NaN for an empty cell."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: as_in_json(item) for key, item in value.items()}
+    if isinstance(value, list) and value and not isinstance(value[0], float):  # a vector is left unread
+        return [as_in_json(item) for item in value]
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def hub_rows(dataset: Any, source: str) -> Iterator[Row]:

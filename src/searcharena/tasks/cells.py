@@ -31,8 +31,6 @@ def answers_in(value: Any, *, bars: bool = False) -> list[str]:
 
 
 def texts_in(value: Any) -> list[str]:
-    if hasattr(value, "tolist"):  # a data frame's rows hold NumPy's arrays and numbers
-        value = value.tolist()
     items = value if isinstance(value, list | tuple) else [value]
     if any(isinstance(item, dict | list) for item in items):
         raise TypeError(f"expected text or a list of texts, found {str(value)[:60]}")

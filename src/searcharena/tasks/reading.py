@@ -80,6 +80,9 @@ def tasks_in_memory(items: Any, columns: ColumnConfig) -> TaskFile:
     if not found.ready or len(found.ready) < len(items):
         found.ready = []
         _add_all(found, [(rows_in_memory(items, "tasks"), "task")], columns)
+    for task in found.ready:
+        if isinstance(task.answers, str):  # each of its letters would be a right answer
+            raise UsageError(f"The answers of the task {task.id!r} must be a tuple of texts, not one text.")
     return found
 
 
