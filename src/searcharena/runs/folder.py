@@ -228,6 +228,14 @@ def _kept(
     if not resume:
         raise UsageError(f"{run.folder} already holds a run. Pass --resume, or choose another --out.")
     if changed := resume_conflicts(run.summary, header):
+        if all(change.startswith("fingerprints.") for change in changed) and any(
+            change.startswith("fingerprints.corpus") for change in changed
+        ):
+            raise UsageError(
+                f"Can't resume {run.folder}: the corpus's text is not what the run began with. If its files "
+                "have changed, put them back. If you have upgraded searcharena, which now reads more of "
+                "them, finish with the release that began the run. Or choose another --out to begin again."
+            )
         raise UsageError(
             f"Can't resume {run.folder} with other settings: repeat the command that began it. "
             f"{'; '.join(changed[:4])}."
