@@ -87,3 +87,11 @@ def test_a_model_that_writes_only_tags_over_a_chat_server(model_server, cli, tmp
     rewards = {row["task_id"]: row["reward"] for row in read_jsonl(tmp_path / "run/episodes.jsonl")}
     assert [rewards[task["id"]] for task in read_jsonl(tmp_path / "run/tasks.jsonl")] == [1, 0, 1, 0, 1, 0]
     assert {("tools" in r, *r["stop"]) for r in server.requests} == {(False, "</search>", "</answer>")}
+
+
+@pytest.mark.parametrize("line", ['"Kell dam"', "Kell"])
+def test_a_title_on_the_first_line_is_shown_once_and_as_it_stands(line):
+    episode = start(corpus=[{"id": "k", "contents": f"{line}\n{FACT}"}])
+    shown = episode.call("search", {"query": "dam"}).text
+    assert shown == f"\n\n<information>Doc 1(Title: {line}) {FACT}</information>\n\n"
+    assert episode.score().metrics["trajectory_recall"] == 1

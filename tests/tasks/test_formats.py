@@ -187,17 +187,20 @@ def test_any_other_layout_by_naming_its_columns(corpus):
 
 
 @pytest.mark.parametrize(
-    ("contents", "title", "text"),
+    ("contents", "title"),
     [
-        ('"Kell dam"\nIt is old.', "Kell dam", "It is old."),
-        ("Kell\nIt is old.\nVery.", "Kell", "It is old.\nVery."),
-        ("It is old.", "", "It is old."),
-        ("The dam at Kell is very old.\nYes.", "", "The dam at Kell is very old.\nYes."),
+        ('"Kell dam"\nIt is old.', "Kell dam"),
+        ("Kell\nIt is old.\nVery.", "Kell"),
+        ("It is old.", ""),
+        ("The dam at Kell is very old.\nYes.", ""),
     ],
 )
-def test_flashrag_passages_have_their_title_on_the_first_line(contents, title, text):
-    document = Corpus.open([{"id": "0", "contents": contents}]).document("0")
-    assert (document.title, document.text) == (title, text)
+def test_flashrag_passages_have_their_title_on_the_first_line(contents, title):
+    corpus = Corpus.open([{"id": "0", "contents": contents}])
+    document = corpus.document("0")
+    assert (document.title, document.text) == (title, contents)
+    # Stored runs and vectors know the corpus as one without titles.
+    assert corpus.fingerprint == Corpus.open([{"id": "0", "text": contents}]).fingerprint
 
 
 def test_financebench_by_quote_or_page(data):

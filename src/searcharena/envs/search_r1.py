@@ -173,20 +173,27 @@ class SearchR1(RetrievalEnv):
 
     def _information(self, hits: Sequence[Hit]) -> Step:
         """Search-R1's block. Of a passage that the limit cuts, only the part that is shown is evidence."""
-        text, starts = "", []
+        text, places = "", []
         for number, hit in enumerate(hits, 1):
-            heading = f'Doc {number}(Title: "{hit.title}") '
-            starts.append((len(text), len(text) + len(heading)))
-            text += f"{heading}{hit.text}\n"
+            title, body = self._title_and_body(hit)
+            begin, heading = len(text), f"Doc {number}(Title: {title}) "
+            text += f"{heading}{body}\n"
+            places.append((begin, begin + len(heading), len(text) - 1))
         room = self._room_in(text)
         shown = text[:room].rstrip()
         passages = []
-        for hit, (begin, body) in zip(hits, starts, strict=True):
-            if body < room:
-                end = min(hit.end, hit.start + room - body)
-                at = (len(_OPEN) + begin, len(_OPEN) + min(body + len(hit.text), len(shown)))
+        for hit, (begin, body_start, body_end) in zip(hits, places, strict=True):
+            if body_start < room:
+                end = max(hit.end - max(body_end - room, 0), hit.start)
+                at = (len(_OPEN) + begin, len(_OPEN) + min(body_end, len(shown)))
                 passages.append(Passage(hit.chunk_id, hit.doc_id, hit.start, end, at, 0))
         return Step(_OPEN + shown + _CLOSE, passages=tuple(passages))
+
+    def _title_and_body(self, hit: Hit) -> tuple[str, str]:
+        """A title from the text's first line moves to the heading, with or without its own quotes."""
+        if not (self.has_corpus and (line := self.corpus.title_line(hit))):
+            return f'"{hit.title}"', hit.text
+        return line, hit.text if hit.part else hit.text[len(line) + 1 :]
 
     def _room_in(self, text: str) -> int:
         """How many of the text's characters are within the limit."""

@@ -7,8 +7,7 @@ from typing import Any
 
 from searcharena.corpus.document import Document
 from searcharena.corpus.rows import Row
-
-_LONGEST_TITLE = 200
+from searcharena.corpus.titles import title_of
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,6 @@ def documents(rows: Iterable[Row], fields: Fields, name: str) -> Iterator[Docume
         extra = metadata if isinstance(metadata, dict) else {}
         title = str(row.get("title") or extra.get("title") or "")
         url = str(row.get("url") or extra.get("url") or "")
-        if not title and isinstance(text, str) and row.column(*fields.texts) == "contents":
-            title, text = _title_and_text(text)
         doc_id = row.get(*fields.ids)
         if doc_id is None:
             if fields.id != "id":
@@ -68,19 +65,10 @@ def documents(rows: Iterable[Row], fields: Fields, name: str) -> Iterator[Docume
             doc_id = title or url or f"{name}-{number}"
             unnamed[doc_id] += 1
             doc_id = numbered(doc_id, unnamed[doc_id])
-        yield Document(as_id(doc_id), "" if text is None else str(text), title, url, row.where)
-
-
-def _title_and_text(contents: str) -> tuple[str, str]:
-    """FlashRAG and Search-R1 put the title on the first line, most often in double quotes."""
-    line, _, rest = contents.partition("\n")
-    line = line.strip()
-    if not rest.strip() or len(line) > _LONGEST_TITLE:
-        return "", contents
-    if len(line) > 1 and line[0] == line[-1] == '"':
-        return line[1:-1].replace('""', '"'), rest
-    is_sentence = line.endswith((".", ",", ":", ";")) and len(line.split()) > 5
-    return ("", contents) if is_sentence else (line, rest)
+        document = Document(as_id(doc_id), "" if text is None else str(text), title, url, row.where)
+        if not title and row.column(*fields.texts) == "contents" and (title := title_of(document.text)):
+            document = document._replace(title=title, is_title_in_text=True)
+        yield document
 
 
 def numbered(title: str, occurrence: int) -> str:
