@@ -16,7 +16,7 @@ def test_retrieve_has_search_r1s_shape(starter):
     body = {"queries": ["Instagram", "", "zzzz", "born"], "topk": 4, "return_scores": True}
     result = starter.http.post("/retrieve", json=body).json()["result"]
     (hit,) = starter.corpus.search("Instagram", 4)
-    document = {"id": hit.chunk_id, "contents": f'"Instagram"\n{hit.text}'}
+    document = {"id": hit.chunk_id, "contents": f"Instagram\n{hit.text}"}
     assert result[:3] == [[{"document": document, "score": hit.score}], [], []]
     assert len(result[3]) == 4
     assert starter.http.post("/retrieve", json={"query": "Instagram"}).json() == {"result": [[document]]}
@@ -43,7 +43,7 @@ def test_retrieve_refuses(starter, body):
 def test_no_query_fails_its_batch(starter):
     queries = ["Instagram " * 5000, "Instagram \ud83d", "\\ud83d Instagram 😀", None, 2012, "a" * 10**6]
     result = starter.http.post("/retrieve", content=json.dumps({"queries": queries})).json()["result"]
-    assert [hits[0]["contents"].split("\n")[0] for hits in result[:3]] == ['"Instagram"'] * 3
+    assert [hits[0]["contents"].split("\n")[0] for hits in result[:3]] == ["Instagram"] * 3
     assert result[3] == result[5] == [] and "2012" in result[4][0]["contents"]
 
 
@@ -102,6 +102,7 @@ def test_a_corpus_alone_serves_retrieve_with_titles_on_the_first_line(serve, tmp
         {"id": "0", "contents": '"Otter"\nOtters swim. ' + "They play. " * 20 + "They eat urchins."},
         {"id": "1", "contents": "Badgers dig."},
         {"id": "2", "title": "Two\nlines", "contents": "Stoats run."},
+        {"id": "3", "contents": "Beaver\nBeavers gnaw."},
     ]
     served = serve(
         {"chunk_size_chars": 200, "chunk_overlap_chars": 0}, corpus=write_jsonl(tmp_path / "c.jsonl", rows)
@@ -112,7 +113,9 @@ def test_a_corpus_alone_serves_retrieve_with_titles_on_the_first_line(serve, tmp
     )
     assert first.startswith('"Otter"\nOtters swim.')
     assert later.startswith('"Otter"\n') and later.endswith("They eat urchins.")
-    assert (untitled, titled) == ("\nBadgers dig.", '"Two lines"\nStoats run.')
+    assert (untitled, titled) == ("\nBadgers dig.", "Two lines\nStoats run.")
+    unquoted = served.http.post("/retrieve", json={"query": "gnaw"}).json()["result"][0][0]
+    assert unquoted["contents"] == "Beaver\nBeavers gnaw."
     for response in (served.http.post("/reset"), served.step(SEARCH), served.http.get("/web/tasks")):
         assert response.status_code == 409 and "--tasks" in response.json()["detail"]
     assert served.http.get("/metadata").json()["tasks"] == 0

@@ -167,12 +167,14 @@ def _build(
 def _write(
     documents: Iterable[tuple[Document, bytes]], settings: Settings, retrieval: Retrieval, folder: Path
 ) -> dict[str, Any]:
-    digest, count = hashlib.sha256(repr(settings).encode()), 0
+    digest, count, has_title_lines = hashlib.sha256(repr(settings).encode()), 0, False
     limit = settings.max_docs if settings.max_docs >= 0 else None
 
     def cut() -> Iterator[Chunk]:
-        nonlocal count
-        for (doc_id, text, title, url, _, pages), content in itertools.islice(documents, limit):
+        nonlocal count, has_title_lines
+        for document, content in itertools.islice(documents, limit):
+            doc_id, text, title, url, _, pages, is_title_in_text = document
+            has_title_lines |= is_title_in_text
             digest.update(content)
             count += 1
             spans = list(chunk_spans(text, settings.chunk_size_chars, settings.chunk_overlap_chars))
@@ -190,7 +192,7 @@ def _write(
                 log.info("Indexed %s chunks so far.", f"{store.rows:,}")
         store.finish()
         search_index.finish()
-    counts = {"documents": count, "chunks": store.rows}
+    counts = {"documents": count, "chunks": store.rows, "has_title_lines": has_title_lines}
     return {"fingerprint": digest.hexdigest()[:24], "settings": asdict(settings), **counts}
 
 
@@ -201,12 +203,15 @@ def _usable(documents: Iterable[Document], account: list[Omission]) -> Iterator[
     for raw in documents:
         title = " ".join(encodable(raw.title).split())
         pages = tuple(Page(encodable(label), start) for label, start in raw.pages)
-        document = Document(encodable(raw.id), encodable(raw.text), title, encodable(raw.url), "", pages)
+        doc_id, text, url = encodable(raw.id), encodable(raw.text), encodable(raw.url)
+        document = Document(doc_id, text, title, url, "", pages, raw.is_title_in_text)
         if not document.text.strip():
             blank.append(raw.id)
             continue
-        # Stored runs and vectors are tied to this digest, so it leaves the pages out, as format 1 did.
-        content = hashlib.sha256("\0".join(document[:5]).encode()).digest()[:16]
+        # Stored runs and vectors are tied to this digest, so it leaves out what format 1 didn't have:
+        # the pages, and a title that was read from the text.
+        own_title = "" if document.is_title_in_text else title
+        content = hashlib.sha256("\0".join([doc_id, text, own_title, url, ""]).encode()).digest()[:16]
         if document.id not in known:
             known[document.id] = content
             yield document, content

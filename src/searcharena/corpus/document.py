@@ -21,6 +21,8 @@ class Document(NamedTuple):
     """The file and line that it came from, for error messages. Not stored."""
     pages: tuple[Page, ...] = ()
     """All of them in order, those without text too. Most kinds of document have none."""
+    is_title_in_text: bool = False
+    """Whether the title was read from the text's first line, where it stays."""
 
 
 class Hit(NamedTuple):

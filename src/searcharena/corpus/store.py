@@ -8,6 +8,7 @@ from searcharena.corpus.chunking import split_chunk_id
 from searcharena.corpus.document import Document, Hit
 from searcharena.corpus.grep import Grep, Matches
 from searcharena.corpus.manifest import account_of, read_manifest
+from searcharena.corpus.titles import title_in
 from searcharena.errors import UsageError
 from searcharena.text import encodable
 
@@ -24,6 +25,7 @@ class Store:
         self.num_chunks: int = manifest["chunks"]
         self.account = account_of(manifest)
         """The files and pages that it lacks, with the reasons."""
+        self._has_title_lines: bool = manifest.get("has_title_lines", False)
         self._file = ChunkFile(folder)
         self._grep = Grep(folder, self._file)
         self.hit = self._file.hit
@@ -53,7 +55,16 @@ class Store:
             end = hit.end
         if not pieces:
             return None
-        return Document(doc_id, "".join(pieces), hit.title, hit.url, pages=self._file.pages_of(doc_id))
+        pages = self._file.pages_of(doc_id)
+        return Document(doc_id, "".join(pieces), hit.title, hit.url, "", pages, bool(self.title_line(hit)))
+
+    def title_line(self, hit: Hit) -> str:
+        """The first line of a chunk's document, as it stands, if the title was read from it."""
+        if not (self._has_title_lines and hit.title):
+            return ""
+        opening = next(self.chunks(hit.doc_id)) if hit.part else hit
+        line = opening.text.partition("\n")[0]
+        return line if title_in(line) == hit.title else ""
 
     def find(self, field: str, values: Collection[str]) -> dict[str, list[str]]:
         """The ids of the documents whose "title" or "url" is each of `values`. It reads the whole column."""

@@ -111,8 +111,8 @@ class _Batch:
 
 
 def _contents(corpus: Corpus, hit: Hit) -> str:
-    """The title in double quotes, a line end and the text. An older index has the title in its text."""
-    title = f'"{hit.title}"' if hit.title else ""
+    """The title on one line, then the text. Search-R1's own corpora have it as their text's first line."""
+    title = "" if corpus.title_line(hit) else hit.title
     if not title:
         opening = next(corpus.chunks(hit.doc_id)) if hit.part else hit
         line, newline, _ = opening.text[:MAX_TITLE_CHARS].partition("\n")
