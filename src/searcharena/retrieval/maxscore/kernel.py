@@ -19,7 +19,7 @@ from searcharena.retrieval.maxscore.postings import SEGMENT_ROWS
 Array = NDArray[Any]
 
 LAST_ROW = (1 << 32) - 1
-_STEPS_A_LOOKUP = 24  # a binary search costs as much as walking this many postings
+_STEPS_A_LOOKUP = 16  # a binary search costs as much as walking this many postings
 
 compiled = require("numba", "maxscore").njit(nogil=True, cache=True)
 
@@ -60,6 +60,8 @@ def best_rows(
                 count = _add_to_all(scores, met, count, rows[span], codes[span], weights, factors[term])
             else:
                 count = _keep_above(scores, met, count, threshold - remaining)
+                if count == 0:
+                    break
                 _add_to_met(scores, met[:count], rows[span], codes[span], weights, factors[term])
             remaining -= bounds[term]
 
@@ -85,9 +87,10 @@ def _add_to_all(
 ) -> int:
     for at in range(len(rows)):
         row = rows[at]
-        met[count] = row
-        count += scores[row] == 0  # with no branch, which the processor could not predict
-        scores[row] += _points(factor, weights[codes[at]])
+        score = scores[row]
+        met[np.uint32(count)] = row  # numba checks a signed index for counting from the end
+        count += score == 0  # with no branch, which the processor could not predict
+        scores[row] = score + _points(factor, weights[codes[at]])
     return count
 
 
@@ -97,7 +100,7 @@ def _keep_above(scores: Array, met: Array, count: int, least: int) -> int:
     for at in range(count):
         row = met[at]
         stays = scores[row] > least
-        met[kept] = row
+        met[np.uint32(kept)] = row
         kept += stays
         scores[row] *= stays
     return kept
@@ -107,14 +110,15 @@ def _keep_above(scores: Array, met: Array, count: int, least: int) -> int:
 def _add_to_met(scores: Array, met: Array, rows: Array, codes: Array, weights: Array, factor: Any) -> None:
     if len(met) * _STEPS_A_LOOKUP > len(rows):
         for at in range(len(rows)):
-            if scores[rows[at]]:
-                scores[rows[at]] += _points(factor, weights[codes[at]])
+            row = rows[at]
+            if scores[row]:
+                scores[row] += _points(factor, weights[codes[at]])
         return
     for row in met:
         at, left = 0, len(rows)
         while left > 1:
             half = left >> 1
-            at += half * (rows[at + half] <= row)
+            at += half * (rows[np.uint32(at + half)] <= row)
             left -= half
         if rows[at] == row:
             scores[row] += _points(factor, weights[codes[at]])
