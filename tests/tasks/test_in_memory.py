@@ -22,3 +22,9 @@ def test_a_data_frames_arrays_and_empty_cells_are_read_as_in_a_file():
 def test_a_task_whose_answers_are_one_text_is_refused():
     with pytest.raises(UsageError, match="tuple of texts"):
         load([Task("1", "Where?", "Paris")])
+
+
+def test_an_empty_cell_of_a_data_frame_is_no_title_or_text():
+    rows = [{"id": "k", "title": math.nan, "text": "Snow fell."}, {"id": "a", "text": math.nan}]
+    corpus = searcharena.Corpus.open(rows)
+    assert (corpus.document("k").title, corpus.document("a")) == ("", None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from searcharena.corpus.document import Document, Source
 from searcharena.corpus.readers.tables import Fields, documents
-from searcharena.corpus.rows import Row
+from searcharena.corpus.rows import Row, as_in_json
 from searcharena.errors import UsageError
 
 
@@ -14,7 +14,7 @@ def in_memory(items: list[Any], fields: Fields) -> Source:
     if not all(isinstance(item, Document | Mapping) for item in items):
         raise UsageError('A corpus is one path, or rows such as {"id": "a", "text": "..."}.')
     if not all(isinstance(item, Document) for item in items):
-        rows = (Row(dict(item), f"row {n}") for n, item in enumerate(items, 1))
+        rows = (Row(as_in_json(item), f"row {n}") for n, item in enumerate(items, 1))
         items = list(documents(rows, fields, "row"))
     digest = hashlib.sha256()
     for document in items:
