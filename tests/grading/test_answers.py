@@ -117,3 +117,9 @@ def test_f1():
 def test_squads_rule_keeps_its_flaws():
     assert squad_em("35", ["3.5"]) and squad_em("", ["A"]) and not squad_em("Rhone", ["Rhône"])
     assert squad_f1("yes and no", ["yes"]) == 0.5
+
+
+@pytest.mark.parametrize(("loss", "gain"), [("(1,577)", "1577"), ("($3.2 million)", "$3.2 million")])
+def test_a_label_in_brackets_may_be_a_loss(loss, gain):
+    assert not matches(gain, [loss])
+    assert matches(f"Final Answer: {loss}.", [loss])

@@ -42,6 +42,8 @@ _RANGE_WORDS = ("-", "to", "until", "till", "through")
 _FRACTION = re.compile(r"(-?)(?:(\d{1,9}) )?([1-9]\d{0,2})/([1-9]\d{0,2})(?![\d/])")
 _PLACE_WORD = re.compile(r"(?:in|on|at) (?=(?:the )?[A-Z])")
 _NAMED_THINGS = re.compile(r"\s[A-Z][a-z]+\W{0,3}$")
+_IN_BRACKETS = re.compile(r"[$£€]?\([$£€]?\d[\d,.]*(?: ?(?:%|[a-z]+))?\)%?\.?")
+"""Accounts write a loss this way, so in a label the brackets may be a sign."""
 _SEPARATOR = re.compile("[,;/]")
 _REMEMBERED_CHARS = 200
 
@@ -63,6 +65,8 @@ def same(answer: str, label: str) -> bool:
     """Whether two answers, free of markers, say the same."""
     mine, theirs = fold(answer), fold(label)
     if "?" in mine and "?" not in theirs:
+        return False
+    if _IN_BRACKETS.fullmatch(theirs) and not _IN_BRACKETS.fullmatch(mine):
         return False
     if ("/" in mine) != ("/" in theirs):
         answer, label = _with_decimal(answer), _with_decimal(label)
