@@ -8,6 +8,9 @@ from searcharena.corpus.document import Document
 from searcharena.worlds.pages import Outline
 from searcharena.worlds.values import written
 
+QUOTED_REPLIES = {1: 0.45, 2: 0.15}
+"""By version, the share of replies that quote the message before."""
+
 
 def _slug(text: str, joiner: str = "-") -> str:
     return joiner.join(re.findall(r"[a-z0-9]+", text.lower()))
@@ -43,7 +46,7 @@ def thread(doc_id: str, page: Outline) -> Document:
             parts.append(page.say("[From the tracker|For reference|Key details|What I have on file]:"))
             parts.append("\n".join(f"- {row}" for row in page.rows))
         parts.append(page.say("[Thanks|Best|Cheers|Regards|Many thanks|Speak soon],\n{me}"))
-        if rng.random() < 0.45:
+        if rng.random() < QUOTED_REPLIES[slots.domain.version]:
             parts.append(quote)
         quote = f"On {written(day)}, {people[sender]} wrote:\n> {opening} {paragraph}"
         day += timedelta(rng.randint(0, 1) * (3 if day.weekday() == 4 else 1))
@@ -83,7 +86,8 @@ def filing(doc_id: str, page: Outline) -> Document:
     slots, rng = page.slots, page.slots.rng
     parts = [page.title.upper(), page.say("Filer: {name}\nFiled: {today}\nFile number: {num}-{num}")]
     parts.append(_table(page.rows))
-    items = [f"Item {n}. {heading}\n\n{text}" for n, (heading, text) in enumerate(page.sections, 1)]
+    stop = "." if slots.domain.version == 1 else ":"
+    items = [f"Item {n}{stop} {heading}\n\n{text}" for n, (heading, text) in enumerate(page.sections, 1)]
     if rng.random() < 0.6:
         lines = [
             f"| In thousands of dollars | {slots.day.year - 1} | {slots.day.year - 2} |",
@@ -92,7 +96,7 @@ def filing(doc_id: str, page: Outline) -> Document:
         for label in rng.sample(slots.domain.lists["line_item"], rng.randint(3, 6)):
             amount = rng.randint(200, 9000)
             lines.append(f"| {label} | {amount:,} | {amount * rng.randint(75, 120) // 100:,} |")
-        items.append(f"Item {len(items) + 1}. Selected Balances\n\n" + "\n".join(lines))
+        items.append(f"Item {len(items) + 1}{stop} Selected Balances\n\n" + "\n".join(lines))
     signature = page.say("Signed on {today} by {person}, [Secretary|Authorized Signatory|Attorney-in-Fact].")
     return _document(doc_id, f"{page.title}, filed {slots['today']}", [*parts, *items, signature])
 
@@ -119,7 +123,7 @@ def patent_record(doc_id: str, page: Outline) -> Document:
             claims.append(f"{number}. The {slots['device']} of claim {parent}, wherein {limit}.")
         background = f"REFERENCES CITED BY THE APPLICANT\n\n{cited}"
         sections = [abstract, background, *sections, "CLAIMS\n\n" + "\n".join(claims)]
-    else:
+    elif slots.domain.version == 1:
         sections = [f"{number}. {text}" for number, text in enumerate(sections, 1)]
     return _document(doc_id, f"{page.title} ({slots['today']})", [*parts, *sections])
 

@@ -120,12 +120,12 @@ def compose(slots: Slots, entities: Entities, split: str, claims: list[Claim], m
 
 def _filler(topic: Topic, slots: Slots, entities: Entities) -> list[str]:
     rng, is_first = slots.rng, slots.domain.version == 1
-    count = rng.randint(4, min(7, len(topic.prose))) if is_first else rng.randint(1, 2)
+    count = rng.randint(4, min(7, len(topic.prose))) if is_first else rng.choice((1, 1, 1, 2))
     kept = sorted(rng.sample(range(len(topic.prose)), count))
-    prose = [fill(topic.prose[number], rng, slots) for number in kept]
-    return (
-        prose if is_first else prose + [sentences.filler(slots, entities) for _ in range(rng.randint(1, 2))]
-    )
+    if is_first:
+        return [fill(topic.prose[number], rng, slots) for number in kept]
+    prose = [sentences.prose(topic.prose[number], slots) for number in kept]
+    return prose + [sentences.filler(slots, entities) for _ in range(rng.choice((1, 2, 2)))]
 
 
 def _row(claim: Claim, slots: Slots) -> str | None:

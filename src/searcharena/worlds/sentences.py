@@ -12,9 +12,11 @@ from searcharena.worlds.wording import noun_of
 PLAIN_FACTS = 0.35
 """The share of true clauses that are simply asserted, with no verdict."""
 FRAMED_FILLER = 0.1
+LINKED_PROSE = 0.3
 REAL_NAMES_IN_FILLER = 0.2
 
-_PROPER = ("{", "Judge ", "Examiner ", "Legal ")
+_KEEPS_ITS_CAPITAL = ("{", "I ", "Judge ", "Examiner ", "Legal gave", "Figure ")
+_LINKS_ITSELF = ('"', "[Overall", "[Separately", "On the commercial", "For comparison")
 
 
 class Parts(dict[str, str]):
@@ -26,6 +28,11 @@ class Parts(dict[str, str]):
 
     def say(self, wording: str) -> str:
         return choose(wording, self.page.rng).format_map(self)
+
+    def say_within(self, wording: str) -> str:
+        """For a wording that was written to begin a sentence."""
+        text = choose(wording, self.page.rng)
+        return (text if text.startswith(_KEEPS_ITS_CAPITAL) else text[0].lower() + text[1:]).format_map(self)
 
     def __missing__(self, slot: str) -> str:
         if slot[0].isupper():
@@ -51,10 +58,7 @@ def statement(claim: Claim, subject: str, page: Slots) -> str:
     elif form < 0.27:
         return parts["Aside"]
     elif form < 0.75 and relation.says:
-        wording = choose(rng.choice(relation.says), rng)
-        parts["clause"] = parts.say(
-            wording if wording.startswith(_PROPER) else wording[0].lower() + wording[1:]
-        )
+        parts["clause"] = parts.say_within(rng.choice(relation.says))
     else:
         parts["clause"] = parts["core"]
     return parts["Plain" if parts.is_true and rng.random() < PLAIN_FACTS else "Frame"]
@@ -68,6 +72,14 @@ def row(claim: Claim, page: Slots) -> str:
         notes.insert(0, parts["row_lasted" if _tense(claim, page) == "lasted" else "row_began"])
     label = capital(noun_of(page.rng.choice(claim.relation.roles)))
     return f"{label}: {claim.object.name} ({'; '.join(notes)})"
+
+
+def prose(wording: str, page: Slots) -> str:
+    """A sentence of a topic's prose, at times led in by a linking word."""
+    parts = Parts(page, True)
+    if wording.startswith(_LINKS_ITSELF) or page.rng.random() > LINKED_PROSE:
+        return capital(parts.say(wording))
+    return f"{parts['Link']}, {parts.say_within(wording)}"
 
 
 def filler(page: Slots, entities: Entities) -> str:

@@ -129,7 +129,7 @@ class Player:
         self, name: str, link: Link, exhaustive: bool = False, now: bool = True, held: list[str] | None = None
     ) -> list[Find]:
         """What the hop may lead to, likeliest first. A search and its prune take two of the turns left."""
-        tools, keywords = self.tools, self.models.sentences.keywords(link.relation)
+        tools, keywords = self.tools, self.models.sentences.keywords[link.relation]
         searches = max(tools.turns_left // (2 * max(self.hops_left, 1)), 1)
         self.hops_left -= 1
         finds = self._finds(name, link, now)
@@ -147,6 +147,8 @@ class Player:
         types = (recogniser.type_of(relation.subject), recogniser.type_of(relation.object))
         finds = []
         for chunk in self.tools.shown.values():
+            if name not in chunk.title and name not in chunk.text:
+                continue
             if chunk.id not in self._pairs:
                 self._pairs[chunk.id] = list(sentences.pairs(chunk.title, chunk.text))
             for pair in self._pairs[chunk.id]:

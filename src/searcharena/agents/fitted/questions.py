@@ -1,6 +1,7 @@
 """Learns to turn a question into the hops that answer it, from its n-grams and the types of its names."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from searcharena.agents.fitted.linear import Classifier, Example, ngrams
@@ -48,6 +49,7 @@ class QuestionModel:
                     links.append(Link(hop.claim.relation.name, mention.name == hop.claim.object.name))
                     starts.append((self._near(draft.question, mention), frozenset(links[-1:])))
             self._links.update(dict.fromkeys(links))
+        self._routes = cache(self._all_routes)
         self._whole, self._first = Classifier(wholes, epochs=12), Classifier(starts, epochs=12)
 
     def read(self, question: str) -> Reading | None:
@@ -73,7 +75,7 @@ class QuestionModel:
         past = max(routes[0][1], key=lambda link: logits.get(("past", link), -30))
         return Reading(kind, routes, logits.get("most", 0) > 0, past if kind == "dated" else None)
 
-    def _routes(self, start: str) -> Iterator[tuple[Link, ...]]:
+    def _all_routes(self, start: str) -> list[tuple[Link, ...]]:
         """Every sequence of hops whose types fit together."""
         relations = self._recogniser.domain.relations
         leaving: dict[str, list[tuple[Link, str]]] = {}
@@ -85,6 +87,7 @@ class QuestionModel:
             leaving.setdefault(ends[0], []).append((link, ends[1]))
         kinds = [kind for kind in leaving if self._recogniser.type_of(kind) == start]
         routes: list[tuple[tuple[Link, ...], str]] = [((), kind) for kind in kinds]
+        found = []
         for _ in range(LONGEST_ROUTE):
             routes = [
                 ((*route, link), end)
@@ -92,7 +95,8 @@ class QuestionModel:
                 for link, end in leaving.get(kind, ())
                 if all(link.relation != earlier.relation for earlier in route)
             ]
-            yield from (route for route, _ in routes)
+            found += [route for route, _ in routes]
+        return found
 
     def _named(self, question: str) -> list[Mention]:
         lists = self._recogniser.domain.lists

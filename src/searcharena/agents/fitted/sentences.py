@@ -33,6 +33,8 @@ class SentenceModel:
         self._words: dict[Hashable, Counter[str]] = {relation.name: Counter() for relation in relations}
         examples = dict.fromkeys(example for district in districts for example in self._examples(district))
         self._classifier = Classifier(examples, epochs=4)
+        everywhere = sum(self._words.values(), Counter[str]())
+        self.keywords = {relation: _telling(own, everywhere) for relation, own in self._words.items()}
 
     def _examples(self, district: District) -> Iterator[Example]:
         stated: dict[tuple[int, str, str], list[tuple[int, int, set[Hashable]]]] = {}
@@ -49,11 +51,6 @@ class SentenceModel:
                 for relation in found & self._words.keys():
                     self._words[relation].update(w for w in pair.words if w.islower() and w not in STOP_WORDS)
                 yield pair.features, frozenset(found)
-
-    def keywords(self, relation: str) -> list[str]:
-        """The words that best tell the relation's sentences from those of others."""
-        own, everywhere = self._words[relation], sum(self._words.values(), Counter[str]())
-        return sorted(own, key=lambda word: -(own[word] ** 2) / everywhere[word])[:4]
 
     def belief(self, pair: Pair, relation: str, now: bool) -> float:
         """The log-probability that the pair's sentence affirms the relation."""
@@ -87,3 +84,8 @@ class SentenceModel:
                     grams = ngrams(words, 3, "" if where == "here" else f"{where} ")
                     features = (types, f"length {len(words) // 4} {where}", " ".join(words), *year, *grams)
                     yield Pair(subject, other, features, words, months, at + other.start)
+
+
+def _telling(own: Counter[str], everywhere: Counter[str]) -> list[str]:
+    """The words that best tell one relation's sentences from those of the others."""
+    return sorted(own, key=lambda word: -(own[word] ** 2) / everywhere[word])[:4]
