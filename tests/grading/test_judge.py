@@ -177,3 +177,9 @@ def test_an_answer_on_which_a_working_grader_returns_none_is_wrong():
     assert answered(load(grader=by_name), "banana").score().reward == 0.4
     with pytest.raises(searcharena.Fault, match="no verdict"):
         answered(load(grader=lambda *case: None), "banana")
+
+
+def test_no_verdict_on_one_answer_is_a_fault_though_the_judge_grades_others(model_server):
+    judge = model_server(lambda request: says("Hmm.") if "banana" in str(request) else fair(request))
+    with pytest.raises(searcharena.Fault, match="no verdict"):
+        answered(load(judge="j", judge_url=judge.url), "banana")

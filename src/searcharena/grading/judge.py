@@ -4,10 +4,9 @@ import json
 import re
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 
-from searcharena.errors import Fault, PromptRefused, UsageError
+from searcharena.errors import Fault, UsageError
 from searcharena.models.chat import ChatModel
 from searcharena.steps import Verdict, text_of
 from searcharena.text import without_thinking
@@ -54,17 +53,13 @@ _FLAGS = {
 }
 
 
-class _NoVerdict(Fault):
-    """A failure of the judge that the answer's own words may have caused."""
-
-
 class Judge:
     """Threads may share one. The same answer to the same question is put to the model once."""
 
     def __init__(self, model: ChatModel) -> None:
         self._model, self.name = model, f"judge:{model.model}"
         self._lock_for = lru_cache(CACHED_VERDICTS)(lambda case: threading.Lock())
-        self._verdict_on = lru_cache(CACHED_VERDICTS)(self._decide)
+        self._verdict_on = lru_cache(CACHED_VERDICTS)(self._ask)
 
     def __call__(self, question: str, accepted: Sequence[str], answer: str) -> Verdict:
         if len(answer) > MAX_ANSWER_CHARS:
@@ -72,19 +67,6 @@ class Judge:
         case = _as_data(question, accepted, answer)
         with self._lock_for(case):
             return self._verdict_on(case)
-
-    def _decide(self, case: str) -> Verdict:
-        """An answer that stops a working judge is wrong. Otherwise a model could so avoid its score."""
-        with suppress(_NoVerdict):
-            return self._ask(case)
-        fields = json.loads(case)
-        self._ask(_as_data(fields["question"], fields["accepted_answers"], "I don't know."))
-        try:
-            return self._ask(case)
-        except _NoVerdict as failure:
-            return Verdict(
-                False, f"The judge can grade other answers, but not this one. {failure}", self.name
-            )
 
     def _ask(self, case: str) -> Verdict:
         messages = [{"role": "system", "content": INSTRUCTIONS}]
@@ -97,12 +79,11 @@ class Judge:
             reply = self._model.complete([*messages, {"role": "user", "content": case}])
         except (Fault, UsageError) as error:
             # Even a wrong address is a fault, so that the episodes that were played are kept.
-            kind = _NoVerdict if isinstance(error, PromptRefused) else Fault
-            raise kind(f"The judge failed. {in_judges_flags(str(error))}") from None
+            raise Fault(f"The judge failed. {in_judges_flags(str(error))}") from None
         reason = without_thinking(text_of(reply.message)).strip()
         right = None if reply.truncated else read_verdict(reason, json.loads(case)["candidate_answer"])
         if right is None:
-            raise _NoVerdict(f"The judge gave no verdict. It said: {reason[:300]!r}")
+            raise Fault(f"The judge gave no verdict. It said: {reason[:300]!r}")
         return Verdict(right, reason[:1000], self.name)
 
 
