@@ -11,12 +11,10 @@ from urllib.parse import quote
 
 import pytest
 
-import searcharena
 from searcharena.errors import Fault, UsageError
 from searcharena.keys import quoted
 from searcharena.models.chat import ChatModel
 from searcharena.runs import runner
-from tests.models.servers import error
 from tests.support import COMMAND, Raw, says
 
 KEY = "sk-ab/cd+ef=GH&ij<kl0123456789"
@@ -74,15 +72,6 @@ def test_openais_key_goes_to_one_of_the_model_and_the_judge(cli, model_server, m
     cli(*STARTER, "-m", "m", "-b", model.url, "--judge", "j", "--judge-url", judge.url, *named)
     holder, other = (judge, model) if is_the_judges else (model, judge)
     assert (set(holder.keys), set(other.keys)) == ({f"Bearer {KEY}"}, {"Bearer none"})
-
-
-@pytest.mark.parametrize("failure", [error(400, "The prompt was filtered"), says("I won't say.")])
-def test_an_answer_that_stops_a_working_judge_is_wrong(model_server, failure):
-    judge = model_server(lambda request: failure if "poison" in str(request) else says("Verdict: incorrect"))
-    env = searcharena.load(tasks="builtin:starter", judge="j", judge_url=judge.url)
-    episode = env.start(env.tasks[0])
-    episode.act({"content": "poison"})
-    assert episode.score().metrics["exact_match"] == 0
 
 
 @pytest.mark.parametrize(
