@@ -67,7 +67,9 @@ class _Replayer:
 
     def _begin(self, request: Play) -> Session:
         sessions = self._sessions
-        sessions.reset(sessions.http, ResetRequest.parse(request.model_dump(include={"episode_id", "task_id"})))
+        sessions.reset(
+            sessions.http, ResetRequest.parse(request.model_dump(include={"episode_id", "task_id"}))
+        )
         return sessions.find(sessions.http, request.episode_id)
 
 
@@ -92,7 +94,7 @@ def router(sessions: Sessions) -> APIRouter:
     # These two may go through a million tasks, so they are plain functions, which run on threads.
     @routes.get("/web/tasks")
     def tasks(words: str = "", difficulty: str = "", offset: Annotated[int, Query(ge=0)] = 0) -> Response:
-        """A page of the tasks that have all the `words`, in their question or id. A number finds that task."""
+        """A page of the tasks whose question or id has all the `words`. A number finds that task."""
         env, wanted = sessions.env, words.casefold().split()
         found = [
             (number, task)
@@ -105,7 +107,10 @@ def router(sessions: Sessions) -> APIRouter:
             {
                 "tasks": [_listed(number, task) for number, task in found[offset : offset + TASKS_A_PAGE]],
                 "found": len(found),
-                "difficulties": [*(d for d in DIFFICULTIES if d in present), *sorted(present - {*DIFFICULTIES})],
+                "difficulties": [
+                    *(d for d in DIFFICULTIES if d in present),
+                    *sorted(present - {*DIFFICULTIES}),
+                ],
                 "chunks": env.corpus.num_chunks if env.has_corpus else 0,
                 "reward": env.config.reward,
                 "setup": setup(),

@@ -29,7 +29,12 @@ def board(env: SearchRL, episode: Episode) -> dict[str, Any]:
         "max_steps": env.max_turns,
         "searches": searches,
         "context": [
-            {"chunk_id": name, "title": read[name].heading, "text": read[name].text, "token_count": chunk.cost}
+            {
+                "chunk_id": name,
+                "title": read[name].heading,
+                "text": read[name].text,
+                "token_count": chunk.cost,
+            }
             for name, chunk in context.items()
         ],
         "tokens": used(context),

@@ -9,18 +9,26 @@ import gzip
 import hashlib
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import IO, Any
 
+from searcharena.errors import UsageError
+from searcharena.folders import replacing
 from searcharena.runs.folder import Run
 from searcharena.runs.records import episode_of
-from searcharena.runs.report.turns import prompts, shown_steps
-from searcharena.runs.summary import Tally, remarks, worth_showing
+from searcharena.runs.report.episodes import headline, shown_episode, shown_row
+from searcharena.runs.report.figures import explained
+from searcharena.runs.summary import Tally, remarks
+from searcharena.task import Task
 
 _BLOCK_BYTES = 400_000
+_LONG_QUESTION = 2000
+"""A longer question is listed and searched by its headline alone."""
+_SCRIPTS = ("dom", "address", "words", "overview", "turns", "episode", "list", "main")
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +42,7 @@ class _Blocks:
         """Returns where the page finds it: the block, and the place in it."""
         if self._size > _BLOCK_BYTES:
             self.flush()
-        self._items.append(json.dumps(item))
+        self._items.append(_for_browser(item))
         self._size += len(self._items[-1])
         return self._written, len(self._items) - 1
 
@@ -45,48 +53,78 @@ class _Blocks:
 
 
 def write_report(run: Run, path: Path) -> None:
+    """An earlier report at `path` stays as it is unless the whole of this one can be written."""
     assets = files(__name__)
-    script = "".join(assets.joinpath(n).read_text("utf-8") for n in ("dom.js", "episode.js", "overview.js"))
+    script = "\n".join(assets.joinpath(f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     head = assets.joinpath("page.html").read_text("utf-8").replace("{{script hash}}", digest)
-    with path.open("w", encoding="utf-8", newline="\n") as page:
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as page:
         page.write(head.replace("{{style}}", assets.joinpath("style.css").read_text("utf-8")))
-        blocks, tally = _Blocks(page), Tally(run.summary["rules"])
-        rows = list(_rows(run, blocks, tally))
-        blocks.flush()
-        figures, caveat = tally.figures(), run.caveat(tally.episodes)
-        index = {
-            **run.summary,
-            **figures,
-            "name": run.folder.resolve().name,
-            "caveat": caveat,
-            "remarks": remarks({**run.summary, **figures}),
-            "shown": worth_showing(figures["metrics"], run.summary["config"]),
-            "budget": run.env.budget,
-            "rows": rows,
-        }
-        data = json.dumps(index).replace("<", "\\u003c")
+        index = _index(run, _Blocks(page))
+        data = _for_browser(index).replace("<", "\\u003c")
         page.write(f'<script type="application/json" id="index">{data}</script>\n<script>{script}</script>\n')
-    if caveat:
-        log.warning("%s", caveat)
+    if index["caveat"]:
+        log.warning("%s", index["caveat"])
 
 
-def _rows(run: Run, blocks: _Blocks, tally: Tally) -> Iterator[dict[str, Any]]:
-    tasks = {}
-    for task in run.tasks():
-        stored = {"question": task.question, "answers": task.answers, "quotes": task.labels.get("quotes", [])}
-        tasks[task.id] = replace(task, question=task.headline), blocks.add(stored)
-    for record in run.records():
-        tally.add(record)
-        task, task_at = tasks[record["task_id"]]
-        episode = episode_of(record, run.env, task)
-        details = {name: record[name] for name in ("metrics", "terms", "answer", "fault")}
-        yield {
-            **{
-                name: record[name] for name in ("task_id", "rollout", "reward", "stop", "groups", "diagnosis")
-            },
-            "question": task.question,
-            "turns": episode.turns,
-            "task": task_at,
-            "episode": blocks.add({**details, "steps": shown_steps(episode), **prompts(episode)}),
-        }
+def _index(run: Run, blocks: _Blocks) -> dict[str, Any]:
+    tasks, questions = _store_tasks(run, blocks)
+    tally = Tally(run.summary["rules"])
+    rows = _store_episodes(run, tasks, blocks, tally)
+    blocks.flush()
+    summary = {**run.summary, **tally.figures()}
+    return {
+        **summary,
+        **explained(summary, run.env.legend, tally, any(task.answers for task in tasks.values())),
+        "name": run.folder.resolve().name,
+        "caveat": run.caveat(tally.episodes),
+        "remarks": remarks(summary),
+        "group_order": {kind: list(groups) for kind, groups in summary["by"].items()},
+        "questions": questions,
+        "rows": rows,
+    }
+
+
+def _store_tasks(run: Run, blocks: _Blocks) -> tuple[dict[str, Task], list[dict[str, Any]]]:
+    """The tasks by id, with long questions cut to spare memory, and the page's list of them."""
+    tasks: dict[str, Task] = {}
+    questions: list[dict[str, Any]] = []
+    with _reading(run.folder / "tasks.jsonl", "task", questions):
+        for task in run.tasks():
+            line = headline(task, run.env.legend)
+            tasks[task.id] = replace(task, question=line) if len(task.question) > _LONG_QUESTION else task
+            at = blocks.add({"question": task.question, "answers": task.answers})
+            questions.append({"id": task.id, "headline": line, "text": tasks[task.id].question, "at": at})
+    return tasks, questions
+
+
+def _store_episodes(run: Run, tasks: Mapping[str, Task], blocks: _Blocks, tally: Tally) -> list[Any]:
+    rows: list[Any] = []
+    with _reading(run.folder / "episodes.jsonl", "episode", rows):
+        for record in run.records():
+            tally.add(record)
+            if record["task_id"] not in tasks:
+                raise UsageError(f"{run.folder / 'tasks.jsonl'} lacks the task {record['task_id']!r}.")
+            episode = episode_of(record, run.env, tasks[record["task_id"]])
+            row = shown_row(record, episode, run.summary["rules"].get("success_metric"))
+            rows.append({**row, "episode": blocks.add(shown_episode(record, episode))})
+    return rows
+
+
+@contextmanager
+def _reading(path: Path, kind: str, done: list[Any]) -> Iterator[None]:
+    """Names the line that is JSON, but is not what the file should hold. `done` has those before it."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise UsageError(f"{path}: {kind} {len(done) + 1} can't be read ({error!r}).") from None
+
+
+def _for_browser(value: Any) -> str:
+    """JSON with null for NaN and the infinities, which a browser refuses."""
+    try:
+        return json.dumps(value, allow_nan=False)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(value), parse_constant=lambda name: None))

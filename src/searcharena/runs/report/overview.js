@@ -1,150 +1,130 @@
+// The top of the page: the leading figures, and the cards that break them down.
 
-const PAGE_ROWS = 100;
 const BINS = 20;
-const STAGES = ["Retrieved", "Read", "Kept", "Cited", "Answered rightly"];
-const rows = run.rows.map((row, number) => ({ ...row, number, words: `${row.task_id} ${row.question}`.toLowerCase() }));
-const view = { filters: new Map(), sort: null, descending: false, limit: PAGE_ROWS, chosen: null };
+const FEW_GROUPS = 8;
 
-function interval(figure) {
-  if (!figure) return [];
-  return [fixed(figure.mean), figure.ci95 && el("small", ` [${figure.ci95.map((end) => fixed(end, 2)).join(", ")}]`)];
+const intervalWords = (figure) => (figure.ci95 ? figure.ci95.map((end) => fixed(end, 2)).join(" to ") : "");
+const card = (title, note, ...children) => el("div.card", el("h2", title), note && el("p.note", note), children);
+const segment = (tone, share) => el(`div.${tone}`, { style: `width:${percent(share)}` });
+
+// A bar to the mean, with a line over its interval. A metric with no bounds is drawn against `others`.
+function bar(figure, range, others = [figure]) {
+  const values = others.flatMap((other) => [other.mean, ...(other.ci95 ?? [])]);
+  const [least, most] = [range?.[0] ?? Math.min(0, ...values), range?.[1] ?? Math.max(0, ...values)];
+  const at = (value) => (value - least) / (most - least || 1);
+  const [low, high] = figure.ci95 ?? [];
+  return el("div.track", segment("mean", at(figure.mean)),
+    figure.ci95 && el("i", { style: `left:${percent(at(low))};width:${percent(at(high) - at(low))}` }));
 }
 
 function showHeader() {
-  const player = run.agent.model ?? run.agent.name;
-  const figure = (name, value) => el("div.figure", el("small", name), el("b", value));
   const tokens = (run.usage.prompt_tokens ?? 0) + (run.usage.completion_tokens ?? 0);
+  const played = new Set(rows.map((row) => row.task)).size;
+  const facts = [
+    run.config.tasks, run.name, `${count(run.episodes, "episode")} of ${count(played, "task")}`,
+    tokens > 0 && count(tokens, "token"),
+  ];
+  const faults = run.faults > 0 &&
+    `${count(run.faults, "episode")} ended in a fault, which the agent didn't cause, and every mean leaves such episodes out. The first: ${run.first_fault}`;
   document.title = `${run.name} · searcharena`;
-  $("top").append(...el("div",
-    el("div", el("h1", `${run.env} · ${player}`), el("small", [run.config.tasks, run.name].filter(Boolean).join(" · ")),
-      run.remarks.map((remark) => el("div.faint", remark))),
-    run.metrics.reward && figure("Reward", interval(run.metrics.reward)),
-    figure("Episodes", whole(run.episodes)), figure("Faults", whole(run.faults)),
-    tokens > 0 && figure("Tokens", whole(tokens)),
-    run.caveat && el("div.caveat", run.caveat)).children);
+  fill($("top"), el("h1", `${run.env} · ${run.agent.model ?? run.agent.name}`), el("p.note", facts.filter(Boolean).join(" · ")),
+    [run.caveat, faults, ...run.remarks].map((words) => words && el("p.caveat", words)));
+}
+
+function tile(name) {
+  const [figure, { meaning, range }] = [run.metrics[name], METRICS.get(name)];
+  const bounded = range && !range.includes(null);
+  return el("div.card.figure", el("h2", name),
+    el("p", el("b", fixed(figure.mean)), " ", el("span.scale", outOf(range))),
+    bounded && bar(figure, range),
+    figure.ci95 && el("small", `95% interval: ${intervalWords(figure)}`),
+    meaning && el("p.meaning", meaning));
 }
 
 function metricsCard() {
-  const holder = el("div.scroll");
-  const draw = (kind) => {
-    const groups = Object.entries(run.by[kind] ?? {});
-    const columns = [["all", run], ...(groups.length > 1 ? groups : [])];
-    holder.replaceChildren(el("table",
-      el("tr", el("th"), columns.map(([name, group]) => el("th", name, group !== run && ` (${group.tasks})`))),
-      run.shown.map((name) => el("tr", el("td", name), columns.map(([, g]) => el("td", interval(g.metrics[name])))))));
-  };
-  const kinds = Object.keys(run.by);
-  draw(kinds[0]);
-  const choice = el("select", { ariaLabel: "Break down by", onchange: () => draw(choice.value) },
-    kinds.map((kind) => el("option", { value: kind }, `by ${kind}`)));
-  return el("div.card", el("h2.axis", el("span", "Metrics ", el("small", "mean [95% interval]")), kinds.length > 1 && choice), holder);
+  const line = ({ name, meaning, range }) => el("li",
+    el("div.axis", el("code", name), el("span", el("b", fixed(run.metrics[name].mean)), " ", el("small", outOf(range)))),
+    el("div.axis", el("small.meaning", meaning), el("small.interval", intervalWords(run.metrics[name]))));
+  return run.shown.length > 0 && el("details.card", { id: "metrics" },
+    el("summary", el("h2", `All ${count(run.shown.length, "metric")}`), el("small", " with their meanings and 95% intervals")),
+    el("ul", run.shown.map(line)));
+}
+
+// A line of a card, which lists the episodes that it counts.
+function countLine(filter, left, right, track, note) {
+  return el("button.stage", { onclick: () => showOnly(filter), title: "List these episodes" },
+    el("div.axis", el("span", left), right), track, note && el("small", note));
 }
 
 function funnelCard() {
-  const counts = Object.entries(run.diagnosis);
-  const needed = counts.reduce((sum, [, count]) => sum + count, 0);
+  const needed = Object.values(run.diagnosis).reduce((sum, n) => sum + n, 0);
   let left = needed;
-  const stage = (name, n) => {
-    const [fate, lost] = counts[n];
+  const stage = ({ fate, name, why }) => {
+    const lost = run.diagnosis[fate];
     left -= lost;
-    const filter = () => Object.assign($("filter-fact"), { value: fate }).onchange();
-    return el("button.stage", { onclick: filter, title: `Show the episodes with a fact that was ${fate}` },
-      el("div", el("span", `${name} `, el("b", whole(left))), el(lost ? "small.bad" : "small", `${whole(lost)} ${fate}`)),
-      el("div.track", el("div", { style: `width:${percent(left / needed)}` }),
-        el("div.lost", { style: `width:${percent(lost / needed)}` })));
+    return countLine({ fact: fate }, [`${name} `, el("b", brief(left))], el(lost ? "small.bad" : "small", `${brief(lost)} ${fate}`),
+      el("div.track", segment("mean", left / needed), segment("bad", lost / needed)), lost > 0 && why);
   };
-  return needed > 0 &&
-    el("div.card", el("h2", "Where facts were lost ", el("small", `${whole(needed)} needed`)), STAGES.map(stage));
+  return needed > 0 && STAGES.length > 0 &&
+    card(`Where ${FACT}s were lost`, `The scored episodes needed ${count(needed, FACT)}.`, STAGES.map(stage));
 }
 
-function spreadCard() {
+function outcomesCard() {
+  const line = ([outcome, tone]) => {
+    const n = rows.filter((row) => row.outcome === outcome).length;
+    return n > 0 && countLine({ outcome }, [outcome[0].toUpperCase() + outcome.slice(1), " ", el("b", brief(n))],
+      el("small", `${Math.round((100 * n) / rows.length)}%`), el("div.track", segment(tone, n / rows.length)));
+  };
+  return rows.length > 0 && card("How episodes came out", null, Object.entries(OUTCOME_TONES).map(line), spread());
+}
+
+function spread() {
   const rewards = rows.map((row) => row.reward).filter((reward) => reward !== null);
-  const top = rewards.reduce((a, b) => Math.max(a, b), 1);
+  if (!rewards.length) return null;
+  const least = rewards.reduce((a, b) => Math.min(a, b), run.rules.reward_range[0] ?? 0);
+  const most = rewards.reduce((a, b) => Math.max(a, b), run.rules.reward_range[1] ?? 0);
+  const width = (most - least || 1) / BINS;
   const counts = Array(BINS).fill(0);
-  for (const reward of rewards) counts[Math.min(Math.floor((reward / top) * BINS), BINS - 1)]++;
-  const most = Math.max(...counts, 1);
-  const column = (count, n) => el("div", {
-    style: `height:${percent(count / most)}`,
-    title: `${fixed((n * top) / BINS, 2)} to ${fixed(((n + 1) * top) / BINS, 2)}: ${count} episodes`,
-  });
-  return el("div.card", el("h2", "Spread of rewards ", el("small", `tallest: ${whole(most)}`)),
-    el("div.columns", counts.map(column)), el("div.axis.faint", [0, top / 2, top].map((at) => el("span", fixed(at, 1)))));
+  for (const reward of rewards) counts[Math.min(Math.floor((reward - least) / width + 1e-9), BINS - 1)]++;
+  const tallest = Math.max(...counts);
+  const words = (n) => `${fixed(least + n * width, 2)} to ${fixed(least + (n + 1) * width, 2)}: ${count(counts[n], "episode")}`;
+  const column = (height, n) => el("div", { style: `height:${height ? `max(2px, ${percent(height / tallest)})` : 0}`, title: words(n) });
+  const ariaLabel = counts.flatMap((height, n) => (height ? words(n) : [])).join("; ");
+  return el("div.spread", el("h3", "Episodes by reward ", el("small", `the tallest bar is ${brief(tallest)}`)),
+    el("div.columns", { role: "img", ariaLabel }, counts.map(column)),
+    el("div.axis.faint", [least, (least + most) / 2, most].map((at) => el("span", brief(at)))));
 }
 
-const COLUMNS = [
-  ["Question", (row) => row.question],
-  Object.keys(run.by).length > 0 && ["Group", (row) => Object.values(row.groups)[0] ?? ""],
-  Object.keys(run.diagnosis).length > 0 && ["Facts",
-    (row) => row.diagnosis.filter((fate) => tone(fate) === ".bad").length,
-    (row) => row.diagnosis.slice(0, 8).map((fate) => el(`span.dot${tone(fate)}`, { title: fate }))],
-  ["Turns", (row) => row.turns],
-  ["Reward", (row) => row.reward ?? -1, (row) => (row.reward === null ? el("span.error", "fault") : fixed(row.reward))],
-].filter(Boolean);
-
-function showList() {
-  const found = rows.filter((row) => [...view.filters.values()].every((keep) => keep(row)));
-  if (view.sort) {
-    const [, key] = view.sort;
-    found.sort((a, b) => (view.descending ? -1 : 1) * ((key(a) > key(b)) - (key(a) < key(b))));
-  }
-  const heading = (column) => {
-    const onclick = () => {
-      Object.assign(view, { sort: column, descending: view.sort === column && !view.descending });
-      showList();
+function groupsCard() {
+  const kinds = Object.keys(run.by).filter((kind) => Object.keys(run.by[kind]).length > 1);
+  if (!kinds.length) return null;
+  const menu = (ariaLabel, values) =>
+    el("select", { ariaLabel, onchange: () => show(FEW_GROUPS) }, values.map((value) => el("option", { value }, value)));
+  const [metric, kind, holder] = [menu("Metric", [...METRICS.keys()]), menu("Break down by", kinds), el("div")];
+  const show = (limit) => {
+    const groups = run.group_order[kind.value].map((name) => [name, run.by[kind.value][name]]);
+    const figures = groups.flatMap(([, group]) => group.metrics[metric.value] ?? []);
+    const line = ([name, group]) => {
+      const figure = group.metrics[metric.value];
+      return countLine({ [filterName(kind.value)]: name }, [name, " ", el("small", count(group.tasks, "task"))],
+        el("span", figure ? [el("small", intervalWords(figure)), " ", el("b", fixed(figure.mean))] : "–"),
+        figure && bar(figure, METRICS.get(metric.value).range, figures));
     };
-    const ariaSort = view.sort === column ? (view.descending ? "descending" : "ascending") : null;
-    return el("th", { ariaSort }, el("button", column[0], { onclick }));
-  };
-  const line = (row) => {
-    const onclick = () => choose(row).then(() => innerWidth <= 1000 && $("episode").scrollIntoView());
-    return el(row === view.chosen ? "tr.chosen" : "tr",
-      { id: `row-${row.number}`, tabIndex: 0, title: row.question, onclick, onkeyup: (e) => e.key === "Enter" && onclick() },
-      COLUMNS.map(([, key, cell = key]) => el("td", cell(row))));
-  };
-  $("episodes").tHead.replaceChildren(el("tr", COLUMNS.map(heading)));
-  $("episodes").tBodies[0].replaceChildren(...found.slice(0, view.limit).map(line));
-  $("count").textContent = `${whole(found.length)} of ${whole(rows.length)}`;
-  $("more").hidden = found.length <= view.limit;
-}
-
-function showFilters() {
-  const watch = (input, event, keep) => {
-    input[event] = () => {
-      view.filters.set(input, (row) => !input.value || keep(row, input.value));
-      view.limit = PAGE_ROWS;
-      showList();
+    const showAll = () => {
+      show(Infinity);
+      holder.children[limit].focus();
     };
-    $("filters").append(input);
+    fill(holder, groups.slice(0, limit).map(line),
+      groups.length > limit && el("button", `Show all ${brief(groups.length)} groups`, { onclick: showAll }));
   };
-  const choice = (name, valuesOf, order = new Set(rows.flatMap(valuesOf))) => {
-    const options = [...order].filter(Boolean).map((value) => el("option", value));
-    const input = el("select", { id: `filter-${name}`, ariaLabel: name }, el("option", { value: "" }, `Any ${name}`), options);
-    if (options.length > 1) watch(input, "onchange", (row, value) => valuesOf(row).includes(value));
-  };
-  const box = el("input", { id: "filter-text", type: "search", placeholder: "Filter by question or task id" });
-  watch(box, "oninput", (row, text) => row.words.includes(text.toLowerCase()));
-  for (const kind in run.by) choice(kind, (row) => [row.groups[kind]]);
-  choice("fact", (row) => row.diagnosis, Object.keys(run.diagnosis));
-  choice("ending", (row) => [row.stop]);
+  show(FEW_GROUPS);
+  return el("div.card", { id: "groups" }, el("h2.menus", metric, " by ", kind),
+    el("p.note", "The mean, and a line for its 95% interval."), holder);
 }
 
-async function choose(row, link = true) {
-  $(`row-${view.chosen?.number}`)?.classList.remove("chosen");
-  $(`row-${row.number}`)?.classList.add("chosen");
-  view.chosen = row;
-  const [task, episode] = await Promise.all([unpack(row.task), unpack(row.episode)]);
-  if (view.chosen !== row) return;
-  $("episode").replaceChildren(episodeView(row, task, episode));
-  if (link) history.replaceState(null, "", `#${row.number}`);
+function showOverview() {
+  showHeader();
+  fill($("figures"), run.leading.filter((name) => METRICS.has(name)).map(tile));
+  fill($("overview"), funnelCard(), outcomesCard(), groupsCard());
+  $("overview").after(metricsCard() || "");
 }
-
-showHeader();
-$("overview").append(...[metricsCard(), funnelCard(), spreadCard()].filter(Boolean));
-showFilters();
-showList();
-$("more").onclick = () => {
-  view.limit += 5 * PAGE_ROWS;
-  showList();
-};
-if (rows.length) choose(rows[+location.hash.slice(1)] ?? rows[0], false);
-else $("episode").append("No episode has ended yet.");

@@ -17,6 +17,7 @@ function fail(error, retry) {
   if (error.code === "OTHER_SETUP") notify(error.message, { "Load them": () => location.reload() });
   else if (error.code === "VALIDATION_ERROR") notify(error.message, { "Choose a task": () => openPicker(go) });
   else notify(`${error.message} Your work is kept.`, { "Send again": retry });
+  $("remedies").firstChild.focus();
 }
 
 // Runs a request. A slow one can be sent again, and every control works meanwhile.

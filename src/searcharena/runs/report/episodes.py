@@ -1,0 +1,64 @@
+"""An episode as a row of the list, and in full."""
+
+from typing import Any
+
+from searcharena.episode import Episode
+from searcharena.grading.nodes import split_nodes
+from searcharena.grading.quotes import quotes_as_found
+from searcharena.legend import Legend
+from searcharena.runs.records import Record
+from searcharena.runs.report.turns import prompts, shown_steps
+from searcharena.task import Task
+
+_ANSWER_CHARS = 80
+
+
+def headline(task: Task, legend: Legend) -> str:
+    """What is asked, in one line."""
+    if legend.asked_after and legend.asked_after in task.question:
+        asked = task.question.rpartition(legend.asked_after)[2].strip().partition("\n")[0]
+        return asked[:300] or task.headline
+    return task.headline
+
+
+def shown_row(record: Record, episode: Episode, success_metric: str | None) -> dict[str, Any]:
+    return {
+        **{name: record[name] for name in ("task_id", "rollout", "reward", "stop", "groups", "diagnosis")},
+        "turns": episode.turns,
+        "answer": (record["answer"] or "")[:_ANSWER_CHARS],
+        "outcome": _outcome(record, episode.task, success_metric),
+    }
+
+
+def shown_episode(record: Record, episode: Episode) -> dict[str, Any]:
+    task, verdict = episode.task, episode.ending.verdict if episode.ending else None
+    return {
+        **{name: record[name] for name in ("metrics", "terms", "answer", "fault", "usage")},
+        "verdict": verdict._asdict() if verdict else None,
+        "items": _items(record["answer"], task, episode.env.legend),
+        "quotes": quotes_as_found(episode, task.labels.get("quotes", [])),
+        "steps": shown_steps(episode),
+        **prompts(episode),
+    }
+
+
+def _outcome(record: Record, task: Task, success_metric: str | None) -> str:
+    if record["stop"] == "fault":
+        return "fault"
+    if not task.answers or success_metric not in record["metrics"]:
+        return "solved" if record["solved"] else "not solved"
+    if record["solved"]:
+        return "right answer"
+    return "wrong answer" if (record["answer"] or "").strip() else "no answer"
+
+
+def _items(answer: str | None, task: Task, legend: Legend) -> dict[str, list[str]] | None:
+    """An answer that is a list, item by item."""
+    if legend.list_label not in task.labels:
+        return None
+    given, wanted = set(split_nodes((answer or "").strip("[]"))), set(task.labels[legend.list_label])
+    return {
+        "right": sorted(given & wanted),
+        "missing": sorted(wanted - given),
+        "extra": sorted(given - wanted),
+    }
