@@ -29,9 +29,9 @@ BUILTIN = "builtin:graphwalks"
 _LENGTHS = {10_000: "0-10k", 100_000: "10k-100k", 500_000: "100k-500k", sys.maxsize: "500k+"}
 _FILTER = re.compile(r"(>=|<=|==|>|<) *([0-9]{1,15})|([0-9]{1,15}) *- *([0-9]{1,15})")
 _MEANINGS = {
-    "exact": "The answer lists exactly the right nodes, in any order.",
+    "exact": "Whether the answer lists exactly the right nodes, in any order.",
     "f1": "How far the listed nodes overlap the right ones.",
-    "parsed": "The reply has a final answer that can be read as a list.",
+    "parsed": "Whether the reply has a final answer that can be read as a list.",
     "official_f1": "F1 as the data set's card reads replies, for comparison with published figures.",
 }
 
@@ -121,7 +121,7 @@ class GraphWalks(Env):
     @property
     def legend(self) -> Legend:
         scoring = self.config.scoring
-        meanings = {"reward": f"It is the metric {scoring}. {_MEANINGS[scoring]}", **_MEANINGS}
+        meanings = {"reward": _MEANINGS[scoring], **_MEANINGS}
         leading = [name for name in ("exact", "f1", "parsed") if name != scoring]
         return Legend(
             meanings, leading, term_limits={scoring: 1.0}, asked_after="Operation:", list_label="answer_nodes"

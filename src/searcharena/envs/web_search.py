@@ -34,9 +34,9 @@ from searcharena.worlds.builtin import is_builtin, open_world
 WEIGHTS = {"exact_match_reward": 0.7, "subanswer_reward": 0.3}
 _MEANINGS = {
     "reward": "Pays for a right answer, and for each sub-answer that the searches brought up.",
-    "exact_match_reward": "The final answer is right.",
+    "exact_match_reward": "Whether the final answer is right.",
     "subanswer_reward": "The share of sub-answers that a result showed and its query did not name.",
-    "bfcl_accuracy": "The answer is right by BFCL's own rule, for comparison with its leaderboard.",
+    "bfcl_accuracy": "Whether BFCL's own rule accepts the answer, for comparison with its leaderboard.",
     "searches": "The searches in an episode.",
     "fetches": "The pages that an episode asked for.",
     "tool_errors": "The calls in an episode that got an error.",

@@ -1,5 +1,6 @@
 """Evidence in words, taken from the log, so that people read what the agent itself was shown."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from searcharena.task import Fact, Place, Span
 
 QUOTE_CHARS = 400
 
+_INLINE_HEADING = re.compile(r'Doc \d+\(Title: "(.*?)"\) ', re.DOTALL)
+"""Search-R1's layout. In the usual one, the heading has a line to itself."""
+
 
 class Shown(NamedTuple):
     """A chunk, or a snippet of one, as it stood in a result."""
@@ -18,6 +22,11 @@ class Shown(NamedTuple):
     passage: Passage
     heading: str
     text: str
+
+    @property
+    def title(self) -> str:
+        """The heading, with the page where that is known."""
+        return ", ".join(filter(None, [self.heading, self.passage.page]))
 
     def spans_of(self, place: Place) -> list[Span]:
         """Where the place's spans lie in `text`, cut to the part that was shown."""
@@ -29,7 +38,10 @@ class Shown(NamedTuple):
 
 
 def shown_in(step: Step, passage: Passage) -> Shown:
-    heading, _, text = step.text[slice(*passage.at)].partition("\n")
+    block = step.text[slice(*passage.at)]
+    if inline := _INLINE_HEADING.match(block):
+        return Shown(passage, inline[1], block[inline.end() :])
+    heading, _, text = block.partition("\n")
     return Shown(passage, heading.strip(), text)
 
 
@@ -63,6 +75,6 @@ def _quote(fact: Fact, choices: Iterable[list[Passage]], read: Mapping[str, Show
                 chunks = sorted((read[name] for name in evidence.useful), key=lambda c: c.passage.start)
                 parts = [chunk.text[start:end] for chunk in chunks for start, end in chunk.spans_of(place)]
                 words = " ".join((" … ".join(parts) or chunks[0].text).split())
-                quote = ": ".join(filter(None, [chunks[0].heading, words]))
+                quote = ": ".join(filter(None, [chunks[0].title, words]))
                 return quote if len(quote) <= QUOTE_CHARS else quote[: QUOTE_CHARS - 1] + "…"
     return None

@@ -7,18 +7,14 @@ from searcharena.episode import Episode
 from searcharena.grading.evidence import weigh
 from searcharena.grading.quotes import chunks_read, quotes_as_found
 from searcharena.grading.rewards import cited
-from searcharena.steps import held
+from searcharena.steps import Step, held
 from searcharena.toolkit.budget import used
 
 
 def board(env: SearchRL, episode: Episode) -> dict[str, Any]:
     """All that an agent has been shown so far. It holds labels only once the episode has ended."""
     steps, context = episode.steps, held(episode.steps)
-    searches = [
-        {"query": step.data["query"], "results": step.data["results"]}
-        for step in steps
-        if step.tool == "search" and not step.error
-    ]
+    searches = [_search(step) for step in steps if step.tool == "search" and not step.error]
     read = chunks_read(steps)
     last = steps[-1].data if steps else {}
     return {
@@ -31,7 +27,7 @@ def board(env: SearchRL, episode: Episode) -> dict[str, Any]:
         "context": [
             {
                 "chunk_id": name,
-                "title": read[name].heading,
+                "title": read[name].title,
                 "text": read[name].text,
                 "token_count": chunk.cost,
             }
@@ -60,10 +56,16 @@ def review(env: SearchRL, episode: Episode) -> dict[str, Any]:
         "metrics": score.metrics,
         "answer": ending and ending.answer,
         "accepted": episode.task.answers,
+        "unanswerable": bool(episode.task.labels.get("unanswerable")),
         "verdict": ending.verdict._asdict() if ending and ending.verdict else None,
         "facts": [{"fate": fate.name, "quote": quote} for fate, quote in zip(fates, quotes, strict=False)],
         "needless": _needless(env, episode),
     }
+
+
+def _search(step: Step) -> dict[str, Any]:
+    hits = zip(step.data["results"], step.passages, strict=True)
+    return {"query": step.data["query"], "results": [{**hit, "page": passage.page} for hit, passage in hits]}
 
 
 def _needless(env: SearchRL, episode: Episode) -> list[str]:

@@ -6,12 +6,15 @@ from searcharena.grading.rewards import STRICT_EVIDENCE_WEIGHT, RewardConfig
 from searcharena.legend import Legend
 
 ANSWER_MEANINGS = {
-    "exact_match": "The answer is right, whatever was cited.",
-    "matched": "The built-in matcher accepts the answer, with no judge or grader.",
+    "exact_match": "Whether the answer is right, whatever was cited.",
+    "matched": "Whether the built-in matcher accepts the answer, with no judge or grader.",
     "answer_f1": "How far the answer's words overlap those of an accepted answer.",
     "squad_em": "SQuAD's exact match, for comparison with papers.",
     "squad_f1": "SQuAD's word overlap, for comparison with papers.",
     "turns": "The turns that an episode took.",
+    "tokens": "An estimate of the tokens that the agent wrote and was shown.",
+    "token_cost": "What a solved episode loses for its tokens, under cost_weight.",
+    "solved_floor": "Lifts a solved episode above every unsolved one, before its tokens are charged.",
 }
 
 _EVIDENCE_MEANINGS = {
@@ -19,7 +22,7 @@ _EVIDENCE_MEANINGS = {
     "recall": "The share of the needed facts that the final evidence establishes.",
     "precision": "The share of the final evidence's chunks that carry a needed fact.",
     "trajectory_recall": "The share of the needed facts in all the chunks that any result listed.",
-    "answer_found": "The evidence establishes the fact that bears the answer, whatever was answered.",
+    "answer_found": "Whether the evidence has the fact that bears the answer, whatever was answered.",
     "prune_accuracy": "The share of pruned chunks that were not needed. It is 1 if nothing was pruned.",
     "prune_penalty": "The default reward loses 0.1 for each prune past the third in a row.",
     "turn_penalty": "The default reward loses up to 0.5 for using more than half of the turns.",

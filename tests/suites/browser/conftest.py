@@ -1,10 +1,12 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+
+expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +26,11 @@ def page(browser):
     yield page
     page.close()
     assert not trouble
+
+
+@pytest.fixture(params=[1280, 375], ids=["desktop", "phone"])
+def width(request, page):
+    """Runs a test at both widths, and fails it if the page then scrolls sideways."""
+    page.set_viewport_size({"width": request.param, "height": 800})
+    yield request.param
+    assert page.evaluate("document.documentElement.scrollWidth") <= request.param

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
 from searcharena import Fault
+from searcharena.task import Fact, Place
 from tests.server.support import Served
 from tests.support import write_jsonl
 
@@ -22,15 +25,13 @@ TASKS = [
     {"id": "second", "question": "Whence the ferry?", "answer": "Mallaig", "gold_doc_ids": ["ferry"]},
 ]
 
-expect.set_options(timeout=20_000)
-
 
 @pytest.fixture
 def serve(tmp_path):
     files = {"tasks": TASKS, "corpus": DOCUMENTS}
     sources = {name: write_jsonl(tmp_path / f"{name}.jsonl", rows) for name, rows in files.items()}
     servers = []
-    yield lambda args=None, **more: servers.append(Served(args, **sources, **more)) or servers[-1]
+    yield lambda args=None, **more: servers.append(Served(args, **{**sources, **more})) or servers[-1]
     for served in servers:
         served.close()
 
@@ -40,8 +41,26 @@ def submit(page, label, text):
     page.get_by_label(label, exact=True).press("Enter")
 
 
+def control(page, area, title, button):
+    return page.locator(f"{area} li", has_text=title).get_by_role("button", name=button)
+
+
 def click(page, area, title, button):
-    page.locator(f"{area} li", has_text=title).get_by_role("button", name=button).click()
+    control(page, area, title, button).click()
+
+
+def steps_left(page, number):
+    expect(page.locator("#steps")).to_have_text(f"{number} of 20 steps left")
+
+
+def read_all(page, query="otters ferry", hits=3):
+    """Two steps: a search, and one read of all its results."""
+    submit(page, "Query", query)
+    expect(page.locator("#results li")).to_have_count(hits)
+    for box in page.locator("#results").get_by_role("checkbox").all():
+        box.check()
+    page.get_by_role("button", name="in one step").first.click()
+    expect(page.locator("#context li")).to_have_count(hits)
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
@@ -118,3 +137,163 @@ def test_the_token_is_the_browsers_password(browser, serve):
         page.goto(f"{serve(token='sesame').url}/web")
         submit(page, "Query", "ferry")
         expect(page.locator("#results")).to_contain_text("Mallaig")
+
+
+def test_reload_back_and_the_task_list_lose_nothing(page, serve, width):
+    served = serve(max_episodes=2)
+    page.goto(f"{served.url}/web")
+    read_all(page)
+    page.locator("#context li", has_text="Toys").get_by_label("Cite").uncheck()
+    page.get_by_label("Answer", exact=True).fill("Sky")
+
+    def all_is_there():
+        steps_left(page, 18)
+        expect(page.locator("#results li")).to_have_count(3)
+        expect(page.locator("#citing")).to_contain_text("Cites 2 chunks")
+        expect(page.get_by_label("Answer", exact=True)).to_have_value("Sky")
+
+    for _ in range(3):  # The server has room for two episodes, so none may be left open.
+        page.reload()
+        all_is_there()
+    page.get_by_role("button", name="Choose a task").press("Enter")
+    expect(page.locator("#tasks li").first).to_contain_text("begun")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    all_is_there()
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Whence the ferry?")
+    page.go_back()
+    all_is_there()
+
+    page.get_by_role("button", name="Restart").press("Enter")
+    page.keyboard.press("Enter")
+    all_is_there()
+    page.get_by_role("button", name="Restart").click()
+    page.get_by_role("button", name="Discard and restart").click()
+    steps_left(page, 20)
+
+
+def test_a_slip_of_the_hand_spends_no_step(page, serve, width):
+    page.goto(f"{serve().url}/web")
+    page.get_by_label("Query").fill("otters ferry")
+    page.get_by_role("button", name="Search", exact=True).dblclick(delay=100)
+    steps_left(page, 19)
+    page.get_by_label("Query").press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("no step was spent")
+    page.get_by_role("button", name="Dismiss").click()
+    for title in ("Ferries", "Skye", "Toys"):
+        control(page, "#results", title, "Read").press("Enter")
+    steps_left(page, 16)
+    control(page, "#context", "Ferries", "Prune").dblclick(delay=200)
+    page.keyboard.press("Enter")
+    submit(page, "Answer", " ")
+    expect(page.get_by_role("alert")).to_contain_text("empty")
+    page.keyboard.press("Enter")
+    steps_left(page, 15)
+    expect(page.locator("#context li")).to_have_count(2)
+    page.get_by_role("button", name="End with no answer").click()
+    expect(page.locator("#outcome")).to_contain_text("You gave no answer.")
+
+
+def test_a_lost_reply_and_a_hung_request_can_be_sent_again(page, serve):
+    page.goto(f"{serve().url}/web")
+    steps_left(page, 20)
+    page.route("**/web/play", lambda route: (route.fetch(), route.abort()), times=1)
+    submit(page, "Query", "otters ferry")
+    expect(page.get_by_role("button", name="Send again")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator("#results li")).to_have_count(3)
+    steps_left(page, 19)
+
+    page.route("**/web/play", lambda route: None, times=1)
+    click(page, "#results", "Ferries", "Read")
+    expect(page.get_by_role("alert")).to_contain_text("slow")
+    click(page, "#results", "Skye", "Read")
+    expect(page.locator("#context li")).to_have_count(2)
+    steps_left(page, 17)
+
+
+def test_an_episode_outlives_the_server(page, serve):
+    page.goto(f"{serve().url}/web")
+    read_all(page)
+
+    def restart_as(served):
+        page.unroute("**/web/play")
+        page.route("**/web/play", lambda route: forward(route, served))
+
+    def forward(route, served):
+        response = served.http.post("/web/play", content=route.request.post_data)
+        route.fulfill(json=response.json(), status=response.status_code)
+
+    restart_as(serve())
+    click(page, "#context", "Toys", "Prune")
+    steps_left(page, 17)
+    restart_as(serve({"reward": "strict"}))
+    click(page, "#context", "Ferries", "Prune")
+    expect(page.get_by_role("alert")).to_contain_text("other tasks, documents or rules")
+    expect(page.get_by_role("button", name="Load them")).to_be_visible()
+
+
+def test_the_result_marks_a_needless_citation(page, serve, width):
+    page.goto(f"{serve({'reward': 'strict'}).url}/web")
+    read_all(page)
+    submit(page, "Answer", "Skye")
+    expect(page.locator(".total")).to_have_text("0.80 of 1.00")
+    expect(page.locator("#terms td.warn")).to_have_count(2)
+    expect(page.locator("#needless .bad")).to_contain_text(["Toy otters"])
+    expect(page.locator("#context li", has_text="Not needed")).to_contain_text(["Toys"])
+
+
+def test_a_fact_is_quoted_from_the_place_that_was_cited(page, serve, monkeypatch):
+    served = serve({"reward": "strict"})
+    either = Fact((Place("toys"), Place("ferry", ((38, 45),))))
+    task = replace(served.env.tasks[1], answers=(), facts=(either,))
+    start = served.env.start
+    monkeypatch.setattr(served.env, "start", lambda _, **options: start(task, **options))
+    page.goto(f"{served.url}/web?task=second")
+    submit(page, "Query", "ferry")
+    click(page, "#results", "Ferries", "Read")
+    steps_left(page, 18)
+    page.get_by_role("button", name="Hand in the evidence").click()
+    expect(page.locator("#facts .text")).to_have_text("Ferries: Mallaig")
+    expect(page.locator(".total")).to_have_text("1.00 of 1.00")
+    expect(page.locator("#outcome")).to_contain_text("only your evidence is judged")
+    expect(page.locator("#verdict .bad")).to_have_count(0)
+
+
+def test_several_chunks_go_in_one_step_with_the_question_in_sight(page, serve, width):
+    page.set_viewport_size({"width": width, "height": 560})
+    page.goto(f"{serve().url}/web")
+    read_all(page, "otters ferry filler", hits=5)
+    page.keyboard.press("End")
+    page.wait_for_function("scrollY > 150")
+    expect(page.locator("h1")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#steps")).to_be_in_viewport(ratio=1)
+    for box in page.get_by_label("Cite").all()[:3]:
+        box.press("Space")
+    page.get_by_role("button", name="Prune 3 unticked chunks").press("Enter")
+    expect(page.locator("#context li")).to_have_count(2)
+    steps_left(page, 17)
+
+
+def test_every_task_and_difficulty_can_be_reached(page, serve, width, tmp_path):
+    levels = ["easy", "hard"]
+    tasks = [
+        {**TASKS[1], "id": f"t{n}", "question": f"Ferry {n}?", "difficulty": levels[n % 2]}
+        for n in range(600)
+    ]
+    page.goto(f"{serve(tasks=write_jsonl(tmp_path / 'many.jsonl', tasks)).url}/web")
+    steps_left(page, 20)
+    page.get_by_role("button", name="Choose a task").click()
+    page.get_by_label("Difficulty").select_option("hard")
+    page.get_by_role("button", name="Later").click()
+    expect(page.locator("#task-count")).to_have_text("21 to 40 of 300")
+    page.get_by_label("Find a task").fill("597 FERRY")
+    page.get_by_role("button", name="Ferry 597?").click()
+    expect(page.locator("h1")).to_have_text("Ferry 597?")
+    submit(page, "Answer", "Oban")
+    page.get_by_role("button", name="Next task").click()
+    expect(page.locator("h1")).to_have_text("Ferry 599?")
+    page.get_by_role("button", name="Random hard").click()
+    expect(page.locator("h1")).not_to_have_text("Ferry 599?")
+    expect(page.locator("#difficulty")).to_have_text("hard")

@@ -72,7 +72,7 @@ def _index(run: Run, blocks: _Blocks) -> dict[str, Any]:
     tally = Tally(run.summary["rules"])
     rows = _store_episodes(run, tasks, blocks, tally)
     blocks.flush()
-    summary = {**run.summary, **tally.figures()}
+    summary = {**run.summary, **tally.figures(), **tally.spending.figures(run.summary.get("price"))}
     return {
         **summary,
         **explained(summary, run.env.legend, tally, any(task.answers for task in tasks.values())),
@@ -80,6 +80,7 @@ def _index(run: Run, blocks: _Blocks) -> dict[str, Any]:
         "caveat": run.caveat(tally.episodes),
         "remarks": remarks(summary),
         "group_order": {kind: list(groups) for kind, groups in summary["by"].items()},
+        "skipped": run.skipped(),
         "questions": questions,
         "rows": rows,
     }

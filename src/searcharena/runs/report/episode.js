@@ -11,7 +11,7 @@ function navigation(row, found) {
     { id: `rollout-${other.rollout}`, ariaCurrent: other === row, title: other.outcome },
     `Rollout ${other.rollout}: `, el("b", other.outcome === "fault" ? "fault" : fixed(other.reward, 2)));
   return el("nav", { ariaLabel: "Other episodes" },
-    el("div.axis", el("button", "The list", { onclick: goToList }),
+    el("div.axis", el("button", "To the list", { onclick: goToList }),
       el("span.steps", step("previous", "‹ Previous", found[at - 1]), step("next", "Next ›", found[at + 1]))),
     row.task.rows.length > 1 && el("div.rollouts", row.task.rows.map(rollout)));
 }
@@ -22,17 +22,18 @@ function questionView(row, { question }) {
     el("details", el("summary.faint", `The whole prompt, of ${count(question.length, "character")}`), longText("p.text", question))];
 }
 
-function answerView(row, task, { answer, items, verdict }) {
+function answerView(row, task, { answer, items, verdict, refusal, unanswerable }) {
   const line = (name, ...value) => [el("dt", name), el("dd", value)];
-  const listed = (name, tone, values) => values.length > 0 && line(`${name} (${values.length})`, values.map((value) => [tag(tone, value), " "]));
+  const listed = (name, tone, values = []) => values.length > 0 && line(`${name} (${values.length})`, values.map((value) => [tag(tone, value), " "]));
   const byItem = items && Object.values(items).flat().length > 0;
   return el("dl",
-    line("Answer", tag(OUTCOME_TONES[row.outcome], row.outcome), " ", !byItem && longText("span.text.answer", answer ?? "")),
-    byItem ? [listed("Right", "good", items.right), listed("Missing", "warn", items.missing), listed("Extra", "bad", items.extra)]
+    line("Answer", tag(OUTCOME_TONES[row.outcome], row.outcome), " ", !(byItem && items.extra) && longText("span.text.answer", answer ?? "")),
+    byItem ? [listed("Right", "good", items.named), listed("Missing", "warn", items.missing), listed("Extra", "bad", items.extra)]
       : task.answers.length > 0 && line("Accepted", longText("span.text", task.answers.join(" | "))),
+    unanswerable && line("Note", "The documents don't answer this. Saying so is right once the facts below have been found."),
     verdict && verdict.right !== null &&
       line("Verdict", longText("span.text.verdict", `${verdict.grader} found it ${verdict.right ? "right" : "wrong"}. ${verdict.reason}`)),
-    line("Ending", ENDINGS[row.stop] ?? row.stop));
+    line("Ending", ENDINGS[row.stop] ?? row.stop, refusal && longText("p.text.faint", refusal)));
 }
 
 function termsView(reward, terms) {
@@ -68,7 +69,8 @@ function episodeView(row, task, episode, found) {
   const fact = (fate, n) => el("li", tag(fateTone(fate), fateWords(fate)), " ", episode.quotes[n]);
   const tokens = (episode.usage.prompt_tokens ?? 0) + (episode.usage.completion_tokens ?? 0);
   const groups = Object.entries(row.groups).map(([kind, group]) => `${kind}: ${group}`);
-  const about = [`Task ${row.task_id}`, `rollout ${row.rollout}`, ...groups, count(row.turns, "turn"), tokens > 0 && count(tokens, "token")];
+  const about = [`Task ${row.task_id}`, `rollout ${row.rollout}`, ...groups, count(row.turns, "turn"),
+    tokens > 0 && count(tokens, "token"), run.agent.model && episode.seconds && `${brief(episode.seconds)} s`];
   const metric = ([name, value]) =>
     el("li", el("div.axis", el("code", name), el("b", brief(value))), el("small", METRICS.get(name)?.meaning));
   const metrics = Object.entries(episode.metrics).filter(([name]) => METRICS.has(name));

@@ -3,6 +3,7 @@
 from typing import Any
 
 from searcharena.episode import Episode
+from searcharena.grading.mentions import spaced
 from searcharena.grading.nodes import split_nodes
 from searcharena.grading.quotes import quotes_as_found
 from searcharena.legend import Legend
@@ -34,6 +35,9 @@ def shown_episode(record: Record, episode: Episode) -> dict[str, Any]:
     task, verdict = episode.task, episode.ending.verdict if episode.ending else None
     return {
         **{name: record[name] for name in ("metrics", "terms", "answer", "fault", "usage")},
+        "seconds": record.get("seconds"),
+        "refusal": episode.ending.data.get("refusal") if episode.ending else None,
+        "unanswerable": bool(task.labels.get("unanswerable")),
         "verdict": verdict._asdict() if verdict else None,
         "items": _items(record["answer"], task, episode.env.legend),
         "quotes": quotes_as_found(episode, task.labels.get("quotes", [])),
@@ -54,11 +58,15 @@ def _outcome(record: Record, task: Task, success_metric: str | None) -> str:
 
 def _items(answer: str | None, task: Task, legend: Legend) -> dict[str, list[str]] | None:
     """An answer that is a list, item by item."""
+    if members := task.labels.get("members"):
+        said = spaced(answer or "")
+        named = {names[0]: any(spaced(name) in said for name in names) for names in members}
+        return {"named": [m for m in named if named[m]], "missing": [m for m in named if not named[m]]}
     if legend.list_label not in task.labels:
         return None
     given, wanted = set(split_nodes((answer or "").strip("[]"))), set(task.labels[legend.list_label])
     return {
-        "right": sorted(given & wanted),
+        "named": sorted(given & wanted),
         "missing": sorted(wanted - given),
         "extra": sorted(given - wanted),
     }

@@ -2,6 +2,7 @@
 
 const BINS = 20;
 const FEW_GROUPS = 8;
+const MOST_SKIPPED = 200;
 
 const intervalWords = (figure) => (figure.ci95 ? figure.ci95.map((end) => fixed(end, 2)).join(" to ") : "");
 const card = (title, note, ...children) => el("div.card", el("h2", title), note && el("p.note", note), children);
@@ -28,7 +29,7 @@ function showHeader() {
     `${count(run.faults, "episode")} ended in a fault, which the agent didn't cause, and every mean leaves such episodes out. The first: ${run.first_fault}`;
   document.title = `${run.name} · searcharena`;
   fill($("top"), el("h1", `${run.env} · ${run.agent.model ?? run.agent.name}`), el("p.note", facts.filter(Boolean).join(" · ")),
-    [run.caveat, faults, ...run.remarks].map((words) => words && el("p.caveat", words)));
+    [run.caveat, faults, ...run.remarks].map((words) => words && el("p.caveat", words)), skippedCard());
 }
 
 function tile(name) {
@@ -39,6 +40,28 @@ function tile(name) {
     bounded && bar(figure, range),
     figure.ci95 && el("small", `95% interval: ${intervalWords(figure)}`),
     meaning && el("p.meaning", meaning));
+}
+
+// A scripted agent's seconds are the machine's, and tell nothing of the agent.
+function spendingTiles() {
+  const dollars = (amount) => `$${amount.toLocaleString("en", amount < 1 ? { maximumSignificantDigits: 3 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 })}`;
+  const plainTile = (name, value, unit, meaning) =>
+    el("div.card.figure", el("h2", name), el("p", el("b", value), " ", el("span.scale", unit)), el("p.meaning", meaning));
+  const { latency, cost } = run;
+  const each = cost && (cost.per_solved === null ? "No task was solved." : `Each solved task cost ${dollars(cost.per_solved)}.`);
+  return [
+    run.agent.model && latency &&
+      plainTile("time", brief(latency.median), "seconds", `The median episode. 95% took at most ${brief(latency.p95)} seconds.`),
+    cost && plainTile("cost", dollars(cost.total), "in all", each),
+  ];
+}
+
+function skippedCard() {
+  const line = ({ where, reason, detail }) => el("li", el("b", where), `: ${reason} `, el("small", detail));
+  const rest = run.skipped.length - MOST_SKIPPED;
+  return run.skipped.length > 0 && el("details.caveat", { id: "skipped" },
+    el("summary", `${count(run.skipped.length, "row")} of the source gave no task`),
+    el("ul", run.skipped.slice(0, MOST_SKIPPED).map(line)), rest > 0 && el("small", `The run's skipped.jsonl has ${brief(rest)} more.`));
 }
 
 function metricsCard() {
@@ -53,7 +76,7 @@ function metricsCard() {
 // A line of a card, which lists the episodes that it counts.
 function countLine(filter, left, right, track, note) {
   return el("button.stage", { onclick: () => showOnly(filter), title: "List these episodes" },
-    el("div.axis", el("span", left), right), track, note && el("small", note));
+    el("div.axis", el("span", left), right), track, note && el("small.why", note));
 }
 
 function funnelCard() {
@@ -124,7 +147,7 @@ function groupsCard() {
 
 function showOverview() {
   showHeader();
-  fill($("figures"), run.leading.filter((name) => METRICS.has(name)).map(tile));
+  fill($("figures"), run.leading.filter((name) => METRICS.has(name)).map(tile), spendingTiles());
   fill($("overview"), funnelCard(), outcomesCard(), groupsCard());
   $("overview").after(metricsCard() || "");
 }

@@ -62,6 +62,7 @@ def _chunk_card(episode: Episode, number: int, passage: Passage) -> Card:
     return {
         "id": passage.chunk_id,
         "title": shown.heading,
+        "page": passage.page,
         "snippet": not passage.held,
         "facts": [(n, claim) for n, fact in enumerate(facts) if (claim := _claim(shown, fact))],
         "runs": _runs(shown.text, spans),

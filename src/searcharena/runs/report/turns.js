@@ -16,8 +16,8 @@ const asText = (value) => (typeof value === "string" ? value : JSON.stringify(va
 // The messages that the model was sent in a turn, counted from 0.
 function promptAt(task, episode, turn) {
   const [segment, length] = episode.prompts[turn];
-  const question = { role: "user", content: task.question };
-  return episode.segments[segment].slice(0, length).map((number) => episode.messages[number] ?? question);
+  const whole = (message) => (Array.isArray(message.content) ? { ...message, content: message.content.join(task.question) } : message);
+  return episode.segments[segment].slice(0, length).map((number) => whole(episode.messages[number]));
 }
 
 function promptView(messages) {
@@ -76,7 +76,8 @@ function turnViews(task, episode, hasFacts) {
       turns.push(turnOpening(step, () => promptAt(task, episode, turn)));
       calls = [...(step.message.tool_calls ?? [])];
     }
-    const call = step.tool !== null && callView(step, calls.shift()?.function?.arguments);
+    // A call by tags is in the text of its turn already.
+    const call = step.tool !== null && run.rules.dialect !== "tags" && callView(step, calls.shift()?.function?.arguments);
     turns.at(-1)?.append(el("div", call, resultView(step, hasFacts), step.slip && el("p.error", SLIPS[step.slip] ?? step.slip)));
   }
   return turns;

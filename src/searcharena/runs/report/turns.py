@@ -35,16 +35,18 @@ def shown_steps(episode: Episode) -> list[dict[str, Any]]:
 def prompts(episode: Episode) -> dict[str, Any]:
     """What the model was sent. A turn's prompt is the first so many messages of one segment.
 
-    Most messages are the same in many segments, so each is stored once. The question is null, since the
-    page has it with the task.
+    Most messages are the same in many segments, so each is stored once. The page has the question with
+    the task, so the message that asks it keeps only the texts before and after it.
     """
     numbers: dict[str, int] = {}
     segments: list[list[int]] = []
     turns: list[tuple[int, int]] = []
-    question = {"role": "user", "content": episode.task.question}
+    question = episode.task.question
     for segment in episode.segments():
-        messages = ({**message, "content": text_of(message)} for message in segment.messages[:-1])
-        shown = [None if message == question else message for message in messages]
+        shown = [{**message, "content": text_of(message)} for message in segment.messages[:-1]]
+        for message in shown[:2]:
+            if question and message["role"] == "user" and question in message["content"]:
+                message["content"] = message["content"].rsplit(question, 1)
         turns += [(len(segments), length) for length in segment.turns]
         segments.append([numbers.setdefault(json.dumps(message), len(numbers)) for message in shown])
     return {"messages": list(map(json.loads, numbers)), "segments": segments, "prompts": turns}

@@ -5,7 +5,7 @@ const FACT = IN_DOCUMENTS ? "fact" : "sub-answer";
 
 // The stages at which this environment can lose a fact. Whether the answer was right is counted apart.
 const STAGES = [
-  { fate: "never retrieved", name: "Retrieved", why: IN_DOCUMENTS ? "No result had its document." : "No result or page mentioned it." },
+  { fate: "never retrieved", name: "Retrieved", why: IN_DOCUMENTS ? "No result showed it." : "No result or page mentioned it." },
   { fate: "shown but not read", name: "Read", why: "Its document came up, but not the part with the fact." },
   { fate: "pruned", name: "Kept", why: "It was in the context, and the agent removed it." },
   { fate: "held but not cited", name: "Cited", why: "It was in the context at the end, but not handed in." },
@@ -25,6 +25,7 @@ const ENDINGS = {
   token_limit: "The token limit cut off the reply, so there is no answer.",
   turn_limit: "The turns ran out before an answer.",
   context_limit: "The prompt outgrew the model server's context. This is scored as if the turns had run out.",
+  refused: "The model's server refused the text. This is scored as if the turns had run out.",
   abandoned: "The agent returned without ending the episode. It is scored as it stood.",
   fault: "A fault ended the episode, so it is left out of every mean.",
 };
@@ -32,6 +33,8 @@ const ENDINGS = {
 const SLIPS = {
   call_as_text: "This reply holds a tool call as plain text, so the call never ran.",
   call_cut_off: "The token limit cut off this call, so it never ran.",
+  call_unreadable: "The model's server could not parse this call, so it never ran.",
+  reply_too_large: "This reply was past the size limit, and counts as cut off.",
 };
 
 const METRICS = new Map(run.shown.map((metric) => [metric.name, metric]));

@@ -20,6 +20,8 @@ const TERMS = {
   evidence: ({ facts, needless }) =>
     ["Cited evidence", `You cited ${facts.filter(isCited).length} of ${count(facts.length, "fact")}, and ${count(needless.length, "needless chunk")}`],
   answer: (review) => [review.accepted.length ? "Answer" : "Whole evidence", explainAnswer(review)],
+  token_cost: ({ meanings }) => ["Token cost", meanings.token_cost],
+  solved_floor: ({ meanings }) => ["Solved", meanings.solved_floor],
   prune_penalty: () => ["Prune penalty", "For more than three prunes in a row"],
   turn_penalty: () => ["Step penalty", "For using more than half of the steps"],
 };
@@ -65,7 +67,8 @@ export function drawVerdict({ review, context }) {
   const [tone, said] = outcome(review);
   const truth = metrics.exact_match || !accepted.length ? "" : ` Accepted: ${accepted.join("; ")}`;
   $("outcome").replaceChildren(make("b", { className: tone }, said), truth);
-  $("reason").textContent = verdict ? `Graded by ${verdict.grader}. ${verdict.reason}` : "";
+  const unanswerable = review.unanswerable ? "The documents don't answer this. Saying so is right once the facts have been found. " : "";
+  $("reason").textContent = unanswerable + (verdict ? `Graded by ${verdict.grader}. ${verdict.reason}` : "");
   $("terms").replaceChildren(...Object.entries(terms).map(([name, value]) => termRow(review, name, value)));
 
   $("evidence-label").textContent = facts.length

@@ -1,0 +1,126 @@
+"""Finding an episode in the report, and keeping one's place."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+import searcharena
+from searcharena import Fault
+from searcharena.runs.folder import Run
+from searcharena.runs.report import write_report
+from tests.support import read_jsonl, write_jsonl
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """30 tasks of 2 rollouts. The third task's episodes are faults."""
+    env, folder = searcharena.load("context-1", tasks="builtin:starter"), tmp_path_factory.mktemp("finding")
+
+    def agent(episode):
+        if episode.task.id == env.tasks[2].id:
+            raise Fault("the index is gone")
+        return env.agents()["heuristic"](episode)
+
+    searcharena.evaluate(env, agent, out=folder, rollouts=2)
+    write_report(Run(folder), folder / "report.html")
+    return folder
+
+
+@pytest.fixture
+def url(run, page, width):
+    page.goto(url := (run / "report.html").as_uri())
+    page.wait_for_selector("#episode .about")
+    return url
+
+
+def shows(page, record):
+    expect(page.locator(".about")).to_contain_text(f"Task {record['task_id']} · rollout {record['rollout']} ")
+
+
+def test_an_address_names_a_task_and_a_rollout(run, url, page, tmp_path):
+    records = read_jsonl(run / "episodes.jsonl")
+    for _ in range(2):
+        page.goto(f"{url}#55")
+        shows(page, records[55])
+        expect(page.locator(".about")).to_be_in_viewport()
+        address = page.url.partition("#")[2]
+        other = page.locator("tbody tr:not(.chosen)").first
+        other.click()
+        expect(page.locator(".about")).not_to_contain_text(f"Task {records[55]['task_id']} ")
+    page.go_back()
+    shows(page, records[55])
+
+    resumed = shutil.copytree(run, tmp_path / "resumed")
+    write_jsonl(resumed / "episodes.jsonl", records[::-1])
+    write_report(Run(resumed), resumed / "report.html")
+    page.goto(f"{(resumed / 'report.html').as_uri()}#{address}")
+    shows(page, records[55])
+    for unknown in ("#task=gone", "#9999"):
+        page.goto(url + unknown)
+        expect(page.locator("#episode")).to_contain_text("no episode at this address")
+
+
+def test_filters_are_in_the_history(url, page):
+    page.select_option("#filter-difficulty", "hard")
+    expect(page.locator("#count")).to_have_text("20 of 60")
+    page.locator("#filter-text").press_sequentially("LISA mona")
+    expect(page.locator("#episode .question")).to_contain_text("Mona Lisa")
+    page.reload()
+    expect(page.locator("#filter-text")).to_have_value("LISA mona")
+    page.fill("#filter-text", "lisa zebra")
+    expect(page.locator("#nothing")).to_be_visible()
+    page.go_back()
+    page.go_back()
+    expect(page.locator("#count")).to_have_text("20 of 60")
+    expect(page.locator("#filter-text")).to_have_value("")
+    page.go_back()
+    expect(page.locator("#count")).to_have_text("60 of 60")
+
+    page.click(".stage >> text=never retrieved")
+    lost = page.locator("tbody tr:has([title='never retrieved'])").count()
+    assert 0 < lost == page.locator("tbody tr").count()
+
+
+def test_faults_sort_last_both_ways(url, page):
+    for descending in (False, True):
+        page.click("#sort-reward")
+        rewards = page.locator("td.reward").all_inner_texts()
+        while page.get_attribute("#later", "aria-disabled") == "false":
+            page.click("#later")
+            rewards += page.locator("td.reward").all_inner_texts()
+        assert rewards[58:] == ["–", "–"]
+        assert rewards[:58] == sorted(rewards[:58], key=float, reverse=descending)
+        assert rewards[0] != rewards[57]
+
+
+def test_a_few_keys_reach_any_episode_and_its_other_rollouts(run, url, page):
+    tasks = read_jsonl(run / "tasks.jsonl")
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#episode")).to_be_focused()
+    for key in ("/", "ArrowDown", "End", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    shows(page, {"task_id": tasks[-1]["id"], "rollout": 0})
+    expect(page.locator("#episode")).to_be_focused()
+    expect(page.locator("tr.chosen")).to_contain_text("rollout 0")
+    for key in ("Tab", "Tab", "Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    shows(page, {"task_id": tasks[-1]["id"], "rollout": 1})
+    expect(page.locator("#rollout-1")).to_be_focused()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda line: "{oops", lambda line: "[]", lambda line: line.replace('"groups"', '"other"')],
+    ids=["not JSON", "not an episode", "a field is missing"],
+)
+def test_a_failed_view_leaves_the_good_report(run, cli, tmp_path, spoil):
+    folder = shutil.copytree(run, tmp_path / "spoilt")
+    lines = (folder / "episodes.jsonl").read_text().splitlines()
+    lines[1] = spoil(lines[1])
+    (folder / "episodes.jsonl").write_text("\n".join(lines))
+    done = cli("view", folder)
+    assert done.returncode == 2
+    assert "episodes.jsonl" in done.stderr
+    assert (folder / "report.html").read_bytes() == (run / "report.html").read_bytes()
