@@ -29,6 +29,16 @@ def rules_of(env: Env) -> dict[str, Any]:
     }
 
 
+def read_rules(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The rules with every bound as a number. JSON has no infinity, so a folder keeps one as text."""
+
+    def bounds(pair: Sequence[Any]) -> list[float | None]:
+        return [None if bound is None else float(bound) for bound in pair]
+
+    ranges = {name: bounds(pair) for name, pair in stored.get("metric_ranges", {}).items()}
+    return {**stored, "reward_range": bounds(stored["reward_range"]), "metric_ranges": ranges}
+
+
 class RecordedEnv(Env):
     def __init__(self, summary: Mapping[str, Any]) -> None:
         super().__init__()

@@ -77,8 +77,8 @@ def test_filters_are_in_the_history(url, page):
     page.go_back()
     expect(page.locator("#count")).to_have_text("60 of 60")
 
-    page.click(".stage >> text=never retrieved")
-    lost = page.locator("tbody tr:has([title='never retrieved'])").count()
+    page.click(".stage >> text=pruned")
+    lost = page.locator("tbody tr:has([title='pruned'])").count()
     assert 0 < lost == page.locator("tbody tr").count()
 
 

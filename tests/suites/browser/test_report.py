@@ -104,13 +104,12 @@ def test_every_environment_explains_all_its_figures_at_any_width(report, page, f
     assert len(meanings) > 5
     assert all(meanings)
     assert bool(page.locator("mark").count()) == bool(stages)
-    clipped = """[...document.querySelectorAll("#overview *, #metrics *, #figures *, .scroll, th, td")].filter(
-        (node) => node.scrollWidth > node.clientWidth + 1 && !node.matches(".track, select") && node.clientWidth
-    ).map((node) => node.outerHTML.slice(0, 80))"""
+    clipped = """[...document.querySelectorAll(".card, .scroll, th, td")]
+        .filter((node) => node.scrollWidth > node.clientWidth + 1).length"""
     for width in (1280, 375):
         page.set_viewport_size({"width": width, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert [html for html in page.evaluate(clipped) if "stage" not in html and html[:5] != "<div>"] == []
+        assert page.evaluate(clipped) == 0
         expect(page.locator("th:visible")).to_have_count(4 if stages else 3)
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
@@ -130,7 +129,7 @@ def test_answers_are_counted_apart_from_facts(
     expect(page.locator(".card", has_text="came out").locator(".stage")).to_contain_text([outcome])
     expect(page.locator("ol.facts .tag")).to_have_text(fate)
     assert "wrongly" not in page.inner_text("body")
-    expect(page.locator(".figure", has_text="cost")).to_contain_text("$0.04 in all")
+    expect(page.locator(".figure", has_text="$")).to_contain_text("$0.04 in all")
     expect(page.locator(".figure", has_text="median")).to_contain_text("seconds")
     expect(page.locator("#skipped")).to_contain_text("1 row of the source gave no task")
 

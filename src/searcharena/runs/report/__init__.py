@@ -19,6 +19,7 @@ from typing import IO, Any
 from searcharena.errors import UsageError
 from searcharena.folders import replacing
 from searcharena.runs.folder import Run
+from searcharena.runs.recorded import read_rules
 from searcharena.runs.records import episode_of
 from searcharena.runs.report.episodes import headline, shown_episode, shown_row
 from searcharena.runs.report.figures import explained
@@ -69,10 +70,12 @@ def write_report(run: Run, path: Path) -> None:
 
 def _index(run: Run, blocks: _Blocks) -> dict[str, Any]:
     tasks, questions = _store_tasks(run, blocks)
-    tally = Tally(run.summary["rules"])
+    rules = read_rules(run.summary["rules"])
+    tally = Tally(rules)
     rows = _store_episodes(run, tasks, blocks, tally)
     blocks.flush()
-    summary = {**run.summary, **tally.figures(), **tally.spending.figures(run.summary.get("price"))}
+    spending = tally.spending.figures(run.summary.get("price"))
+    summary = {**run.summary, "rules": rules, **tally.figures(), **spending}
     return {
         **summary,
         **explained(summary, run.env.legend, tally, any(task.answers for task in tasks.values())),
