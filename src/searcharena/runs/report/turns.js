@@ -76,8 +76,7 @@ function turnViews(task, episode, hasFacts) {
       turns.push(turnOpening(step, () => promptAt(task, episode, turn)));
       calls = [...(step.message.tool_calls ?? [])];
     }
-    // A call by tags is in the text of its turn already.
-    const call = step.tool !== null && run.rules.dialect !== "tags" && callView(step, calls.shift()?.function?.arguments);
+    const call = step.tool !== null && callView(step, calls.shift()?.function?.arguments);
     turns.at(-1)?.append(el("div", call, resultView(step, hasFacts), step.slip && el("p.error", SLIPS[step.slip] ?? step.slip)));
   }
   return turns;
