@@ -12,7 +12,7 @@ from searcharena.corpus.readers.tables import Fields
 from searcharena.corpus.rows import ROW_SUFFIXES, hub_rows, is_hub, load_hub, suffix_of
 from searcharena.errors import UsageError
 
-VERSION = 5
+VERSION = 6
 """Raised when a reader would give other text for the same file, so that cached indexes are rebuilt."""
 
 _DOCUMENT_SUFFIXES = {*READERS, ".eml", ".mbox", ".msg", ".xml"}.difference(ROW_SUFFIXES)
@@ -28,7 +28,8 @@ def source_of(name: str, fields: Fields, split: str = "train", config: str | Non
         )
     root = Path(name).expanduser()
     single = corpus_file(root) if root.is_dir() else root
-    files = folders.inspected(root, [File(single, single.name)] if single else [*folders.walk(root)], VERSION)
+    found = [File(single, single.name)] if single else folders.told_apart([*folders.walk(root)])
+    files = folders.inspected(root, found, VERSION)
     if not files:
         raise UsageError(f"{root} has no files.")
     readable = [file for file in files if file.kind]

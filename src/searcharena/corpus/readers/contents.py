@@ -97,7 +97,7 @@ def _items(file: File, fields: Fields, *, alone: bool = False) -> Iterator[Item]
     else:
         found = READERS[file.kind](path.read_bytes())
         if not found.text.strip():
-            raise ValueError("it has no text")
+            raise ValueError(". ".join(found.unread) or "it has no text")
         yield Document(name, found.text, found.title or path.stem, found.url, str(path), found.pages)
         yield from (Omission(name, gap) for gap in found.gaps())
 

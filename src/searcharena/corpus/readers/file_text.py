@@ -13,9 +13,12 @@ class FileText(NamedTuple):
     title: str = ""
     url: str = ""
     pages: tuple[Page, ...] = ()
+    unread: tuple[str, ...] = ()
+    """A sentence on each part that the reader had to leave out."""
 
     def gaps(self) -> Iterator[str]:
-        """A sentence on the pages that have no text, if there are any."""
+        """Sentences on what was left out, and on the pages that have no text."""
+        yield from self.unread
         ends = [*(page.start for page in self.pages[1:]), None]
         blank = [p for p, end in zip(self.pages, ends, strict=False) if not self.text[p.start : end].strip()]
         if not blank:

@@ -5,6 +5,7 @@ import json
 import os
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from searcharena.corpus.manifest import MANIFEST
 from searcharena.corpus.readers import mail
 from searcharena.corpus.readers.pages import READERS
 from searcharena.corpus.rows import ROW_SUFFIXES, suffix_of
+from searcharena.text import encodable
 
 TASKS_MANIFEST = "searcharena-tasks.json"
 """Marks a folder that `generate` wrote."""
@@ -48,8 +50,9 @@ def walk(root: Path) -> Iterator[File]:
             continue
         visited.add(folder.resolve())
         maildir = {"cur", "new"}.issubset(children)
-        if maildir:  # its subfolders start with a dot, and its own files are a mail server's bookkeeping
-            children[:], names = sorted(set(children) - {"tmp"}), []
+        if maildir:  # its subfolders start with a dot, and a mail server keeps its bookkeeping here
+            children[:] = sorted(set(children) - {"tmp"})
+            names = [name for name in names if Path(name).suffix.lower() in READERS]
         else:
             children[:] = sorted(c for c in children if c[0] != "." and c not in _NOT_DOCUMENTS)
         prefix = "" if folder == root else f"{folder.relative_to(root).as_posix()}/"
@@ -57,6 +60,17 @@ def walk(root: Path) -> Iterator[File]:
     for error in unlisted:
         path = Path(error.filename)
         yield File(path, f"{path.relative_to(root).as_posix()}/", problem=str(error.strerror))
+
+
+def told_apart(files: Sequence[File]) -> list[File]:
+    """Names that differ only in bytes that aren't UTF-8 would share an id, so those bytes are spelled out."""
+    uses = Counter(encodable(file.name) for file in files)
+    return [
+        file._replace(name=os.fsencode(file.name).decode(errors="backslashreplace"))
+        if uses[encodable(file.name)] > 1
+        else file
+        for file in files
+    ]
 
 
 def _is_hidden(name: str) -> bool:

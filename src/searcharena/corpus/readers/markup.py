@@ -15,7 +15,9 @@ _BLOCKS = frozenset(
     legend option textarea""".split()
 )
 _ROWS, _CELLS = ("tr", "row"), ("td", "th", "entry")
-_UNSEEN = frozenset("head script style template title ix:header".split())
+_SET_APART = ("tab", "button", "text")
+# Not "head": where a page leaves out <body>, the parser puts elements such as <main> there.
+_UNSEEN = frozenset("script style template title xml ix:header".split())
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _EMPTY_RAW_TAG = re.compile(r"<(?:title|script|style|textarea|iframe)\b[^<>]*/>", re.IGNORECASE)
@@ -35,7 +37,22 @@ def parse_html(text: str) -> Element:
     parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
     # The parser would drop what follows the page's end, and read XHTML's <title/> as a title that never ends.
     text = _PAGE_END.sub("", _EMPTY_RAW_TAG.sub("", text))
-    return html.document_fromstring(text.encode(errors="replace") + b"<p>", parser)
+    root = html.document_fromstring(text.encode(errors="replace") + b"<p>", parser)
+    _add_missing_rows(root)
+    return root
+
+
+def _add_missing_rows(root: Element) -> None:
+    """As a browser does, for cells that lie in no <tr>. Headers are often written so."""
+    for section in list(root.iter("table", "thead", "tbody", "tfoot")):
+        row = None
+        for child in list(section):
+            if child.tag not in _CELLS:
+                row = None
+                continue
+            if row is None:
+                child.addprevious(row := section.makeelement("tr"))
+            row.append(child)
 
 
 def text_of(element: Element) -> str:
@@ -67,7 +84,7 @@ def _pieces(element: Element, verbatim: bool = False) -> Iterator[str]:
     name = _name(element)
     if not name or name in _UNSEEN or _HIDDEN.search(element.get("style", "")):
         return
-    edge = "\n" if name in _BLOCKS else " " if name == "tab" else ""
+    edge = "\n" if name in _BLOCKS else " " if name in _SET_APART else ""
     yield edge
     if name == "table" and not any(_name(inner) == name for inner in element.iterdescendants()):
         yield _table(element)

@@ -15,6 +15,10 @@ MAX_XML_BYTES = 50_000_000
 """mammoth holds it all as a tree of Python objects, at many times the size."""
 
 _NOTES = ("footnotes", "endnotes", "comments")
+_SHAPES_UNKNOWN_TO_MAMMOTH = [
+    f"{{urn:schemas-microsoft-com:vml}}{name}" for name in ("oval", "polyline", "arc", "curve", "line")
+]
+_UNMERGED = "it has an embedded part that is not read. Open it in Word, and save it"
 
 
 def read_word(data: bytes) -> FileText:
@@ -46,7 +50,8 @@ def read_word(data: bytes) -> FileText:
     for first_row in root.xpath("//table/tr[1]"):  # so that a long table repeats it
         for cell in first_row:
             cell.tag = "th"
-    return FileText("\n".join(filter(None, [visible_text(root), *drawings])))
+    unread = () if body.find(".//{*}altChunk") is None else (_UNMERGED,)
+    return FileText("\n".join(filter(None, [visible_text(root), *drawings])), unread=unread)
 
 
 class _Parts:
@@ -115,6 +120,7 @@ def _package(parts: dict[str, Element]) -> io.BytesIO:
             etree.strip_tags(
                 root, "{*}fldSimple", "{*}hyperlink", "{*}bdo", "{*}dir", "{*}ruby", "{*}rubyBase"
             )
+            etree.strip_tags(root, *_SHAPES_UNKNOWN_TO_MAMMOTH)
             etree.strip_elements(root, "{*}numPr", "{*}imagedata", "{*}rt")
             archive.writestr(f"word/{name}.xml", etree.tostring(root))
     return file
