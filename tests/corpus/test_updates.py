@@ -5,6 +5,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -115,7 +116,7 @@ def test_a_file_system_that_cant_swap_folders(docs, tmp_path, monkeypatch):
     monkeypatch.setattr(replacing, "_exchange", lambda one, other: False)
     out = Corpus.open(docs, out=tmp_path / "index").path
     assert Corpus.open(write(docs, {"n7.txt": "edited"}), out=out).grep("edited")
-    out.rename(tmp_path / ".index.old")  # as a kill between the two renames leaves it
+    out.rename(replacing._aside(out))  # as a kill between the two renames leaves it
     monkeypatch.setattr(contents, "_items", None)
     assert Corpus.open(docs, out=out).grep("edited")
 
@@ -177,3 +178,22 @@ def test_the_cache_is_listed_bounded_and_cleared(docs, tmp_path, cli):
         assert "another process" in cli("cache", "--clear").stderr
     cli("cache", "--clear")
     assert json.loads(cli("cache", "--json").stdout) == [] and (tmp_path / "cache/mine/notes.txt").exists()
+
+
+def test_a_cache_in_a_folder_of_the_users_clears_only_its_own(docs, tmp_path, cli):
+    theirs = ["benchmarks/run.py", "modules/agent.py", "indexes/faiss/a.bin", "indexes/.git/HEAD"]
+    cache = write(tmp_path / "cache", dict.fromkeys(theirs, "not ours"))
+    cached, named = Corpus.open(docs).path, Corpus.open(docs, out=cache / "indexes/mine").path
+    assert cli("cache", "--clear").returncode == 0
+    assert [name for name in theirs if not (cache / name).exists()] == []
+    assert named.exists() and not cached.exists() and not (cache / "checked").exists()
+
+
+@pytest.mark.parametrize("name", ["index/vectors-notes.txt", "index/maxscore.csv", ".index.old/notes.txt"])
+def test_a_refresh_keeps_a_users_file_whose_name_is_like_ours(tmp_path, name):
+    docs = write(tmp_path / "docs", {"a.txt": "first"})
+    out = Corpus.open(docs, out=tmp_path / "index").path
+    write(tmp_path, {name: "not ours", "docs/a.txt": "second"})
+    with suppress(UsageError):
+        Corpus.open(docs, out=out)
+    assert (tmp_path / name).exists()

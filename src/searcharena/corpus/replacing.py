@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,9 @@ from searcharena.corpus.manifest import MANIFEST
 from searcharena.corpus.store import Store
 from searcharena.errors import UsageError
 
-_MADE_LATER = ("vectors-", "earlier-vectors-", "maxscore", ".maxscore.", f".{MANIFEST}", ".DS_Store")
+_MADE_LATER = re.compile(
+    r"(?:earlier-)?vectors-[0-9a-f]{24}|maxscore|\.maxscore\.\w+|\.DS_Store|" + re.escape(f".{MANIFEST}.new")
+)
 _SAMPLED_DOCUMENTS = 100
 _FROM_WORKING_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP
 
@@ -18,7 +21,7 @@ _FROM_WORKING_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; Linux's RENAME_EXCHANGE a
 def refuse_strays(folder: Path, manifest: dict[str, Any]) -> None:
     ours = {MANIFEST, *(name.partition("/")[0] for name in manifest["files"])}
     for path in folder.iterdir():
-        if path.name not in ours and not path.name.startswith(_MADE_LATER):
+        if path.name not in ours and not _MADE_LATER.fullmatch(path.name):
             raise UsageError(
                 f"{folder} holds something else too: {path.name}. Move it, since a refresh would lose it."
             )
@@ -57,7 +60,7 @@ def recover(place: Path) -> None:
 
 
 def _aside(place: Path) -> Path:
-    return place.with_name(f".{place.name}.old")
+    return place.with_name(f".{place.name}.searcharena-old")
 
 
 def _exchange(one: Path, other: Path) -> bool:

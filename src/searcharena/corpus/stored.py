@@ -1,8 +1,9 @@
 """What the cache holds: for the `cache` command, and to find an index that a new one can build on."""
 
 import json
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -16,10 +17,11 @@ from searcharena.corpus.manifest import MANIFEST
 VERSIONS_KEPT = 3
 
 _BOOKKEEPING = {
-    "benchmarks": "the benchmarks' corpora",
     "checked": "which files are unchanged",
     "modules": "your code, as sent to this Ray node",
 }
+_OUR_NAME = re.compile(r"\.?(?:ray-)?[0-9a-f]{24,32}(?:\.[\w-]+)?")
+"""SEARCHARENA_CACHE may name a folder that has a user's files too. Ours are named by a digest."""
 
 
 class Entry(NamedTuple):
@@ -41,7 +43,7 @@ def lock_of(index: Path) -> FileLock:
 
 def cached_indexes() -> Iterator[tuple[Path, dict[str, Any]]]:
     """Each with its manifest, unchecked, and the last used first."""
-    for folder in sorted(indexes_folder().glob("[!.]*/"), key=_last_used, reverse=True):
+    for folder in sorted(_ours(indexes_folder().glob("[!.]*/")), key=_last_used, reverse=True):
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
         except (OSError, ValueError):
@@ -54,8 +56,11 @@ def entries() -> list[Entry]:
     for folder, manifest in cached_indexes():
         unnamed = "a built-in world, rows in memory or an earlier release's index" if manifest else "damaged"
         found.append((folder, manifest.get("source") or unnamed, manifest.get("documents")))
-    found += [(folder, "an unfinished index", None) for folder in indexes_folder().glob(".*/")]
-    found += [(cache_dir() / name, what, None) for name, what in _BOOKKEEPING.items()]
+    found += [(folder, "an unfinished index", None) for folder in _ours(indexes_folder().glob(".*/"))]
+    for name, what in _BOOKKEEPING.items():
+        contents = list((cache_dir() / name).glob("*"))
+        if contents == _ours(contents):
+            found.append((cache_dir() / name, what, None))
     return [
         Entry(path, source, documents, _size(path), datetime.fromtimestamp(_last_used(path)))
         for path, source, documents in found
@@ -81,6 +86,10 @@ def drop_outdated(source: str, settings: dict[str, Any]) -> None:
     for folder in versions[VERSIONS_KEPT:]:
         with suppress(OSError):
             remove(folder)
+
+
+def _ours(paths: Iterable[Path]) -> list[Path]:
+    return [path for path in paths if _OUR_NAME.fullmatch(path.name)]
 
 
 def _last_used(folder: Path) -> float:
