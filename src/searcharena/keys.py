@@ -15,7 +15,9 @@ _SECRET_PARAMETER = re.compile(
     re.IGNORECASE,
 )
 _SECRET_FIELD = re.compile(
-    r"(?:api|access|secret)[_-]?(?:key|token)$|secret$|password$|authorization$", re.IGNORECASE
+    r"(?:api|access|secret|auth|bearer|refresh|private|subscription|azure_ad|hf)[_-]?(?:key|token)$"
+    r"|session[_-]?token$|secret$|password$|authorization$|credentials?$",
+    re.IGNORECASE,
 )
 _SEARCHED_CHARS = 8000
 _TELLING_CHARS = 10

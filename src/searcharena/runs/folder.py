@@ -76,7 +76,11 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     found = []
     for key in _SAME_ON_RESUME:
         if key == "config":
-            pairs = {name: (value, new[key].get(name)) for name, value in old[key].items()}
+            # An earlier release may have stored a secret that is masked now.
+            pairs = {
+                name: (settings_without_secrets(value), settings_without_secrets(new[key].get(name)))
+                for name, value in old[key].items()
+            }
             pairs = {name: pair for name, pair in pairs.items() if name not in _WHERE_SERVERS_ARE}
         elif _HEADER.get(key) is dict:
             pairs = {f"{key}.{n}": (old[key].get(n), new[key].get(n)) for n in {**old[key], **new[key]}}
