@@ -94,8 +94,7 @@ def make_server(live: LiveCorpus, name: str, answer: Callable[[Corpus, str], str
     @tool
     def grep(pattern: Annotated[str, Field(min_length=1, description="RE2 syntax.")], k: HowMany = 5) -> str:
         """Find the first passages that match a regular expression. Best for codes and exact phrases."""
-        corpus = live.current()
-        return _listed(corpus.grep(pattern, k), corpus)
+        return _grep(live.current(), pattern, k)
 
     @tool
     def read(id: Annotated[str, Field(description="A document's id, or a passage's to start there.")]) -> str:
@@ -110,6 +109,14 @@ def make_server(live: LiveCorpus, name: str, answer: Callable[[Corpus, str], str
             return answer(live.current(), question)
 
     return server
+
+
+def _grep(corpus: Corpus, pattern: str, k: int) -> str:
+    """A search that stopped at its limit on work must not pass for one that found all."""
+    matches = corpus.grep(pattern, k)
+    if matches.advice and not matches:
+        return matches.advice
+    return f"{_listed(matches, corpus)}\n\n{matches.advice}".strip()
 
 
 def _listed(hits: Sequence[Hit], corpus: Corpus) -> str:
