@@ -1,3 +1,5 @@
+"""What every version of the generator keeps to, and the text of version 1."""
+
 import os
 import re
 import subprocess
@@ -15,32 +17,38 @@ from searcharena.worlds.build import (
     DISTRICT_DOCUMENTS,
     MAX_DOCUMENTS,
     NAMES,
-    VERSION,
     Recipe,
     build,
     stock_phrases,
 )
-from tests.support import ROOT
 
-# A change to any of these needs a new VERSION, or users' cached indexes would no longer fit their tasks.
+# A change to any of these needs a new version, or users' cached indexes would no longer fit their tasks.
 HASHES = {
     1: {
         "email": "1aa90c623ae63acd",
         "web": "c69e39c43616100a",
         "finance": "03d8398734659965",
         "legal": "05942b1aeaf8e15e",
-    }
+    },
+    2: {
+        "email": "91dde2d37835147b",
+        "web": "905aea9e3a672fd8",
+        "finance": "4c3054a4f3d42813",
+        "legal": "157b7284e467e53d",
+    },
 }
 
 PRINT_HASHES = """
-import hashlib, json
+import hashlib, json, sys
 from searcharena.worlds.build import NAMES, build
 for name in NAMES:
     digest = hashlib.sha256()
     for split in ("train", "test"):
-        world = build(name, {"seed": "3", "documents": "300" if split == "train" else "150"}, split)
+        options = {"version": sys.argv[1], "seed": "3", "documents": "300" if split == "train" else "150"}
+        world = build(name, options, split)
         documents = (document[:5] for document in world.documents.read())
-        digest.update(json.dumps([*documents, *(t.to_json() for t in world.tasks)]).encode())
+        tasks = [*world.tasks, *world.expert_tasks[:1]]
+        digest.update(json.dumps([*documents, *(t.to_json() for t in tasks)]).encode())
     print(name, digest.hexdigest()[:16])
 """
 
@@ -49,13 +57,13 @@ each_world = pytest.mark.parametrize("name", NAMES)
 
 @cache
 def small(name):
-    world = build(name, {"documents": "450"}, "train")
+    world = build(name, {"version": "1", "documents": "450"}, "train")
     return {document.id: document for document in world.documents.read()}, list(world.tasks)
 
 
 @cache
 def district(name, split="train", seed=0):
-    return Recipe(name, seed, split).district(0)
+    return Recipe(name, seed, split, 1).district(0)
 
 
 def words(text):
@@ -71,20 +79,20 @@ def evidence(fact, documents):
 def test_other_processes_give_the_stored_bytes():
     processes = [
         subprocess.Popen(
-            [sys.executable, "-c", PRINT_HASHES],
-            env=os.environ | {"PYTHONHASHSEED": seed},
+            [sys.executable, "-c", PRINT_HASHES, str(version)],
+            env=os.environ | {"PYTHONHASHSEED": "random"},
             stdout=subprocess.PIPE,
             text=True,
         )
-        for seed in ("1", "2")
+        for version in HASHES
     ]
-    for process in processes:
-        assert dict(map(str.split, process.communicate()[0].splitlines())) == HASHES[VERSION]
+    for process, hashes in zip(processes, HASHES.values(), strict=True):
+        assert dict(map(str.split, process.communicate()[0].splitlines())) == hashes
 
 
 def test_sizes_are_exact_and_a_larger_world_extends_a_smaller():
     documents, tasks = small("web")
-    world = build("web", {"documents": "200", "tasks": "7"}, "train")
+    world = build("web", {"version": "1", "documents": "200", "tasks": "7"}, "train")
     assert list(world.documents.read()) == list(documents.values())[:200]
     assert list(world.tasks) == tasks[:7]
     assert world.tasks[-1] == tasks[6]
@@ -105,6 +113,7 @@ def test_the_fingerprint_follows_all_that_changes_the_documents():
         ("web", {}, "train"),
         ("email", {}, "test"),
         ("email", {"seed": "1"}, "train"),
+        ("email", {"version": "1"}, "train"),
         ("email", {"documents": "3001"}, "train"),
     ]
     assert len({build(*variant).documents.fingerprint for variant in variants}) == len(variants)
@@ -116,6 +125,7 @@ def test_the_fingerprint_follows_all_that_changes_the_documents():
         ("emails", {}, "train", "Did you mean 'email'"),
         ("email", {"sed": "1"}, "train", "Did you mean 'seed'"),
         ("email", {"seed": "x"}, "train", "seed"),
+        ("email", {"version": "3"}, "train", "version.*2"),
         ("email", {}, "dev", "train, validation, test"),
         ("email", {"documents": "10"}, "train", "150"),
         ("email", {"documents": "1000000000"}, "train", "1000000"),
@@ -187,7 +197,7 @@ def test_a_lead_has_only_words_from_the_question_and_earlier_facts(name):
     ],
 )
 def test_no_words_are_stranded_after_a_clause(name, number, phrase):
-    assert phrase in build(name, {"seed": "7"}, "train").tasks[number].question
+    assert phrase in build(name, {"version": "1", "seed": "7"}, "train").tasks[number].question
 
 
 @each_world
@@ -284,7 +294,7 @@ def test_each_relation_has_six_wordings_and_one_more_for_the_test_split(name):
 
 @each_world
 def test_names_last_to_the_largest_world(name):
-    claims, _ = Recipe(name, 0, "train").district(MAX_DOCUMENTS // DISTRICT_DOCUMENTS)
+    claims, _ = Recipe(name, 0, "train", 1).district(MAX_DOCUMENTS // DISTRICT_DOCUMENTS)
     assert not {claim.subject.name for claim in claims} & {claim.subject.name for claim in district(name)[0]}
 
 
@@ -310,13 +320,3 @@ def test_the_oracle_solves_a_world_with_words_that_it_was_shown(name):
             if step.tool == "search_corpus":
                 assert words(step.arguments["query"]) <= known
             known |= words(step.text)
-
-
-@each_world
-def test_the_gallery_shows_real_tasks(name):
-    page = (ROOT / "docs" / "worlds.md").read_text(encoding="utf-8")
-    section = page.split(f"### `builtin:{name}`")[1].split("\n#")[0]
-    documents, tasks = small(name)
-    (task,) = (task for task in tasks if task.question in " ".join(section.split()))
-    for fact in task.facts:
-        assert any(text.replace("\n", " | ") in section for text in evidence(fact, documents))

@@ -25,7 +25,7 @@ from searcharena.worlds.names import SPLITS, short_id
 from searcharena.worlds.questions.examiner import DISTRICT_TASKS, EXPERT, Examiner, plan_for
 from searcharena.worlds.slots import Slots
 from searcharena.worlds.wording import reworded
-from searcharena.worlds.world import LATEST_VERSION, NAMES, VERSION, World
+from searcharena.worlds.world import NAMES, VERSION, World
 
 DISTRICT_DOCUMENTS = 150
 MAX_DOCUMENTS = 1_000_000
@@ -34,7 +34,7 @@ YEARS_APART = 13
 
 class Options(Config):
     seed: int = Field(0, ge=0)
-    version: int = Field(VERSION, ge=1, le=LATEST_VERSION)
+    version: int = Field(VERSION, ge=1, le=VERSION)
     documents: int | None = Field(None, ge=DISTRICT_DOCUMENTS, le=MAX_DOCUMENTS)
     tasks: int | None = Field(None, ge=1)
 

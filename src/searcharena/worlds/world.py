@@ -7,10 +7,8 @@ from searcharena.errors import UsageError
 from searcharena.task import Task, difficulties_in
 
 NAMES = ("email", "web", "finance", "legal")
-LATEST_VERSION = 2
-"""Goes up whenever the same options would give other bytes."""
-VERSION = 1
-"""What a name with no version gives."""
+VERSION = 2
+"""What a name with no version gives. It goes up whenever the same options would give other bytes."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,36 @@
+import pytest
+
+import searcharena
+from searcharena.errors import UsageError
+from searcharena.runs.world_versions import with_versions
+
+BARE = "builtin:web?documents=150&tasks=2"
+
+
+@pytest.mark.parametrize(
+    ("config", "tasks"),
+    [
+        ({"tasks": "builtin:email"}, "builtin:email?version=1"),
+        ({"tasks": "Builtin:Email?seed=3"}, "Builtin:Email?seed=3&version=1"),
+        ({"tasks": "builtin:email?version=2"}, "builtin:email?version=2"),
+        ({"tasks": None, "use_hf_dataset": False}, "builtin:web?version=1"),
+        ({"tasks": "builtin:starter"}, "builtin:starter"),
+        ({"tasks": "tasks.jsonl"}, "tasks.jsonl"),
+    ],
+)
+def test_only_a_world_with_no_version_is_given_one(config, tasks):
+    assert with_versions(config, 1)["tasks"] == tasks
+
+
+@pytest.mark.parametrize("out", ["run", None])
+def test_a_run_records_its_version_and_a_bare_name_resumes_on_it(out, tmp_path, monkeypatch):
+    def play(source, out, **flags):
+        return searcharena.evaluate(searcharena.load(tasks=source), "guess", out, **flags)
+
+    monkeypatch.chdir(tmp_path)
+    began = play(f"{BARE}&version=1", out)
+    resumed = play(BARE, out, resume=True)
+    assert (resumed.folder, resumed.summary["fingerprints"]) == (began.folder, began.summary["fingerprints"])
+    assert play(BARE, "new").summary["config"]["tasks"] == f"{BARE}&version=2"
+    with pytest.raises(UsageError, match="other settings"):
+        play(f"{BARE}&version=2", began.folder, resume=True)
