@@ -27,7 +27,7 @@ SETTINGS = {
     "short_ids": True,
     "reward": "strict",
 }
-WORLD = {"tasks": "builtin:web", "difficulty": "easy,medium"}
+WORLD = {"tasks": "builtin:web?version=1", "difficulty": "easy,medium"}
 SHOWN = ("default_reward", "strict_reward", "trajectory_recall", "exact_match")
 
 
@@ -40,7 +40,7 @@ def evaluate(out: Path, source: dict[str, str], count: int, *player: object) -> 
 
 
 def train(out: Path, steps: int) -> None:
-    evaluate(out / "oracle", WORLD | {"tasks": "builtin:web?tasks=900"}, -1, "--agent", "oracle")
+    evaluate(out / "oracle", WORLD | {"tasks": "builtin:web?version=1&tasks=900"}, -1, "--agent", "oracle")
     searcharena("export", out / "oracle", "--out", out / "samples.parquet", "--min-reward", 1)
     trainer = make_trainer(MODEL, out / "samples.parquet", out / "trainer", steps)
     trainer.train()
