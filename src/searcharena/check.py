@@ -185,8 +185,8 @@ def _check_replay(episode: Episode, env: Env) -> None:
     for step in episode.steps:
         if step.message is not None and not again.done:
             again.act(step.message, truncated=step.stop is Stop.TOKEN_LIMIT, usage=step.usage)
-    if not again.done and episode.stop:
-        again.end(episode.stop)
+    if not again.done and episode.ending and episode.ending.message is None:
+        again.steps.append(episode.ending)  # the host ended it, as on a prompt that was too long
     if again.steps != episode.steps or again.messages() != episode.messages():
         raise _Broken("The same calls gave other results. Seed what is random, and keep no state on the Env.")
 

@@ -72,5 +72,7 @@ def test_a_page_of_tables_keeps_its_rows_and_missing_gold_is_named(cli, tmp_path
     )
     assert "H100 | $2.49" in cli("search", "docs", "H100").stdout
     (tmp_path / "q.csv").write_text("question,answer,gold_doc_ids\nHow much?,$2.49,docs/prices.html\n")
+    assert cli("eval", "--tasks", "q.csv", "--corpus", "docs").returncode == 0
+    (tmp_path / "q.csv").write_text("question,answer,gold_doc_ids\nHow much?,$2.49,docs/fees.html\n")
     refusal = cli("eval", "--tasks", "q.csv", "--corpus", "docs").stderr
-    assert "q.csv, line 2 names 'docs/prices.html'; the corpus has ids such as 'prices.html'" in refusal
+    assert "q.csv, line 2 names 'docs/fees.html'; the corpus has ids such as 'prices.html'" in refusal

@@ -119,7 +119,8 @@ def strictly(line):
     ("name", "arguments", "share"),
     [
         ("context-1", {"tasks": "builtin:starter", "max_turns": 5}, 0.5),
-        ("search-rl", {"max_steps": 6}, 0.4),
+        ("search-rl", {"max_steps": 6}, 0.3),
+        ("search-r1", {"tasks": "builtin:starter"}, 0.1),
         ("graphwalks", {"tasks": "builtin:graphwalks", "num_examples": 4}, 0.1),
     ],
 )

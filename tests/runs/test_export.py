@@ -238,7 +238,7 @@ def test_a_refused_export_names_the_cause_and_changes_no_file(group, cli, tmp_pa
     for args, cause in [
         (("run", "--out", "old.jsonl", "--min-reward", 9), "3 below --min-reward"),
         (("run", "--out", "new.parquet", "--min-reward", 9), "Nothing to export"),
-        (("run", "--out", "out.csv"), ".jsonl, .parquet, .trec, .qrels"),
+        (("run", "--out", "out.txt"), ".jsonl, .parquet, .csv, .trec, .qrels"),
         (("run", "--out", "run/../run/episodes.jsonl"), "is part of the run"),
         (("nowhere", "--out", "old.jsonl"), "not a run folder"),
     ]:
