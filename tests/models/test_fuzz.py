@@ -122,6 +122,7 @@ def strictly(line):
         ("search-rl", {"max_steps": 6}, 0.3),
         ("search-r1", {"tasks": "builtin:starter"}, 0.1),
         ("graphwalks", {"tasks": "builtin:graphwalks", "num_examples": 4}, 0.1),
+        ("search-r1", {"tasks": "builtin:starter"}, 0.1),
     ],
 )
 def test_no_reply_crashes_a_run_or_is_a_fault(cli, monkeypatch, tmp_path, name, arguments, share):
