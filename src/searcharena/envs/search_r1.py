@@ -186,7 +186,7 @@ class SearchR1(RetrievalEnv):
             if body_start < room:
                 end = max(hit.end - max(body_end - room, 0), hit.start)
                 at = (len(_OPEN) + begin, len(_OPEN) + min(body_end, len(shown)))
-                passages.append(Passage(hit.chunk_id, hit.doc_id, hit.start, end, at, 0))
+                passages.append(Passage(hit.chunk_id, hit.doc_id, hit.start, end, at, 0, page=hit.page))
         return Step(_OPEN + shown + _CLOSE, passages=tuple(passages))
 
     def _title_and_body(self, hit: Hit) -> tuple[str, str]:
