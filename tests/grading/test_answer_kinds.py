@@ -5,6 +5,7 @@ import pytest
 
 import searcharena
 from searcharena.grading.answer_kinds import is_right, names_all
+from searcharena.runs.report.episodes import _items
 from searcharena.task import Fact, Place, Task
 
 MEMBERS = [["Anvida redesign", "Anvida"], ["Harbow & Partners"], ["Mara Sandovic"]]
@@ -37,10 +38,35 @@ def test_a_set_is_right_in_any_order(form):
         "Anvida, Harbow & Associates, Mara Sandovic",
         "Anvida, Harbow & Partners, Mara Sandovic or Omar Belik",
         "Anvida, Harbow & Partners, not Mara Sandovic",
+        "Anvida, Harbow and Partners and Associates, Mara Sandovic",
+        "Anvida & Omar Belik, Harbow & Partners, Mara Sandovic",
+        "Anvida, Harbow, Mara Sandovic, Partners",
     ],
 )
 def test_a_set_with_less_or_more_is_wrong(answer):
     assert not names_all(answer, MEMBERS)
+
+
+@pytest.mark.parametrize(
+    ("answer", "members", "right"),
+    [
+        ("Anvida and Harbow and Partners", [["Harbow & Partners", "Harbow"], ["Anvida"]], True),
+        ("Harbow & Anvida", [["Harbow & Partners", "Harbow"], ["Anvida"]], True),
+        ("Harbow & Associates, Anvida", [["Harbow & Partners", "Harbow"], ["Anvida"]], False),
+        ("Peru, Trinidad and Tobago", [["Trinidad and Tobago"], ["Peru"]], True),
+        ("$1,500, $12,000", [["$12,000"], ["$1,500"]], True),
+        ("-5, 3", [["-5"], ["3"]], True),
+        ("-5, 3", [["5"], ["3"]], False),
+    ],
+)
+def test_a_member_may_look_like_a_list(answer, members, right):
+    assert names_all(answer, members) == right
+
+
+def test_the_report_marks_the_members_that_the_grader_accepts():
+    task = Task("t", "?", labels={"members": MEMBERS})
+    items = _items("Anvida rollout, Harbow and Partners, not Mara Sandovic", task, searcharena.Legend())
+    assert items == {"named": ["Harbow & Partners"], "missing": ["Anvida redesign", "Mara Sandovic"]}
 
 
 @pytest.mark.parametrize(

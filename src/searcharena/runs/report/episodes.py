@@ -3,7 +3,7 @@
 from typing import Any
 
 from searcharena.episode import Episode
-from searcharena.grading.mentions import spaced
+from searcharena.grading.answer_kinds import members_named
 from searcharena.grading.nodes import split_nodes
 from searcharena.grading.quotes import quotes_as_found
 from searcharena.legend import Legend
@@ -59,9 +59,11 @@ def _outcome(record: Record, task: Task, success_metric: str | None) -> str:
 def _items(answer: str | None, task: Task, legend: Legend) -> dict[str, list[str]] | None:
     """An answer that is a list, item by item."""
     if members := task.labels.get("members"):
-        said = spaced(answer or "")
-        named = {names[0]: any(spaced(name) in said for name in names) for names in members}
-        return {"named": [m for m in named if named[m]], "missing": [m for m in named if not named[m]]}
+        named = members_named(answer or "", members)
+        return {
+            "named": [names[0] for number, names in enumerate(members) if number in named],
+            "missing": [names[0] for number, names in enumerate(members) if number not in named],
+        }
     if legend.list_label not in task.labels:
         return None
     given, wanted = set(split_nodes((answer or "").strip("[]"))), set(task.labels[legend.list_label])
