@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import searcharena
 from searcharena.disguise.masks import Mask
 from searcharena.runs.players import play_out
+from searcharena.task import Fact, Place, Task
 
 DOCUMENTS = [
     {
@@ -84,6 +85,18 @@ def test_years_move_together(seed):
 @given(st.text(st.sampled_from("İßǅﬁÅåaAnN 1990-"), max_size=30))
 def test_a_text_keeps_its_length(text):
     assert len(Mask({"ana": "bru", "an": "ol"}, 0)(text)) == len(text)
+
+
+def test_a_label_of_a_missing_document_stays_as_it_is():
+    task = Task("t", "Who?", ("Dubrow",), (Fact((Place("gone"), Place("Marie_Dubrow"))),))
+    gone, there = (env := load(1, tasks=[task])).tasks[0].facts[0].places
+    assert gone.doc_id == "gone" and env.corpus.document(there.doc_id)
+
+
+def test_a_rows_own_prompt_keeps_its_roles():
+    task = Task("t", "Who?", ("Dubrow",), labels={"prompt": [{"role": "user", "content": "Dubrow"}]})
+    task = load(1, tasks=[task], corpus=[{"id": "a", "text": "The User is Dubrow."}]).tasks[0]
+    assert task.labels["prompt"] == [{"role": "user", "content": task.answers[0]}]
 
 
 def test_what_cannot_be_disguised_is_refused():

@@ -86,7 +86,7 @@ def _disguised(task: Task, mask: Mask, ids: dict[str, str]) -> Task:
     facts = tuple(
         replace(
             fact,
-            places=tuple(replace(place, doc_id=ids[place.doc_id]) for place in fact.places),
+            places=tuple(replace(place, doc_id=ids.get(place.doc_id, place.doc_id)) for place in fact.places),
             lead=mask(fact.lead),
         )
         for fact in task.facts
@@ -103,7 +103,8 @@ def _disguised(task: Task, mask: Mask, ids: dict[str, str]) -> Task:
 
 def _masked(value: Any, mask: Mask) -> Any:
     if isinstance(value, dict):
-        return {key: _masked(item, mask) for key, item in value.items()}
+        # A chat message's role stays, even where the corpus has "User" as a name.
+        return {key: item if key == "role" else _masked(item, mask) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_masked(item, mask) for item in value]
     return mask(value) if isinstance(value, str) else value
