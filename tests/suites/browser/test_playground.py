@@ -297,3 +297,14 @@ def test_every_task_and_difficulty_can_be_reached(page, serve, width, tmp_path):
     page.get_by_role("button", name="Random hard").click()
     expect(page.locator("h1")).not_to_have_text("Ferry 599?")
     expect(page.locator("#difficulty")).to_have_text("hard")
+
+
+def test_giving_up_too_soon_is_not_called_a_wrong_answer(page, serve, monkeypatch):
+    served = serve({"reward": "strict"})
+    task = replace(served.env.tasks[1], answers=("unknown",), labels={"unanswerable": True})
+    start = served.env.start
+    monkeypatch.setattr(served.env, "start", lambda _, **options: start(task, **options))
+    page.goto(f"{served.url}/web?task=second")
+    submit(page, "Answer", "unknown")
+    expect(page.locator("#outcome")).to_have_text("“unknown” earns nothing.")
+    expect(page.locator("#terms")).to_contain_text("once every fact has been found")

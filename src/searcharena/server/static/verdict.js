@@ -26,19 +26,21 @@ const TERMS = {
   turn_penalty: () => ["Step penalty", "For using more than half of the steps"],
 };
 
-function explainAnswer({ terms, most, metrics, accepted, answer }) {
+function explainAnswer({ terms, most, metrics, accepted, answer, unanswerable }) {
   const inFull = terms.answer >= most.answer - 1e-9;
   if (!accepted.length && !("evidence" in terms)) return "This reward pays it for a right answer, and this task has none";
   if (!accepted.length) return inFull ? "Every fact is cited" : terms.answer ? "Needless citations lower this too" : "Paid only when every fact is cited";
+  if (!metrics.exact_match && unanswerable) return "Paid for saying that there is none, once every fact has been found";
   if (!metrics.exact_match) return answer ? "Not an accepted answer" : "No answer was given";
   if (inFull) return "Correct";
   return terms.answer ? "Correct, but needless citations lower this too" : "Correct, but paid only with its evidence";
 }
 
-function outcome({ answer, accepted, metrics }) {
+function outcome({ answer, accepted, metrics, unanswerable }) {
   if (answer === null) return ["bad", "You ran out of steps."];
   if (!accepted.length) return ["", "This task asks for no answer, so only your evidence is judged."];
   if (metrics.exact_match) return ["good", `“${answer}” is correct.`];
+  if (answer && unanswerable) return ["bad", `“${answer}” earns nothing.`];
   return ["bad", answer ? `“${answer}” is not correct.` : "You gave no answer."];
 }
 
@@ -65,7 +67,7 @@ export function drawVerdict({ review, context }) {
   $("reward").textContent = reward.toFixed(2);
   $("most").textContent = `of ${review.best.toFixed(2)}${floored ? ", since it never falls below 0" : ""}`;
   const [tone, said] = outcome(review);
-  const truth = metrics.exact_match || !accepted.length ? "" : ` Accepted: ${accepted.join("; ")}`;
+  const truth = metrics.exact_match || !accepted.length || review.unanswerable ? "" : ` Accepted: ${accepted.join("; ")}`;
   $("outcome").replaceChildren(make("b", { className: tone }, said), truth);
   const unanswerable = review.unanswerable ? "The documents don't answer this. Saying so is right once the facts have been found. " : "";
   $("reason").textContent = unanswerable + (verdict ? `Graded by ${verdict.grader}. ${verdict.reason}` : "");
