@@ -1,6 +1,6 @@
 """GRPO on context-1 with TRL's AsyncGRPOTrainer, for a 4B model on one node of two GPUs.
 
-Start vLLM on one GPU as docs/training.md shows, and then on the other:
+Start vLLM on one GPU as docs/trainers.md shows, and then on the other:
 
     CUDA_VISIBLE_DEVICES=1 accelerate launch examples/async_grpo.py
 

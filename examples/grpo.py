@@ -1,7 +1,7 @@
 """GRPO on context-1 with TRL: python examples/grpo.py [--model ID] [--steps N]
 
 Real training needs a GPU and the trl extra. The tests run this file for two steps on the CPU, with a tiny
-random model. docs/training.md has more.
+random model. docs/trainers.md has more.
 """
 
 import argparse

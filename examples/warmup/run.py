@@ -2,7 +2,7 @@
 
     python examples/warmup/run.py --hotpotqa FILE
 
-Run it again to go on after a stop. docs/warmup.md says what it needs.
+Run it again to go on after a stop. docs/export.md says what it needs.
 """
 
 import argparse

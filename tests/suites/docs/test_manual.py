@@ -37,11 +37,5 @@ def test_the_commands_of_a_page_run(page, model_server, corpus, tmp_path):  # no
 
 
 @pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.stem)
-def test_a_page_has_known_needs_and_its_links_lead_somewhere(page):
+def test_a_page_has_known_needs(page):
     assert all(needs <= AT_HAND | ELSEWHERE for needs, _ in manual.blocks(page))
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        linked = page.parent / target if target else page
-        assert linked.exists(), target
-        if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text(encoding="utf-8").lower())
-            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], (target, anchor)

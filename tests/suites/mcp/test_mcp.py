@@ -99,7 +99,7 @@ def test_a_model_adds_ask(folder, model_server):
 
 
 def test_the_lines_in_the_manual_start_a_server():
-    page = (ROOT / "docs" / "mcp.md").read_text()
+    page = (ROOT / "docs" / "ask.md").read_text()
     server = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])["mcpServers"]["documents"]
     assert server["command"].endswith("/searcharena")
 

@@ -3,4 +3,5 @@ from tests.support import ROOT
 
 
 def test_the_commands_that_need_ray_run(tmp_path):
-    manual.run(manual.script(ROOT / "docs/ray.md", {"an extra"}), tmp_path)
+    blocks = manual.blocks(ROOT / "docs/runs.md")
+    manual.run("".join(commands for needs, commands in blocks if needs == {"an extra"}), tmp_path)
