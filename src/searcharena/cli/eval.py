@@ -104,6 +104,8 @@ def command(
 
     print_summary(run.summary, all_metrics)
     say(next_step(run.summary, run.folder))
+    if loaded.skipped:
+        say(f"{len(loaded.skipped)} rows gave no task, and are not in these figures. skipped.jsonl says why.")
     say(f"Saved in {run.folder}")
     if run.summary["faults"] == run.summary["episodes"]:
         raise Exit(1)

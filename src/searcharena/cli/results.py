@@ -7,6 +7,7 @@ from typing import Any
 
 from searcharena.cli.output import say, table
 from searcharena.runs.summary import remarks, worth_showing
+from searcharena.steps import Fate
 
 
 def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:
@@ -42,7 +43,9 @@ def print_summary(summary: Mapping[str, Any], all_metrics: bool = False) -> None
         table([kind, "tasks", "reward"], rows)
     if fates := summary["diagnosis"]:
         needed = sum(fates.values())
-        table(["needed facts", str(needed), ""], ([f, str(n), f"{n / needed:.0%}"] for f, n in fates.items()))
+        labels = {Fate.ANSWERED_WRONGLY.value: "cited, with a wrong answer or none"}
+        rows = ([labels.get(fate, fate), str(n), f"{n / needed:.0%}"] for fate, n in fates.items())
+        table(["needed facts", str(needed), ""], rows)
 
     stops = ", ".join(f"{count} {stop}" for stop, count in summary["stops"].items())
     say(f"{summary['episodes']} episodes ({stops}); {summary['faults']} faults.")

@@ -127,7 +127,7 @@ def _locked(folder: Path) -> Any:
 def _build(
     source: Source, settings: Settings, retrieval: Retrieval, folder: Path, facts: dict[str, Any]
 ) -> None:
-    taken = UsageError(f"{folder} holds something else. Remove it, or choose another folder.")
+    taken = UsageError(f"{folder} holds something else. Choose a new or empty folder for the index.")
     old = read_manifest(folder) if is_index(folder) else None
     if old:
         refuse_strays(folder, old)

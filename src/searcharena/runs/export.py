@@ -54,6 +54,11 @@ def export(
         raise UsageError(f"--out must be a file whose name ends in one of {', '.join(SUFFIXES)}.")
     if out.resolve() in {(run.folder / name).resolve() for name in ("episodes.jsonl", "tasks.jsonl")}:
         raise UsageError(f"{out} is part of the run. Choose another --out.")
+    sources = (run.summary["config"].get(name) for name in ("tasks", "corpus"))
+    if any(isinstance(name, str) and Path(name).expanduser().resolve() == out.resolve() for name in sources):
+        raise UsageError(f"{out} holds the run's tasks or documents. Choose another --out.")
+    if suffix == ".csv" and out.exists() and not spreadsheet.is_export(out):
+        raise UsageError(f"{out} is there already, and is not an exported run. Choose another --out.")
     if per_turn and suffix not in (".jsonl", ".parquet"):
         raise UsageError("--per-turn is for training samples, whose --out ends in .jsonl or .parquet.")
 

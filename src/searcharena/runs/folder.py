@@ -16,7 +16,7 @@ from searcharena.folders import claimed, replacing
 from searcharena.json_values import storable
 from searcharena.keys import settings_without_secrets
 from searcharena.runs.migrations import from_format_1
-from searcharena.runs.recorded import RecordedEnv, rules_of
+from searcharena.runs.recorded import RecordedEnv, read_rules, rules_of
 from searcharena.runs.records import Record
 from searcharena.runs.summary import Tally
 from searcharena.runs.world_versions import with_versions
@@ -110,6 +110,7 @@ class Run:
             self.summary = from_format_1(self.summary, self.tasks())
         elif "env_class" not in self.summary or not isinstance(self.summary.get("rules"), dict):
             raise UsageError(f"The summary.json in {folder} is damaged: it doesn't describe its environment.")
+        self.summary["rules"] = read_rules(self.summary["rules"])
 
     @cached_property
     def env(self) -> RecordedEnv:

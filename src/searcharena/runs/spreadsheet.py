@@ -36,7 +36,9 @@ def row_of(task: Task, record: Record) -> dict[str, Any]:
         "stop": record["stop"],
         "fault": record["fault"],
         "gold_sources": _listed(place.doc_id for fact in task.facts for place in fact.places),
-        "cited_sources": _listed(shown[chunk_id].doc_id for step in steps for chunk_id in step.cited),
+        "cited_sources": _listed(
+            shown[name].doc_id if name in shown else name for step in steps for name in step.cited
+        ),
         "diagnosis": " | ".join(record["diagnosis"]),
     }
     taken = {*row, *record["metrics"]}
@@ -53,6 +55,11 @@ def write(path: Path, rows: Iterator[dict[str, Any]]) -> None:
         writer = csv.DictWriter(file, header, quoting=csv.QUOTE_NONNUMERIC)
         writer.writeheader()
         writer.writerows(cells)
+
+
+def is_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'"task_id","rollout"' in file.read(64)
 
 
 def as_text(text: str) -> str:

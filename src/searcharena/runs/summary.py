@@ -119,6 +119,11 @@ def remarks(summary: Mapping[str, Any]) -> list[str]:
         found.append("The heuristic gathers evidence and gives no answers. To test a model, pass -m and -b.")
     if summary["tools"] and stops.get("replied") and not summary["tool_calls"]:
         found.append("No episode called a tool. Check that the model's server has tool calling turned on.")
+    is_own_retriever = ":" in str(summary["config"].get("retriever", ""))
+    if is_own_retriever and summary["metrics"].get("trajectory_recall", {}).get("mean") == 0:
+        found.append(
+            "No result was a gold document. Check that your retriever's ids are those of the labels."
+        )
     if cut := stops.get("token_limit"):
         found.append(f"The token limit cut off {cut} replies, which then count as no answer. Raise -t.")
     if full := stops.get("context_limit"):

@@ -9,6 +9,9 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, model_validator
 
 from searcharena.config import with_synonyms
+from searcharena.corpus.manifest import is_index
+from searcharena.corpus.readers import source_of
+from searcharena.corpus.readers.tables import Fields
 from searcharena.errors import UsageError
 from searcharena.references import InMemory, OrData
 from searcharena.retrieval.corpus import Corpus
@@ -155,7 +158,7 @@ def _folder_of(config: SourceConfig) -> Path | None:
 
 def _corpus_of(found: TaskFile, config: SourceConfig) -> Corpus | None:
     if config.corpus:
-        return open_corpus(config.corpus, config)
+        return _corpus_without(Path(found.source).expanduser(), config.corpus, config)
     if found.has_hub_corpus:
         named = {"corpus_dataset_split": "corpus", "corpus_dataset_config": "corpus"}
         return open_corpus(found.source, config.model_copy(update=named))
@@ -173,3 +176,19 @@ def _corpus_of(found: TaskFile, config: SourceConfig) -> Corpus | None:
         f"The tasks in {found.source} bring no documents. Name their corpus with --corpus, or a search "
         f"""service with -a '{{"retriever": "http://127.0.0.1:8000/retrieve"}}'.{usual}"""
     )
+
+
+def _corpus_without(tasks: Path, name: str, config: SourceConfig) -> Corpus:
+    """People keep their question sheet among their documents, where a search would find its answers."""
+    if not tasks.is_file():
+        return open_corpus(name, config)
+    folder = _folder_of(config)
+    if folder and not is_index(folder) and tasks.resolve().is_relative_to(folder.resolve()):
+        fields = Fields(config.corpus_id_field, config.corpus_text_field)
+        return open_corpus(source_of(name, fields, tasks=tasks.resolve()), config)
+    corpus = open_corpus(name, config)
+    if corpus.document(tasks.name):
+        log.warning(
+            "The corpus has a file called %s. If that is the tasks, a search finds their answers.", tasks.name
+        )
+    return corpus

@@ -18,7 +18,10 @@ VERSION = 6
 _DOCUMENT_SUFFIXES = {*READERS, ".eml", ".mbox", ".msg", ".xml"}.difference(ROW_SUFFIXES)
 
 
-def source_of(name: str, fields: Fields, split: str = "train", config: str | None = None) -> Source:
+def source_of(
+    name: str, fields: Fields, split: str = "train", config: str | None = None, tasks: Path | None = None
+) -> Source:
+    """`tasks` is the file of questions, which is left out of a folder that it lies in."""
     if is_hub(name):
         dataset = load_hub(name, split, config)
         return Source(
@@ -29,6 +32,9 @@ def source_of(name: str, fields: Fields, split: str = "train", config: str | Non
     root = Path(name).expanduser()
     single = corpus_file(root) if root.is_dir() else root
     found = [File(single, single.name)] if single else folders.told_apart([*folders.walk(root)])
+    if tasks and not single:
+        problem = "it holds the tasks, whose answers a search must not find"
+        found = [file._replace(problem=problem) if file.path.resolve() == tasks else file for file in found]
     files = folders.inspected(root, found, VERSION)
     if not files:
         raise UsageError(f"{root} has no files.")

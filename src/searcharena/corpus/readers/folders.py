@@ -98,7 +98,8 @@ def inspected(root: Path, files: Sequence[File], version: int) -> list[File]:
     for file in files:
         file = file._replace(stamp=stamp_of(file.path))
         stamp, kind, digest = known.get(file.name, (None, "", ""))
-        found.append(file._replace(kind=kind, digest=digest) if stamp == file.stamp else _inspect(file))
+        is_known = stamp == file.stamp and not file.problem
+        found.append(file._replace(kind=kind, digest=digest) if is_known else _inspect(file))
     settled = {
         f.name: [f.stamp, f.kind, f.digest] for f in found if f.kind and max(f.stamp[1:3]) < settled_by
     }
