@@ -23,6 +23,8 @@ def test_the_commands_of_a_page_run(page, model_server, corpus, tmp_path):  # no
     write = author()
 
     def model(request):
+        if request["model"] == "JUDGE":
+            return says("Verdict: incorrect")
         playing = any(tool["function"]["name"].endswith("answer") for tool in request.get("tools", ()))
         return says("2012") if playing else write(request)
 
