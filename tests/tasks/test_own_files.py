@@ -4,7 +4,7 @@ import pytest
 
 import searcharena
 
-SHEET = "Our checks\nQuestion,Expected answer,Source file\nHow many days of leave?,28,leave.txt\n"
+SHEET = "Our checks\nQuestion,Answer,Source file\nHow many days of leave?,28,leave.txt\n"
 
 
 @pytest.fixture
@@ -37,3 +37,9 @@ def test_a_retriever_with_other_ids_is_pointed_out(folder, cli, tmp_path):
     )
     done = cli("eval", "--tasks", "docs/hr/checks.csv", "-a", '{"retriever": "other_ids:search"}')
     assert "Check that your retriever's ids" in done.stdout
+
+
+def test_another_answer_key_among_the_documents_is_not_searched_either(folder, caplog):
+    (folder / "copy.csv").write_text("Question,Expected answer\nHow many days of leave?,28\n")
+    assert searcharena.Corpus.open(folder).document("copy.csv") is None
+    assert "looks like a file of tasks" in caplog.text and "move it out" in caplog.text

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 EnvName = Annotated[
     str,
-    Argument(metavar="[ENV]", help="context-1, search-rl, graphwalks, bfcl-v4-web-search, or module:Class."),
+    Argument(
+        metavar="[ENV]",
+        help="context-1, search-rl, search-r1, graphwalks, bfcl-v4-web-search, or module:Class.",
+    ),
 ]
 CorpusSource = Annotated[
     str, Argument(metavar="CORPUS", help="A file, a folder, a built index, a hub id or builtin:NAME.")

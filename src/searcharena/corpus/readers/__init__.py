@@ -12,7 +12,7 @@ from searcharena.corpus.readers.tables import Fields
 from searcharena.corpus.rows import ROW_SUFFIXES, hub_rows, is_hub, load_hub, suffix_of
 from searcharena.errors import UsageError
 
-VERSION = 6
+VERSION = 7
 """Raised when a reader would give other text for the same file, so that cached indexes are rebuilt."""
 
 _DOCUMENT_SUFFIXES = {*READERS, ".eml", ".mbox", ".msg", ".xml"}.difference(ROW_SUFFIXES)

@@ -6,12 +6,14 @@ from contextlib import closing
 
 from searcharena.corpus.document import Document, Omission, Reading
 from searcharena.corpus.readers import csv_files, mail, outlook, patents, tables, threads
+from searcharena.corpus.readers.answer_keys import check_for_answer_key
 from searcharena.corpus.readers.folders import File
 from searcharena.corpus.readers.packed import refuse_gzip_bomb
 from searcharena.corpus.readers.pages import READERS
 from searcharena.corpus.readers.readings import Item, Readings
 from searcharena.corpus.readers.tables import Fields
 from searcharena.corpus.rows import read_rows, suffix_of
+from searcharena.corpus.sheets import EXCEL_SUFFIXES
 from searcharena.errors import UsageError
 
 _STREAMED_FROM_BYTES = 4_000_000
@@ -98,6 +100,8 @@ def _items(file: File, fields: Fields, *, alone: bool = False) -> Iterator[Item]
         found = READERS[file.kind](path.read_bytes())
         if not found.text.strip():
             raise ValueError(". ".join(found.unread) or "it has no text")
+        if file.kind in EXCEL_SUFFIXES:
+            yield from check_for_answer_key(file, found.text)
         yield Document(name, found.text, found.title or path.stem, found.url, str(path), found.pages)
         yield from (Omission(name, gap) for gap in found.gaps())
 

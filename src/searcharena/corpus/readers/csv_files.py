@@ -9,15 +9,13 @@ from functools import lru_cache
 
 from searcharena.corpus.document import Document, Omission
 from searcharena.corpus.readers import tables
+from searcharena.corpus.readers.answer_keys import check_for_answer_key
 from searcharena.corpus.readers.folders import File
 from searcharena.corpus.readers.packed import MAX_GROWTH_BYTES
 from searcharena.corpus.readers.pages import read_csv
 from searcharena.corpus.readers.tables import Fields
 from searcharena.corpus.rows import Row, read_rows
 from searcharena.errors import UsageError
-
-_TASK_FILE = re.compile(r"(?i)(questions?|tasks?|queries|qa|train|test|dev|eval)\b")
-_HEADER_LINES = 20
 
 
 def read(file: File, fields: Fields, *, alone: bool) -> Iterator[Document | Omission]:
@@ -38,7 +36,7 @@ def read(file: File, fields: Fields, *, alone: bool) -> Iterator[Document | Omis
     if alone:
         yield Omission(file.name, "it is one table. For a document a row, set corpus_text_field")
     else:
-        yield from _warn_of_labels(file, text)
+        yield from check_for_answer_key(file, text)
     yield Document(file.name, text, file.path.name.partition(".")[0], origin=str(file.path))
 
 
@@ -80,18 +78,3 @@ def _known_columns(header: tuple[str, ...], fields: Fields) -> list[list[str]]:
         [name for wanted in names for name in header if Row({name: ""}, "").has(wanted)]
         for names in (fields.texts, fields.ids, ("title",), ("url",))
     ]
-
-
-def _warn_of_labels(file: File, table: str) -> Iterator[Omission]:
-    """A search that finds the tasks' own answers would make every score a lie."""
-    for line in table.lower().split("\n", _HEADER_LINES)[:_HEADER_LINES]:
-        columns = line.split(" | ")
-        if len(columns) < 2 or {"question", "query"}.isdisjoint(columns):
-            continue
-        has_gold = any(column.startswith(("gold", "evidence")) for column in columns)
-        has_answers = any(column.startswith("answer") for column in columns)
-        if has_gold or (has_answers and _TASK_FILE.search(file.path.name.replace("_", " "))):
-            raise ValueError("it looks like a file of tasks, whose answers a search must not find")
-        if has_answers:
-            yield Omission(file.name, "it has questions with answers. If they are your tasks, move it out")
-        return
