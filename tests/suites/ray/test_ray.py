@@ -156,10 +156,31 @@ def test_a_wrong_address_is_refused(cli, address, cause):
     assert done.returncode == 2 and cause in done.stderr
 
 
+# The head's worker alone could finish the run before the far node's have started.
+WAITS_FOR_THE_FAR_NODE = """
+import time
+from pathlib import Path
+
+from capitals import oracle
+
+PLAYED = Path({far!r}, "played")
+DEADLINE = time.monotonic() + 120
+
+
+def play(episode):
+    if Path(__file__).is_relative_to(PLAYED.parent):
+        PLAYED.touch()
+    while not PLAYED.exists() and time.monotonic() < DEADLINE:
+        time.sleep(0.1)
+    return oracle(episode)
+"""
+
+
 def test_an_environment_and_an_agent_that_only_the_driver_has(cluster):
     shutil.copy(ROOT / "tests/engine/capitals.py", cluster.driver)
-    (cluster.driver / "my_agents.py").write_text("from capitals import oracle as play\n")
+    (cluster.driver / "my_agents.py").write_text(WAITS_FOR_THE_FAR_NODE.format(far=str(cluster.far_cache)))
     flags = ["--agent", "my_agents:play", "-r", 20, "--ray", cluster.address, "--out", "own"]
     evaluate(cluster, "capitals:Capitals", *flags)
     assert [row["reward"] for row in read_jsonl(cluster.driver / "own/episodes.jsonl")] == [1] * 60
     assert {path.name for path in cluster.far_cache.glob("modules/*/*.py")} == {"capitals.py", "my_agents.py"}
+    assert (cluster.far_cache / "played").exists()
