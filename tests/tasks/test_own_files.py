@@ -43,3 +43,10 @@ def test_another_answer_key_among_the_documents_is_not_searched_either(folder, c
     (folder / "copy.csv").write_text("Question,Expected answer\nHow many days of leave?,28\n")
     assert searcharena.Corpus.open(folder).document("copy.csv") is None
     assert "looks like a file of tasks" in caplog.text and "move it out" in caplog.text
+
+
+def test_a_mistyped_source_is_told_its_nearest_file(folder, tmp_path):
+    (folder / "Leave policy.txt").write_text("Leave is booked online.")
+    (tmp_path / "q.csv").write_text(SHEET + "Where is it booked?,online,Leave polcy.txt\n")
+    (skipped,) = searcharena.load(tasks=tmp_path / "q.csv", corpus=folder).skipped
+    assert "did you mean 'Leave policy.txt'?" in skipped["detail"]

@@ -18,8 +18,8 @@ from searcharena.grading.answers import final_answer, matches
 from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.fusion import fuse
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
+from searcharena.runs.concurrency import concurrently
 from searcharena.runs.players import Player
-from searcharena.runs.runner import concurrently
 from searcharena.steps import Step, Stop, held
 from searcharena.task import Task
 from searcharena.tasks.corpora import open_corpus

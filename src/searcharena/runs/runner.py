@@ -13,8 +13,7 @@ from typing import Any
 from searcharena.env import Agent, Env
 from searcharena.errors import Fault, UsageError
 from searcharena.references import InMemory, name_of
-from searcharena.runs.concurrency import concurrently as concurrently
-from searcharena.runs.concurrency import reserve_file_handles
+from searcharena.runs.concurrency import concurrently, reserve_file_handles
 from searcharena.runs.folder import Run, describe, resume_conflicts, save_skipped, writing
 from searcharena.runs.players import Player
 from searcharena.runs.records import Record, record_of, with_quotes

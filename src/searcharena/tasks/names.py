@@ -1,5 +1,6 @@
 """Which documents a person means by a file's name: bare or partial, with backslashes, in any case."""
 
+import difflib
 import re
 import unicodedata
 from collections import defaultdict
@@ -69,6 +70,13 @@ class Names:
         rarest = min((self._by_word.get(word, []) for word in words.split()), key=len)
         found = [(own, i) for own, i in rarest if words in own and i.casefold().endswith(suffix)]
         return [i for own, i in found if own == words] or [i for _, i in found]
+
+    def nearest(self, name: str) -> str | None:
+        """The document that a mistyped name may mean, among those whose file name shares a word with it."""
+        words = _words(_SUFFIX.sub("", (_parts(name) or ("",))[-1]))
+        alike = dict(entry for word in words.split()[:8] for entry in self._by_word.get(word, [])[:50])
+        close = difflib.get_close_matches(words[:200], alike, n=1, cutoff=0.5)
+        return alike[close[0]] if close else None
 
     def _add_path(self, name: str, document: str | Path) -> None:
         if parts := _parts(name):

@@ -50,6 +50,10 @@ class Finder:
         )
         return any(map(text.has_words, phrases))
 
+    def nearest(self, label: Label) -> str | None:
+        """The document that a person may have meant by a name that stands for none."""
+        return self._names.nearest(label.doc_id) if label.is_typed_in and label.doc_id else None
+
     def ids(self, label: Label, *, partial: bool = True) -> list[str]:
         """The documents that a label names. Several may share a title, but a file's name must mean one."""
         name = label.doc_id or ""

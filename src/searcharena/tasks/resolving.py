@@ -57,6 +57,8 @@ class Resolver:
             if not places:
                 label = need.labels[0]
                 named = f"names {(label.doc_id or label.title)!r}" if label.doc_id or label.title else ""
+                if self._finder and (meant := self._finder.nearest(label)):
+                    named += f" (did you mean {meant!r}?)"
                 raise Skip(GOLD_IS_MISSING, named or f"quotes {label.quotes[0][:60]!r}")
             bears = need.bears_answer
             if not labelled and self._finder and answers:
