@@ -50,3 +50,9 @@ def test_a_mistyped_source_is_told_its_nearest_file(folder, tmp_path):
     (tmp_path / "q.csv").write_text(SHEET + "Where is it booked?,online,Leave polcy.txt\n")
     (skipped,) = searcharena.load(tasks=tmp_path / "q.csv", corpus=folder).skipped
     assert "did you mean 'Leave policy.txt'?" in skipped["detail"]
+
+
+def test_a_row_of_totals_is_no_task(folder, tmp_path):
+    (tmp_path / "q.csv").write_text(SHEET + "TOTAL:,28,\n")
+    env = searcharena.load(tasks=tmp_path / "q.csv", corpus=folder)
+    assert (len(env.tasks), env.skipped[0]["reason"]) == (1, "it is a row of totals")

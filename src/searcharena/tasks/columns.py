@@ -83,6 +83,8 @@ class Reading:
             raise Skip("the question is empty")
         if not isinstance(question, str):
             raise row.error(f"the question must be text, not {type(question).__name__}.")
+        if question.strip(" :").lower() in ("total", "totals", "subtotal", "grand total"):
+            raise Skip("it is a row of totals")
         level, task_id = row.get("difficulty", "level"), row.get(*_ID)
         if self.config.answer_column:
             known["answers"] = answers_in(value_of(row, self.config.answer_column), bars=not row.is_typed)
