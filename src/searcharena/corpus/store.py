@@ -58,6 +58,20 @@ class Store:
         pages = self._file.pages_of(doc_id)
         return Document(doc_id, "".join(pieces), hit.title, hit.url, "", pages, bool(self.title_line(hit)))
 
+    def first_chunks(self) -> Iterator[Hit]:
+        """Each document's first chunk, in the corpus's order."""
+        row = 0
+        while row < self.num_chunks:
+            first = self.hit(row)
+            yield first
+            row += first.parts
+
+    def documents(self) -> Iterator[Document]:
+        for first in self.first_chunks():
+            document = self.document(first.doc_id)
+            assert document
+            yield document
+
     def title_line(self, hit: Hit) -> str:
         """The first line of a chunk's document, as it stands, if the title was read from it."""
         if not (self._has_title_lines and hit.title):

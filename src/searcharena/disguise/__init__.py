@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def disguise(tasks: Sequence[Task], corpus: Store, seed: int) -> tuple[list[Task], Source]:
-    names, vocabulary = find_names(_documents(corpus))
+    names, vocabulary = find_names(corpus.documents())
     if not names:
         raise UsageError(
             "disguise found no proper names in the corpus. It tells them by their capital letters."
@@ -32,7 +32,7 @@ def disguise(tasks: Sequence[Task], corpus: Store, seed: int) -> tuple[list[Task
     ids = _new_ids(corpus, mask)
 
     def read() -> Iterator[Document]:
-        for old in _documents(corpus):
+        for old in corpus.documents():
             yield old._replace(id=ids[old.id], text=mask(old.text), title=mask(old.title), url=mask(old.url))
 
     fair = [task for task in tasks if _years_can_follow(task, corpus)]
@@ -47,25 +47,10 @@ def disguise(tasks: Sequence[Task], corpus: Store, seed: int) -> tuple[list[Task
     return [_disguised(task, mask, ids) for task in fair], source
 
 
-def _documents(corpus: Store) -> Iterator[Document]:
-    for doc_id in _ids(corpus):
-        document = corpus.document(doc_id)
-        assert document
-        yield document
-
-
-def _ids(corpus: Store) -> Iterator[str]:
-    row = 0
-    while row < corpus.num_chunks:
-        first = corpus.hit(row)
-        yield first.doc_id
-        row += first.parts
-
-
 def _new_ids(corpus: Store, mask: Mask) -> dict[str, str]:
     """Two ids can become one, as "Rhone" and "Rhône" do, so the later gets a mark."""
     old_ids: dict[str, str] = {}
-    for old in _ids(corpus):
+    for old in (first.doc_id for first in corpus.first_chunks()):
         new = mask(old)
         while new in old_ids:
             new += "+"

@@ -117,10 +117,5 @@ def _marks(row: Json) -> set[tuple[str, ...]]:
 
 
 def _documents(corpus: Corpus) -> Iterator[Json]:
-    row = 0
-    while row < corpus.num_chunks:
-        first = corpus.hit(row)
-        document = corpus.document(first.doc_id)
-        assert document
+    for document in corpus.documents():
         yield {"id": document.id, "title": document.title, "url": document.url, "text": document.text}
-        row += first.parts

@@ -29,15 +29,12 @@ class Names:
         self._by_file: defaultdict[str, list[tuple[Parts, str | Path]]] = defaultdict(list)
         self._by_title: defaultdict[str, list[str]] = defaultdict(list)
         self._by_word: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-        row = 0
-        while row < store.num_chunks:
-            hit = store.hit(row)
+        for hit in store.first_chunks():
             self._add_path(hit.doc_id, hit.doc_id)
             self._by_title[folded(hit.title)].append(hit.doc_id)
-            words = _words(_SUFFIX.sub("", (_parts(hit.doc_id) or ("",))[-1]))
+            words = _words_of_file(hit.doc_id)
             for word in set(words.split()):
                 self._by_word[word].append((words, hit.doc_id))
-            row += hit.parts
         if folder:
             for path in folder.rglob("*"):
                 if path.suffix.lower() in _MAIL_SUFFIXES:
@@ -73,7 +70,7 @@ class Names:
 
     def nearest(self, name: str) -> str | None:
         """The document that a mistyped name may mean, among those whose file name shares a word with it."""
-        words = _words(_SUFFIX.sub("", (_parts(name) or ("",))[-1]))
+        words = _words_of_file(name)
         alike = dict(entry for word in words.split()[:8] for entry in self._by_word.get(word, [])[:50])
         close = difflib.get_close_matches(words[:200], alike, n=1, cutoff=0.5)
         return alike[close[0]] if close else None
@@ -109,3 +106,8 @@ def _parts(name: str) -> Parts:
 
 def _words(name: str) -> str:
     return " ".join(["", *re.findall(r"[^\W\d_]+|\d+", name), ""])
+
+
+def _words_of_file(path: str) -> str:
+    """The words of a file's name, without its folders and its suffix."""
+    return _words(_SUFFIX.sub("", (_parts(path) or ("",))[-1]))
