@@ -120,6 +120,7 @@ def main():
     parser.add_argument("--queries", type=int, default=1000)
     parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared/data")
     parser.add_argument("--scratch", type=Path, default=cache_dir(), help="where the files lie meanwhile")
+    parser.add_argument("--keep", type=Path, help="a folder for the index, which a later run only serves")
     args = parser.parse_args()
     if not args.data.is_dir():
         parser.error(f"no public sets in {args.data}: pass --data")
@@ -127,12 +128,15 @@ def main():
     args.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=args.scratch) as scratch:
         os.environ["SEARCHARENA_CACHE"] = scratch
-        source, index = Path(scratch, "passages.jsonl"), Path(scratch, "index")
-        write_passages(source, args.passages, args.data)
-        print(f"{args.passages:,} passages: {source.stat().st_size / 1e9:.2f} GB of JSON Lines.", flush=True)
-        build("Text, grep and bm25", index, source, "--out", index)
-        source.unlink()
-        build("maxscore", index, index, "-a", '{"retriever": "maxscore"}')
+        source, index = Path(scratch, "passages.jsonl"), args.keep or Path(scratch, "index")
+        if not index.exists():
+            write_passages(source, args.passages, args.data)
+            size = source.stat().st_size / 1e9
+            print(f"{args.passages:,} passages: {size:.2f} GB of JSON Lines.", flush=True)
+            build("Text, grep and bm25", index, source, "--out", index)
+            source.unlink()
+        if not (index / "maxscore").exists():
+            build("maxscore", index, index, "-a", '{"retriever": "maxscore"}')
         fast, default = ask(index, "maxscore", queries), ask(index, "bm25", queries)
     same = sum(one == other for one, other in zip(fast, default, strict=True))
     print(f"{same:,} of {len(fast):,} queries get the same three passages from both, in the same order.")
