@@ -1,9 +1,11 @@
+import re
 from dataclasses import replace
 from statistics import mean
 
 import pytest
 
 import searcharena
+from searcharena.agents.oracle import GUESSING
 
 
 def play(env, agent, task):
@@ -57,3 +59,19 @@ def test_the_heuristic_beats_one_search_at_the_best_k(data, source):
 
     best = max(mean(one_search(task, k) for task in env.tasks) for k in range(1, 9))
     assert average(env, "heuristic", "f_beta") >= max(best, 0.72)
+
+
+@pytest.mark.parametrize("name", ["context-1", "search-rl"])
+def test_the_oracle_searches_a_benchmark_with_words_it_was_shown_or_says_that_it_guesses(data, name):
+    env = searcharena.load(name, tasks=data / "musique", max_examples=20)
+    guessed = []
+    for task in env.tasks:
+        shown, line = task.question, ""
+        for step in play(env, "oracle", task).steps:
+            line = step.message["content"] if step.message else line
+            if step.tool in ("search", "search_corpus"):
+                guessed.append(GUESSING in line)
+                words = set(re.findall(r"\w+", step.arguments["query"].lower()))
+                assert guessed[-1] or words <= set(re.findall(r"\w+", shown.lower()))
+            shown += f" {step.text}"
+    assert 0 < mean(guessed) < 0.5

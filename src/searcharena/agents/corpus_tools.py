@@ -18,6 +18,7 @@ from searcharena.toolkit.handles import HandleConfig, Handles
 Wanted = Callable[[Passage], bool]
 
 _PART = re.compile(r" \(part \d+ of \d+\)$")
+_QUALIFIER = re.compile(r"\s*\([^()]*\)$")
 
 
 class Chunk(NamedTuple):
@@ -25,6 +26,11 @@ class Chunk(NamedTuple):
     doc_id: str
     title: str
     text: str
+
+
+def subject_of(title: str) -> str:
+    """A title as other texts mention it: "Rush" for "Rush (band)"."""
+    return _QUALIFIER.sub("", title)
 
 
 class CorpusTools:

@@ -6,7 +6,7 @@ It gathers evidence and gives no answer.
 import re
 from collections.abc import Iterable
 
-from searcharena.agents.corpus_tools import Chunk, CorpusTools
+from searcharena.agents.corpus_tools import Chunk, CorpusTools, subject_of
 from searcharena.corpus.words import STOP_WORDS, terms
 
 FIRST_HITS = 6
@@ -16,7 +16,6 @@ KEPT = 4
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞĀ-Ž][\w'’-]*"
 _NAME = re.compile(rf"{_CAPITALISED}(?:(?: [A-Z]\.)? (?:(?:of|the|de|van|von|da|del|di|&) )*{_CAPITALISED})*")
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"][.!?])\s+|\n+")
-_QUALIFIER = re.compile(r"\s*\([^()]*\)$")
 
 
 def heuristic(tools: CorpusTools) -> None:
@@ -62,7 +61,7 @@ def names_in(text: str) -> list[str]:
 
 
 def _subject(chunk: Chunk) -> set[str]:
-    return set(terms(_QUALIFIER.sub("", chunk.title)))
+    return set(terms(subject_of(chunk.title)))
 
 
 def _named_in(asked: set[str], hits: list[Chunk]) -> list[Chunk]:
@@ -76,7 +75,7 @@ def _named_in(asked: set[str], hits: list[Chunk]) -> list[Chunk]:
 
 
 def _mentioned(hit: Chunk, anchors: list[Chunk]) -> bool:
-    title = _QUALIFIER.sub("", hit.title)
+    title = subject_of(hit.title)
     return bool(title) and any(title in anchor.text and title not in anchor.title for anchor in anchors)
 
 
