@@ -43,6 +43,17 @@ def indexed_text(text: str) -> str:
     return " ".join([text, *map(_further_terms, short_enough), *phrases(text)])
 
 
+def with_phrases(text: str) -> str:
+    """For a build that analyzes word by word. With each word's further terms, this is `indexed_text`."""
+    text = prepared(text)
+    return " ".join([text, *map(str.lower, phrases(text))])
+
+
+def with_further_terms(word: str) -> str:
+    is_unusual = len(word) <= MAX_WORD_CHARS and _UNUSUAL_WORD.match(f" {word} ")
+    return f"{word} {_further_terms(word)}" if is_unusual else word
+
+
 def prepared(text: str) -> str:
     """Folded, and with "C++" and "C#" spelled out, since they are no mention of "C"."""
     text = fold(text)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from searcharena import Corpus
-from searcharena.retrieval.maxscore import postings
+from searcharena.retrieval.maxscore import terms
 from tests.support import ROOT, read_jsonl, write_jsonl
 
 WORDS = [f"w{n}" for n in range(300)]
@@ -38,7 +38,7 @@ def assert_same_hits(folder, queries, ks=(1, 8, 100)):
 @pytest.fixture
 def index(tmp_path, monkeypatch):
     """3,000 chunks of many lengths, in a dozen segments."""
-    monkeypatch.setattr(postings, "_SEGMENT_WORDS", 12_000)
+    monkeypatch.setattr(terms, "_MOST_CHARS", 50_000)
     rng = random.Random(0)
     rows = [{"id": str(n), "text": words(rng, rng.choice([1, 5, 20, 41, 90, 150]))} for n in range(3000)]
     return Corpus.open(rows, out=tmp_path / "index").path

@@ -4,13 +4,9 @@ Rows are cut into segments of at most 65,536. Each segment is built on its own, 
 grow with the corpus. A segment lists its terms in the order of their hashes, and a term's rows in order.
 """
 
-import hashlib
 import itertools
 import logging
 import shutil
-from array import array
-from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,13 +15,12 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from searcharena.corpus import names, words
 from searcharena.corpus.manifest import DamagedIndex, read_manifest, write_manifest
 from searcharena.corpus.store import Store
 from searcharena.errors import UsageError
+from searcharena.retrieval.maxscore.terms import Chunks
 
 SEGMENT_ROWS = 1 << 16
-_SEGMENT_WORDS = 12_000_000  # ends a segment of very long chunks early
 _K1, _B = 1.2, 0.75
 
 # tantivy keeps a chunk's length in one byte: exactly up to 40, and to four binary digits beyond.
@@ -54,10 +49,6 @@ class Postings(NamedTuple):
 
 
 _TYPES = dict(zip(Postings._fields, ["<i8", "<i8", "<i8", "<i8", "<f4", "<u2", "<u2", "<f4"], strict=True))
-
-
-def term_hash(term: str) -> int:
-    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), "little", signed=True)
 
 
 def open_postings(store: Store) -> Postings:
@@ -104,9 +95,7 @@ def _build(folder: Path, store: Store) -> None:
 
 def _write_segments(folder: Path, store: Store) -> int:
     """Writes all but the weights and their peaks, and gives the number of words."""
-    prepare = words.fold if store.format == 1 else names.indexed_text
-    analyze = words.analyzer().analyze
-    chunks = (analyze(prepare(f"{hit.title}\n{hit.text}")) for hit in map(store.hit, range(store.num_chunks)))
+    chunks = Chunks(store)
     with ExitStack() as stack:
         files = {name: stack.enter_context((folder / name).open("wb")) for name in _TYPES}
 
@@ -117,10 +106,10 @@ def _write_segments(folder: Path, store: Store) -> int:
         append(term_ends=[0], posting_ends=[0])
         first_row = terms = postings = total_words = 0
         while first_row < store.num_chunks:
-            hashes, term_numbers, lengths = _read_segment(chunks)
-            ends, rows, codes = _invert(hashes, term_numbers, lengths)
+            hashes, term_numbers, lengths = chunks.read(SEGMENT_ROWS)
+            ends, rows, codes = _invert(len(hashes), term_numbers, lengths)
             terms += len(hashes)
-            append(first_rows=[first_row], term_ends=[terms], hashes=np.sort(hashes))
+            append(first_rows=[first_row], term_ends=[terms], hashes=hashes)
             append(posting_ends=postings + ends, rows=rows, codes=codes)
             first_row += len(lengths)
             postings += len(rows)
@@ -130,30 +119,15 @@ def _write_segments(folder: Path, store: Store) -> int:
     return total_words
 
 
-def _read_segment(chunks: Iterator[list[str]]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """The hash of each distinct term, each word as the number of its term, and the length of each chunk."""
-    numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    term_numbers, lengths = array("i"), []
-    for terms in itertools.islice(chunks, SEGMENT_ROWS):
-        term_numbers.fromlist(list(map(numbers.__getitem__, terms)))
-        lengths.append(len(terms))
-        if len(term_numbers) > _SEGMENT_WORDS:
-            break
-    return np.fromiter(map(term_hash, numbers), np.int64), np.asarray(term_numbers), np.array(lengths)
-
-
-def _invert(
-    hashes: NDArray[Any], term_numbers: NDArray[Any], lengths: NDArray[Any]
-) -> tuple[NDArray[Any], ...]:
+def _invert(terms: int, term_numbers: NDArray[Any], lengths: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     """Where each term's postings end, and their rows and codes."""
-    ranks = np.argsort(np.argsort(hashes))
-    keys = ranks[term_numbers] << 16
+    keys = term_numbers.astype(np.int64) << 16
     keys |= np.repeat(np.arange(len(lengths), dtype=np.uint16), lengths)
     keys, counts = np.unique(keys, return_counts=True)
     rows = keys.astype(np.uint16)
     length_codes = (_LENGTHS.searchsorted(lengths, "right") - 1).astype(np.uint16)
     codes = np.minimum(counts, 255).astype(np.uint16) << 8 | length_codes[rows]
-    return keys.searchsorted(np.arange(1, len(hashes) + 1) << 16), rows, codes
+    return keys.searchsorted(np.arange(1, terms + 1) << 16), rows, codes
 
 
 def _write_weights(folder: Path, mean_length: float) -> None:

@@ -6,7 +6,8 @@ from searcharena.corpus.queries import Weights
 from searcharena.corpus.store import Store
 from searcharena.retrieval.bm25 import Bm25
 from searcharena.retrieval.maxscore.kernel import LAST_ROW, best_rows
-from searcharena.retrieval.maxscore.postings import open_postings, term_hash
+from searcharena.retrieval.maxscore.postings import open_postings
+from searcharena.retrieval.maxscore.terms import term_hash
 from searcharena.retrieval.retriever import Ranking
 
 _MOST_POINTS = 1 << 29  # times the greatest weight, 2.2, this fits 31 bits
