@@ -1,52 +1,95 @@
-"""Supervised training of a small model on exported samples, with TRL's SFTTrainer on the CPU."""
+"""The two stages of training, with TRL's SFTTrainer and GRPOTrainer on a CPU."""
 
 from pathlib import Path
 
 import torch
-from datasets import load_dataset
-from transformers import AutoModelForCausalLM, AutoTokenizer
-from trl import SFTConfig, SFTTrainer
+from datasets import Dataset
+from model import BF16, load_model, load_tokenizer
+from sampler import Sampler
+from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
-TEMPLATE = Path(__file__).with_name("template.jinja")
-FROZEN_LAYERS = 18
+from searcharena.hosts.trl import Arena
+
+ROLLOUTS = 4
+TASKS_A_STEP = 4
+TEMPERATURE = 0.8
+
+_ON_A_CPU = {
+    "use_cpu": True,
+    "bf16": BF16,
+    "activation_checkpointing": False,
+    "per_device_train_batch_size": 1,
+    "adam_beta2": 0.95,
+    "save_strategy": "no",
+    "report_to": "none",
+    "disable_tqdm": True,
+}
 
 
-class CpuTrainer(SFTTrainer):
+class CpuSft(SFTTrainer):
     def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
         """The same loss, with logits only where there is a label. On the CPU, TRL makes them everywhere."""
-        hidden = model.model(inputs["input_ids"], use_cache=False).last_hidden_state[:, :-1]
         labels = inputs["labels"][:, 1:]
-        logits, wanted = model.lm_head(hidden[labels >= 0]), labels[labels >= 0]
-        total = torch.nn.functional.cross_entropy(logits, wanted, reduction="sum")
+        with self.accelerator.autocast():
+            hidden = model.model(inputs["input_ids"], use_cache=False).last_hidden_state[:, :-1]
+            logits, wanted = model.lm_head(hidden[labels >= 0]), labels[labels >= 0]
+        total = torch.nn.functional.cross_entropy(logits.float(), wanted, reduction="sum")
         return total / (num_items_in_batch or len(wanted))
 
 
-def make_trainer(name: str, samples: Path, out: Path, steps: int) -> SFTTrainer:
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    tokenizer.chat_template = TEMPLATE.read_text()  # SmolLM2's own drops tools and tool calls
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
-    # No gradient passes through the lower layers, which saves two fifths of the arithmetic.
-    model.model.embed_tokens.requires_grad_(False)
-    model.model.layers[:FROZEN_LAYERS].requires_grad_(False)
+class CpuGrpo(GRPOTrainer):
+    """TRL's own tool loop, advantages and loss, with a sampler that suits a CPU."""
+
+    def _generate(self, prompts):
+        model = self.accelerator.unwrap_model(self.model)
+        self._sampler = Sampler(model, self.processing_class.eos_token_id, self.temperature)
+        return super()._generate(prompts)
+
+    def _generate_single_turn(self, prompt_ids, *_, **__):
+        return self._sampler.turns(prompt_ids), None, None
+
+    def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
+        """TRL pads each rollout to the longest of its step. The padding costs time and changes nothing."""
+        length = int(inputs["completion_mask"].sum())
+        cut = {name: inputs[name][:, :length] for name in ("completion_ids", "completion_mask", "tool_mask")}
+        return super().compute_loss(model, inputs | cut, return_outputs, num_items_in_batch)
+
+
+def sft_trainer(name: str, samples: Dataset, out: Path, steps: int, learning_rate: float) -> SFTTrainer:
     config = SFTConfig(
         output_dir=str(out),
         assistant_only_loss=True,  # with the prompt and completion columns: each turn once
         max_length=None,
         max_steps=steps,
-        per_device_train_batch_size=1,
         gradient_accumulation_steps=2,
-        learning_rate=3e-4,
+        learning_rate=learning_rate,
         warmup_steps=5,
         lr_scheduler_type="warmup_stable_decay",
-        lr_scheduler_kwargs={"num_decay_steps": min(32, steps // 2), "decay_type": "linear"},
-        adam_beta2=0.95,
-        use_cpu=True,
-        bf16=False,
-        activation_checkpointing=False,
-        logging_steps=8,
-        save_strategy="no",
-        report_to="none",
-        disable_tqdm=True,
+        lr_scheduler_kwargs={"num_decay_steps": steps // 2, "decay_type": "linear"},
+        logging_steps=10,
+        **_ON_A_CPU,
     )
-    dataset = load_dataset("parquet", data_files=str(samples), split="train", cache_dir=str(out / "cache"))
-    return CpuTrainer(model, config, train_dataset=dataset, processing_class=tokenizer)
+    return CpuSft(load_model(name), config, train_dataset=samples, processing_class=load_tokenizer(name))
+
+
+def grpo_trainer(name: str, arena: Arena, out: Path, steps: int, learning_rate: float) -> GRPOTrainer:
+    config = GRPOConfig(
+        output_dir=str(out),
+        max_steps=steps,
+        num_generations=ROLLOUTS,
+        gradient_accumulation_steps=ROLLOUTS * TASKS_A_STEP,
+        temperature=TEMPERATURE,
+        max_completion_length=2048,
+        max_tool_calling_iterations=arena.env.max_turns,
+        learning_rate=learning_rate,
+        logging_steps=1,
+        **_ON_A_CPU,
+    )
+    return CpuGrpo(
+        load_model(name),
+        reward_funcs=arena.reward,
+        args=config,
+        train_dataset=arena.train_dataset,
+        processing_class=load_tokenizer(name),
+        environment_factory=arena.environment_factory,
+    )

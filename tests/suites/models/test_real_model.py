@@ -1,7 +1,6 @@
 """The untrained SmolLM2 behind llama.cpp's server. It scores badly; whatever it writes, nothing crashes."""
 
 import json
-import runpy
 import shutil
 
 import httpx
@@ -9,17 +8,17 @@ import pytest
 from transformers import AutoTokenizer
 
 import searcharena
-from tests.support import ROOT, read_jsonl
+from tests.suites.models.llama_server import TEMPLATE, serving, to_gguf
+from tests.support import read_jsonl
 
 pytestmark = pytest.mark.skipif(not shutil.which("llama-server"), reason="llama-server is not on PATH")
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-example = runpy.run_path(str(ROOT / "examples/warmup/serve.py"))
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    with example["serving"](example["to_gguf"](MODEL, tmp_path_factory.mktemp("model") / "m.gguf")) as url:
+    with serving(to_gguf(MODEL, tmp_path_factory.mktemp("model") / "m.gguf")) as url:
         yield url
 
 
@@ -53,6 +52,6 @@ def test_the_server_reads_the_tokens_that_the_trainer_does(url):
         text = client.post("/apply-template", json=body).json()["prompt"]
         served = client.post("/tokenize", json={"content": text, "add_special": True}).json()["tokens"]
 
-    options = {"chat_template": example["TEMPLATE"].read_text(), "add_generation_prompt": True}
+    options = {"chat_template": TEMPLATE.read_text(), "add_generation_prompt": True}
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
     assert served == tokenizer.apply_chat_template(body["messages"], body["tools"], **options)["input_ids"]

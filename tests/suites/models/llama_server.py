@@ -1,4 +1,4 @@
-"""Serves a SmolLM2 model, trained or not, with llama.cpp's server and the tool-calling template."""
+"""Serves a SmolLM2 model with llama.cpp's server and the warm-up's tool-calling template."""
 
 import json
 import socket
@@ -12,7 +12,9 @@ import gguf
 import httpx
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-TEMPLATE = Path(__file__).with_name("template.jinja")
+from tests.support import ROOT
+
+TEMPLATE = ROOT / "examples/warmup/template.jinja"
 SLOTS = 4
 
 
@@ -59,12 +61,12 @@ def to_gguf(name: str, path: Path) -> Path:
 
 
 @contextmanager
-def serving(path: Path, threads: int = 1) -> Iterator[str]:
+def serving(path: Path) -> Iterator[str]:
     """Run llama-server on loopback, and give its address."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = ["llama-server", "--model", path, "--jinja", "--chat-template-file", TEMPLATE, "--offline"]
-    command += ["--host", "127.0.0.1", "--port", port, "--no-webui", "--threads", threads]
+    command += ["--host", "127.0.0.1", "--port", port, "--no-webui", "--threads", 1]
     command += ["--parallel", SLOTS, "--ctx-size", SLOTS * 8192]
     log, url = path.with_suffix(".log"), f"http://127.0.0.1:{port}/v1"
     with log.open("w") as file, subprocess.Popen(list(map(str, command)), stdout=file, stderr=file) as server:
