@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import searcharena
+from searcharena import UsageError
 from searcharena.episode import Episode
 from searcharena.grading.cost import tokens_used
 from searcharena.steps import Step, held
@@ -89,3 +90,35 @@ def test_a_prune_takes_nothing_back():
     before = episode.score().metrics["tokens"]
     episode.call("prune_chunks", {"doc_ids": found.chunk_ids})
     assert episode.score().metrics["tokens"] > before > len(found.text) / 4
+
+
+def test_repeated_thinking_tags_are_charged():
+    assert cost({"content": "<think></think>" * 41}) == 150
+
+
+@pytest.mark.parametrize(
+    ("name", "weight"), [("context-1", "exact_match_weight"), ("search-rl", "answer_reward_weight")]
+)
+def test_a_cost_that_could_charge_nothing_is_refused(name, weight):
+    with pytest.raises(UsageError, match=f"cost_weight would have no effect.*{weight}=0"):
+        searcharena.load(name, tasks="builtin:starter", cost_weight=1, **{weight: 0})
+    strict = searcharena.load(name, tasks="builtin:starter", cost_weight=1, reward="strict", **{weight: 0})
+    assert play(strict).score().terms["token_cost"] < 0
+
+    tasks, corpus = [{"question": "Who?", "gold_doc_ids": ["a"]}], [{"id": "a", "text": "Ann."}]
+    with pytest.raises(UsageError, match="cost_weight charges right answers"):
+        searcharena.load(name, tasks=tasks, corpus=corpus, cost_weight=1).prepare()
+
+
+def test_in_web_search_a_right_answer_pays_for_its_tokens_and_stays_above_a_wrong_one():
+    tasks, corpus = [{"prompt": "Which city?", "answer": ["Oslo"]}], [{"text": "It is Oslo."}]
+    env = searcharena.load("bfcl-v4-web-search", tasks=tasks, corpus=corpus, cost_weight=1)
+
+    def reward(answer, words):
+        episode = env.start(env.tasks[0])
+        episode.act({**calls(("duckduckgo_search", {"keywords": "it is"})), "content": "Hm. " * words})
+        episode.act({"content": f"Final Answer: {answer}"})
+        return episode.score().reward
+
+    assert reward("Bergen", 0) == reward("Bergen", 10_000) <= 0.3
+    assert 0.3 < reward("Oslo", 10_000) < reward("Oslo", 0) < 1

@@ -17,7 +17,7 @@ from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
 from searcharena.grading.citations import resolve
-from searcharena.grading.cost import CostConfig, with_cost
+from searcharena.grading.cost import CostConfig, check_cost_applies, with_cost
 from searcharena.grading.rewards import RewardConfig, cited, measure
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS, first_new
 from searcharena.steps import Step, Stop, held, seen, text_of
@@ -86,6 +86,11 @@ class Context1Config(CorpusEnvConfig, BootstrapConfig, HandleConfig, CostConfig)
                 f"{idle} would have no effect. The budget is token_budget with a tokenizer, "
                 "and token_budget_chars without one."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _cost_applies(self) -> Self:
+        check_cost_applies(self, "exact_match_weight")
         return self
 
 

@@ -16,7 +16,7 @@ from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake
 from searcharena.grading.citations import resolve
-from searcharena.grading.cost import CostConfig, with_cost
+from searcharena.grading.cost import CostConfig, check_cost_applies, with_cost
 from searcharena.grading.rewards import RewardConfig, cited, measure
 from searcharena.steps import Step, Stop, fold, held, seen
 from searcharena.text import without_thinking
@@ -71,6 +71,11 @@ class SearchEnvConfig(CorpusEnvConfig, HandleConfig, CostConfig):
     def _corpus_has_tasks(self) -> Self:
         if self.corpus and not self.tasks:
             raise ValueError("A corpus needs its tasks. Pass tasks too.")
+        return self
+
+    @model_validator(mode="after")
+    def _cost_applies(self) -> Self:
+        check_cost_applies(self, "answer_reward_weight")
         return self
 
 

@@ -12,6 +12,7 @@ from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
 from searcharena.grading.answers import bfcl_correct, final_answer
+from searcharena.grading.cost import with_cost
 from searcharena.grading.rewards import answer_metrics
 from searcharena.grading.subanswers import subanswers, subanswers_found
 from searcharena.legend import Legend
@@ -55,7 +56,7 @@ class WebSearch(GradedEnv):
     version = 2
     config: WebSearchConfig
     config_type = WebSearchConfig
-    reward_arguments = frozenset[str]()
+    reward_arguments = frozenset({"cost_weight"})
     limit_argument = "num_examples"
     split_argument = "hf_split"
     success_metric = "exact_match_reward"
@@ -121,14 +122,15 @@ class WebSearch(GradedEnv):
             "turns": float(episode.turns),
         }
         terms = {name: weight * metrics[name] for name, weight in WEIGHTS.items()}
-        return Score(sum(terms.values()), metrics, terms)
+        score = Score(sum(terms.values()), metrics, terms)
+        return with_cost(episode, score, "exact_match_reward", WEIGHTS["exact_match_reward"])
 
     def agents(self) -> Mapping[str, Agent]:
         return AGENTS
 
     @property
     def metric_ranges(self) -> Mapping[str, tuple[float, float | None]]:
-        return dict.fromkeys(("searches", "fetches", "tool_errors", "turns"), (0, None))
+        return dict.fromkeys(("searches", "fetches", "tool_errors", "turns", "tokens"), (0, None))
 
     @property
     def stages(self) -> tuple[Fate, ...]:

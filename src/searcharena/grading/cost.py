@@ -21,6 +21,9 @@ BYTES_PER_TOKEN = 4
 HALF_COST_TOKENS = 10_000
 """An episode of this size is charged half of `cost_weight`. No size is charged all of it."""
 
+SAMPLED_BYTES = "sampled_bytes"
+"""The key in a step's `usage` of its turn's size before parsing, where a host sees the sampled tokens."""
+
 _THINK_TAGS = re.compile(r"</?think>")
 
 
@@ -34,12 +37,26 @@ class CostConfig(Config):
     )
 
 
+def check_cost_applies(config: Any, answer_weight: str) -> None:
+    """For a config's validator. `answer_weight` names what the default reward pays for a right answer."""
+    if config.cost_weight and config.reward == "default" and not getattr(config, answer_weight):
+        raise ValueError(
+            f"cost_weight would have no effect: it charges solved episodes, and with {answer_weight}=0 the "
+            f"default reward counts none as solved. Raise {answer_weight}, or use reward='strict'."
+        )
+
+
 def tokens_used(steps: Sequence[Step]) -> float:
     """All that the model wrote and all that it was shown in return."""
-    texts = [step.text for step in steps]
+    total = 0
     for step in steps:
-        texts.extend(_written(step.message or {}))
-    return sum(len(text.encode(errors="replace")) for text in texts) / BYTES_PER_TOKEN
+        parsed = sum(map(byte_length, _written(step.message or {})))
+        total += max(parsed, step.usage.get(SAMPLED_BYTES, 0)) + byte_length(step.text)
+    return total / BYTES_PER_TOKEN
+
+
+def byte_length(text: str) -> int:
+    return len(text.encode(errors="replace"))
 
 
 def with_cost(episode: Episode, score: Score, default_term: str = "", default_weight: float = 0.0) -> Score:
@@ -52,13 +69,14 @@ def with_cost(episode: Episode, score: Score, default_term: str = "", default_we
     weight = episode.env.config.cost_weight
     if not weight:
         return score
-    if "f_beta" in score.terms:
-        most = episode.env.reward_range[1]
-        solved, most_unsolved = score.terms[default_term] > 0, most - default_weight
-    else:
+    is_strict_or_outcome = score.terms.keys() <= {"evidence", "answer"}
+    if is_strict_or_outcome:
         most = 1.0
         solved = score.terms["answer"] > 0
         most_unsolved = STRICT_EVIDENCE_WEIGHT if "evidence" in score.terms else 0.0
+    else:
+        most = episode.env.reward_range[1]
+        solved, most_unsolved = score.terms[default_term] > 0, most - default_weight
 
     tokens = tokens_used(episode.steps)
     metrics = {**score.metrics, "tokens": tokens}
@@ -74,17 +92,20 @@ def _written(message: Message) -> Iterator[str]:
     """A turn's texts, without what servers add or drop as they parse it."""
     reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
     for text in (str(reasoning), text_of(message)):
-        yield from (part.strip() for part in _THINK_TAGS.split(text))
+        yield from (part.strip() for part in _THINK_TAGS.split(text, maxsplit=2))
     for call in message.get("tool_calls") or ():
         function = call.get("function") or {}
         yield str(function.get("name") or "")
-        yield _compact(function.get("arguments"))
+        yield _respelled(function.get("arguments"))
 
 
-def _compact(arguments: Any) -> str:
-    """JSON in one spelling. Repeated keys are kept, or text could be hidden under the first of them."""
+def _respelled(arguments: Any) -> str:
+    """JSON in one spelling. Repeated keys are kept, or text could be hidden under the first of them.
+
+    It is no shorter than the way chat templates write it, so a plain call costs the same in every host.
+    """
     try:
         text = arguments if isinstance(arguments, str) else json.dumps(arguments, default=str)
-        return json.dumps(json.loads(text, object_pairs_hook=list), ensure_ascii=False, separators=(",", ":"))
+        return json.dumps(json.loads(text, object_pairs_hook=list), ensure_ascii=False)
     except (ValueError, RecursionError):
         return arguments if isinstance(arguments, str) else ""

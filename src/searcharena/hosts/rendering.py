@@ -1,5 +1,6 @@
 """Messages to tokens and back, over a renderer of the `renderers` library."""
 
+import bisect
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -11,10 +12,12 @@ from pydantic import TypeAdapter, ValidationError
 from searcharena.config import explain
 from searcharena.env import Env
 from searcharena.errors import UsageError, require
+from searcharena.grading.cost import byte_length
 from searcharena.json_values import storable
 from searcharena.steps import Message, text_of
 from searcharena.text import encodable
 
+_THINKING_FRAME = len("<think>\n\n</think>\n\n")
 _NAME = re.compile(r'"name"\s*:\s*"([\w.-]+)"')
 
 
@@ -42,7 +45,7 @@ class Rendering:
                 'every episode would earn 0. Name its family as the renderer, such as "qwen3".'
             )
         self._tokenizer, self._renderer, self._tools = tokenizer, renderer, env.tools or None
-        self._closing_tags = env.dialect.stop_strings
+        self._dialect, self._closing_tags = env.dialect, env.dialect.stop_strings
         self.stop_ids: list[int] = list(renderer.get_stop_token_ids())
 
     @property
@@ -59,17 +62,29 @@ class Rendering:
         """How many sampled tokens make up the turn. What follows a closing tag is no part of it."""
         if not self._closes(ids):
             return len(ids)
-        return next(length for length in range(1, len(ids) + 1) if self._closes(ids[:length]))
+        return bisect.bisect_left(range(len(ids)), True, key=lambda length: self._closes(ids[:length]))
 
-    def is_whole(self, ids: list[int]) -> bool:
-        return ids[-1] in self.stop_ids or self._closes(ids)
+    def is_unfinished(self, ids: list[int], at_limit: bool) -> bool:
+        """No stop string is left out of sampled tokens, so a tag that is open in them was never closed."""
+        if self._closes(ids):
+            return False
+        if at_limit and ids[-1] not in self.stop_ids:
+            return True
+        text = self._text(ids)
+        as_if_whole, _ = self._dialect.read({"content": text}, truncated=False)
+        return text_of(as_if_whole) != text
+
+    def sampled_bytes(self, ids: list[int], calls: int) -> int:
+        """The size of a turn, whatever a parser kept of it, less the markup that any such turn needs."""
+        call_frames = self._empty_turn_bytes(calls) - self._empty_turn_bytes(0) if calls else 0
+        return max(byte_length(self._text(ids)) - call_frames - _THINKING_FRAME, 0)
 
     def read(self, prompt: list[int], ids: list[int]) -> Message:
         """A sampled turn as an assistant message. A broken call stays a call, and so gets an error."""
         if self._tools:
             with suppress(ValueError, RecursionError):  # the model wrote JSON that Python won't parse
                 return self._read_calls(prompt, ids)
-        return {"role": "assistant", "content": self._decode(ids[:-1] if ids[-1] in self.stop_ids else ids)}
+        return {"role": "assistant", "content": self._text(ids)}
 
     def extend(
         self, prompt: list[int], ids: list[int], messages: Sequence[Message], results: int
@@ -108,7 +123,7 @@ class Rendering:
         return message
 
     def _among(self, calls: Sequence[Any], ids: list[int]) -> str:
-        """The text between and after the calls. Parsers drop it, and it would then cost the model nothing."""
+        """The text between and after the calls. Parsers drop it, so a prune would take it away."""
         spans = [call.token_span for call in calls]
         if not spans or None in spans:
             return ""
@@ -116,6 +131,14 @@ class Rendering:
         added = self._tokenizer.added_tokens_decoder
         between = [token for end, start in zip(ends, starts, strict=True) for token in ids[end:start]]
         return self._decode([token for token in between if token not in added]).strip()
+
+    def _empty_turn_bytes(self, calls: int) -> int:
+        call = {"id": "call_0", "type": "function", "function": {"name": "f", "arguments": {}}}
+        turn = {"role": "assistant", "content": "", **({"tool_calls": [call] * calls} if calls else {})}
+        return byte_length(self._decode(self._renderer.render_ids([{"role": "user", "content": "?"}, turn])))
+
+    def _text(self, ids: list[int]) -> str:
+        return self._decode(ids[:-1] if ids[-1] in self.stop_ids else ids)
 
     def _closes(self, ids: list[int]) -> bool:
         text = self._decode(ids) if self._closing_tags else ""

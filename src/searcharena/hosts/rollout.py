@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from searcharena.episode import Episode, Score
 from searcharena.errors import Fault, PromptTooLong, UsageError
+from searcharena.grading.cost import SAMPLED_BYTES
 from searcharena.hosts.common import off_loop
 from searcharena.hosts.rendering import Rendering
 from searcharena.steps import Stop
@@ -71,7 +72,7 @@ class TokenRollout:
             return {"fault": 1.0}
         overflowed = self.episode.stop is Stop.CONTEXT_LIMIT
         shape = {"sequences": float(len(self.sequences)), "context_limit": float(overflowed)}
-        return {"fault": 0.0, **shape, **self.score.metrics}
+        return {"fault": 0.0, "reward": self.score.reward, **shape, **self.score.metrics}
 
     async def run(self, sample: Sampler) -> "TokenRollout":
         while self.prompt is not None:
@@ -99,9 +100,10 @@ class TokenRollout:
         self._record(prompt, Sampled(ids, turn.logprobs and turn.logprobs[:length]))
         before = episode.messages()
         cut_off = length >= self._max_turn_tokens if turn.cut_off is None else turn.cut_off
-        truncated = cut_off and not rendering.is_whole(ids)
+        message = rendering.read(prompt, ids)
+        usage = {SAMPLED_BYTES: rendering.sampled_bytes(ids, len(message.get("tool_calls", ())))}
         try:
-            await off_loop(episode.act, rendering.read(prompt, ids), truncated=truncated)
+            await off_loop(episode.act, message, truncated=rendering.is_unfinished(ids, cut_off), usage=usage)
         except Fault as fault:
             self._stop_for(fault)
             return

@@ -62,12 +62,15 @@ class Group(rl.EnvGroupBuilder):
     async def compute_group_rewards(
         self, trajectory_group: list[Any], env_group: Sequence[Env]
     ) -> list[tuple[float, dict[str, float]]]:
-        """The cookbook needs a number for every rollout. A fault gets the others' mean, so no advantage."""
+        """The cookbook needs a number for every rollout. A fault gets the others' mean, so no advantage.
+
+        Evaluation keeps a group of faults, so that they are counted. The metric `reward` leaves them out.
+        """
         rollouts = [env.rollout for env in env_group]
         earned = [rollout.score.reward for rollout in rollouts if rollout.score]
-        if not earned:
+        if not earned and self.split == "train":
             raise AllTrajectoriesFailedError("Every rollout of a group ended in a fault.")
-        return [(r.score.reward if r.score else fmean(earned), r.metrics) for r in rollouts]
+        return [(r.score.reward if r.score else fmean(earned or [0.0]), r.metrics) for r in rollouts]
 
     def logging_tags(self) -> list[str]:
         return [self.training.env]

@@ -1,6 +1,7 @@
 """What verl, TRL's asynchronous trainer and Tinker share: their settings, and the task for each row."""
 
 import json
+import logging
 import os
 import random
 import threading
@@ -16,12 +17,14 @@ from searcharena.errors import UsageError
 from searcharena.hosts.common import first_step, load_splits
 from searcharena.hosts.rendering import Rendering, make_renderer
 from searcharena.hosts.rollout import TokenRollout
-from searcharena.steps import Message
+from searcharena.steps import Message, text_of
 from searcharena.task import Task
 
 __all__ = ["Training"]
 
 _loading = threading.Lock()
+
+log = logging.getLogger(__name__)
 
 
 class Training(Config):
@@ -87,12 +90,32 @@ class Training(Config):
         )
 
     def check(self, tokenizer: Any) -> None:
-        """Refuse now what would otherwise fail every rollout."""
-        if self.rollout(self.start("train", 0, 0), tokenizer).prompt is None:
+        """Refuse now what would otherwise fail every rollout, and warn of limits that disagree."""
+        episode = self.start("train", 0, 0)
+        prompt = self.rollout(episode, tokenizer).prompt
+        if prompt is None:
             raise UsageError(f"The first prompt and a turn don't fit in {self.max_length} tokens.")
+        room = self.max_length - self.max_turn_tokens - len(prompt)
+        budget = _budget_tokens(episode, tokenizer)
+        if budget > room:
+            log.warning(
+                "The environment's context holds about %d tokens, but max_length leaves room for %d. An "
+                "episode can end as context_limit while the model is told that it has room. Raise "
+                "max_length, or make the context smaller.",
+                *(budget, room),
+            )
 
     def _draws(self, split: str) -> bool:
         return split == "train" and self.splits[split].curriculum.draws_tasks
+
+
+def _budget_tokens(episode: Episode, tokenizer: Any) -> int:
+    """The environment's bounded context in the model's tokens, at the rate that the opening text shows."""
+    budget, count = episode.env.budget, getattr(episode.env, "count", None)
+    if not budget or not count:
+        return 0
+    text = "\n".join(map(text_of, episode.messages()))
+    return int(budget * len(tokenizer.encode(text, add_special_tokens=False)) / max(count(text), 1))
 
 
 @cache

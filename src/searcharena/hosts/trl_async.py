@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from typing import Any
 
 from aiohttp import ClientResponseError
@@ -109,3 +110,8 @@ def _cut(record: TurnRecord, length: int) -> TurnRecord:
 
 class ArenaTrainer(AsyncGRPOTrainer):
     loop_cls = ArenaLoop
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if not find_spec("kernels"):  # TRL imports it only at the first forward pass
+            raise UsageError('AsyncGRPOTrainer needs the kernels package. Run: pip install "trl[kernels]".')
+        super().__init__(*args, **kwargs)

@@ -1,83 +1,77 @@
-"""Episodes of tags inside TRL, played token by token: all turns and results continue one assistant message.
+"""Episodes of tags inside TRL's GRPOTrainer: a batch of `TokenRollout`s, which take their turns together."""
 
-That is how Search-R1 trains. The model's own token ids are kept as they were sampled, and the results are
-masked out of the loss.
-"""
-
-import bisect
+import asyncio
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from searcharena.episode import Episode
-from searcharena.errors import Fault
-from searcharena.steps import Message, text_of
+from searcharena.hosts.rendering import Rendering
+from searcharena.hosts.rollout import Sampled, TokenRollout, TokenSequence
+from searcharena.steps import Message
 
-PLAYED_AT_ONCE = 16
-
-
-@dataclass
-class _Completion:
-    episode: Episode
-    prompt: list[int]
-    ids: list[int] = field(default_factory=list)
-    logprobs: list[float] = field(default_factory=list)
-    mask: list[int] = field(default_factory=list)
-    """1 for a token that the model wrote."""
-
-    def add_given(self, ids: Sequence[int]) -> None:
-        self.ids += ids
-        self.logprobs += [0.0] * len(ids)
-        self.mask += [0] * len(ids)
+_TURN = "TEXT-OF-A-TURN"
 
 
-def roll_out(episodes: Sequence[Episode], prompts: Sequence[list[Message]], trainer: Any) -> dict[str, Any]:
+class _TrainersTemplate:
+    """A renderer over the trainer's chat template. It only appends, since TRL takes one row an episode."""
+
+    def __init__(self, trainer: Any, tokenizer: Any) -> None:
+        self._trainer, self._tokenizer = trainer, tokenizer
+
+    def get_stop_token_ids(self) -> list[int]:
+        # Earlier versions of TRL stop only at the tokenizer's.
+        return list(getattr(self._trainer, "eos_token_ids", [self._tokenizer.eos_token_id]))
+
+    def render_ids(self, messages: list[Message], **_: Any) -> list[int]:
+        (ids,), _images, _fields = self._trainer._tokenize_prompts([messages])
+        return list(ids)
+
+    def bridge_to_next_turn(self, prompt: list[int], ids: list[int], new: list[Message], **_: Any) -> Any:
+        """After a turn that ended its message, `new` follows as the template would write it."""
+        earlier = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _TURN}]
+        text = self._tokenizer.decode(self.render_ids([*earlier, *new])).partition(_TURN)[2]
+        text = text.removeprefix(self._tokenizer.decode(ids[-1:]))
+        return SimpleNamespace(
+            token_ids=prompt + ids + self._tokenizer.encode(text, add_special_tokens=False)
+        )
+
+
+def roll_out(episodes: Sequence[Episode], trainer: Any) -> dict[str, Any]:
     """Plays `episodes` to their ends, and returns what TRL asks of a `rollout_func`."""
     tokenizer = getattr(trainer.processing_class, "tokenizer", trainer.processing_class)
-    prompt_ids, _, _ = trainer._tokenize_prompts(prompts)
-    completions = [_Completion(episode, list(ids)) for episode, ids in zip(episodes, prompt_ids, strict=True)]
+    rendering = Rendering(episodes[0].env, tokenizer, _TrainersTemplate(trainer, tokenizer))
+    limit = trainer.max_completion_length or sys.maxsize // 2
+    rollouts = [TokenRollout(e, rendering, max_turn_tokens=limit, max_length=sys.maxsize) for e in episodes]
+    prompts = [rollout.prompt or [] for rollout in rollouts]
     has_logprobs = False
-    with ThreadPoolExecutor(PLAYED_AT_ONCE if episodes[0].env.waits_on_io else 1) as threads:
-        while playing := [completion for completion in completions if not completion.episode.done]:
+    with ThreadPoolExecutor(1) as thread:  # in a notebook, this thread already runs an event loop
+        while playing := [rollout for rollout in rollouts if rollout.prompt is not None]:
             # The trainer's own sampler, with or without vLLM, as its tool loop calls it.
-            ids, logprobs, *_ = trainer._generate_single_turn(
-                [c.prompt + c.ids for c in playing], None, {}, 1
-            )
+            ids, logprobs, *_ = trainer._generate_single_turn([r.prompt for r in playing], None, {}, 1)
             has_logprobs = logprobs is not None
-            turns = zip(playing, ids, logprobs or [()] * len(ids), strict=True)
-            texts = [_add_turn(*turn, tokenizer) for turn in turns]
-            results = list(threads.map(_act, [completion.episode for completion in playing], texts))
-            for completion, result in zip(playing, results, strict=True):
-                completion.add_given(tokenizer.encode(result, add_special_tokens=False) if result else [])
-    for completion in completions:  # TRL takes a completion with no such token for one that was cut off
-        completion.add_given([tokenizer.eos_token_id])
+            turns = list(map(Sampled, ids, logprobs or [None] * len(ids)))
+            thread.submit(asyncio.run, _take_together(playing, turns)).result()
+
+    rows = [_completion(*pair, tokenizer.eos_token_id) for pair in zip(rollouts, prompts, strict=True)]
     return {
-        "prompt_ids": [completion.prompt for completion in completions],
-        "completion_ids": [completion.ids for completion in completions],
-        "logprobs": [completion.logprobs for completion in completions] if has_logprobs else None,
-        "env_mask": [completion.mask for completion in completions],
+        "prompt_ids": prompts,
+        "completion_ids": [row.ids for row in rows],
+        "logprobs": [row.logprobs for row in rows] if has_logprobs else None,
+        "env_mask": [row.mask for row in rows],
     }
 
 
-def _add_turn(completion: _Completion, ids: Sequence[int], logprobs: Sequence[float], tokenizer: Any) -> str:
-    """Keeps the tokens up to the end of the turn's action, and returns their text."""
-    decode = partial(tokenizer.decode, skip_special_tokens=True)
-    message, _ = completion.episode.env.dialect.read({"content": decode(ids)}, truncated=True)
-    text = text_of(message)
-    count = bisect.bisect_left(range(len(ids)), True, key=lambda end: decode(ids[:end]).startswith(text))
-    completion.ids += ids[:count]
-    completion.logprobs += logprobs[:count]
-    completion.mask += [1] * count
-    return text
+async def _take_together(rollouts: Sequence[TokenRollout], turns: Sequence[Sampled]) -> None:
+    await asyncio.gather(*map(TokenRollout.take, rollouts, turns))
 
 
-def _act(episode: Episode, text: str) -> str:
-    """What follows the turn. No stop string was left out here, so an open tag must not count as closed."""
-    is_open = episode.env.dialect.read({"content": text}, truncated=False)[0]["content"] != text
-    with suppress(Fault):  # it is in the log, and scoring raises it again
-        (step,) = episode.act({"content": text}, truncated=is_open)
-        return "" if episode.done else step.text
-    return ""
+def _completion(rollout: TokenRollout, prompt: list[int], eos_id: int) -> TokenSequence:
+    """What follows the first prompt. After a fault, none of it is in the loss."""
+    (whole,) = rollout.sequences or [TokenSequence()]
+    row = TokenSequence(whole.ids[len(prompt) :], whole.mask[len(prompt) :], whole.logprobs[len(prompt) :])
+    if row.ids[-1:] != [eos_id]:  # TRL takes a completion with no such token for one that was cut off
+        row.add([*row.ids, eos_id], Sampled([]))
+    return row

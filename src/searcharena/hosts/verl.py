@@ -1,10 +1,10 @@
-"""verl's v1 trainer: a data set, an agent loop, and a sampler that logs the metrics of training episodes.
+"""verl's v1 trainer: a data set, an agent loop, and a sampler for metrics and faults.
 
 The settings of `Training` stand under `data.searcharena`. verl's workers import this module for the data set,
 which registers the loop.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import fmean
 from typing import Any
 from uuid import uuid4
@@ -15,7 +15,7 @@ from omegaconf import OmegaConf
 from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopMetrics, AgentLoopOutput, register
 from verl.trainer.ppo.v1.replay_buffer import ReplayBuffer
 
-from searcharena.errors import UsageError
+from searcharena.errors import Fault, UsageError
 from searcharena.hosts.common import off_loop
 from searcharena.hosts.rollout import Sampled
 from searcharena.hosts.training import Training
@@ -32,11 +32,24 @@ def _training(data_config: Any) -> Training:
     return Training.parse(settings)
 
 
+def _check_trainer(training: Training, data_config: Any) -> None:
+    """verl only logs an agent loop's errors, so the data set looks at the config around its own part."""
+    if not OmegaConf.select(data_config, "..trainer.use_v1"):
+        raise UsageError("An episode that prunes is several samples, which needs trainer.use_v1=true.")
+    served = OmegaConf.select(data_config, "..actor_rollout_ref.rollout.max_model_len")
+    if served and training.max_length > served:
+        raise UsageError(
+            f"data.searcharena.max_length, {training.max_length}, is more than the rollout's max_model_len, "
+            f"{served}."
+        )
+
+
 class Tasks(torch.utils.data.Dataset):
     """`data.train_files` and `data.val_files` name a split: `train` or `eval`. Rows hold no labels."""
 
     def __init__(self, data_files: str, tokenizer: Any, config: Any, max_samples: int = -1, **_: Any) -> None:
         self._training, self._split = _training(config), str(data_files)
+        _check_trainer(self._training, config)
         self._training.check(tokenizer)
         positions = self._training.order(self._split)
         self._positions = positions[:max_samples] if max_samples > 0 else positions
@@ -61,11 +74,7 @@ class Tasks(torch.utils.data.Dataset):
 class AgentLoop(AgentLoopBase):
     async def run(self, sampling_params: dict[str, Any], **row: Any) -> list[AgentLoopOutput]:
         """An output for each sequence, and none for a fault, which verl then leaves out of its group."""
-        if not self.config.trainer.use_v1:
-            raise UsageError("An episode that prunes is several samples, which needs trainer.use_v1=true.")
         training, request_id = _training(self.data_config), uuid4().hex
-        if training.max_length > (self.rollout_config.max_model_len or training.max_length):
-            raise UsageError("data.searcharena.max_length is more than the rollout's max_model_len.")
         step = int(row["global_steps"])
         versions: list[int | None] = []
 
@@ -85,11 +94,14 @@ class AgentLoop(AgentLoopBase):
             return []
 
         known = [version for version in versions if version is not None] or [step]
+        metrics = rollout.metrics
+        reward = metrics.pop("reward")  # verl's validation has its own list of this name, and would add to it
         outputs = []
         for sequence in rollout.sequences:
             first = sequence.mask.index(1)
             extra_fields = {
-                "reward_extra_info": rollout.metrics,
+                "reward_extra_info": metrics,
+                "episode_reward": reward,
                 "group_size": self.rollout_config.n,
                 "min_global_steps": min(known),
                 "max_global_steps": max(known),
@@ -99,7 +111,7 @@ class AgentLoop(AgentLoopBase):
                 response_ids=sequence.ids[first:],
                 response_mask=sequence.mask[first:],
                 response_logprobs=sequence.logprobs[first:] if sampling_params.get("logprobs") else None,
-                reward_score=rollout.score.reward,
+                reward_score=reward,
                 num_turns=len(rollout.turn_lengths),
                 metrics=AgentLoopMetrics(),
                 extra_fields=extra_fields,
@@ -109,7 +121,15 @@ class AgentLoop(AgentLoopBase):
 
 
 class MetricsSampler(ReplayBuffer):
-    """verl logs an environment's metrics only at validation. This adds them to each training step."""
+    """Logs the metrics of training episodes, and keeps the only survivor of a group out of the batch."""
+
+    def __init__(self, trainer_mode: str, **settings: Any) -> None:
+        if trainer_mode != "sync":
+            raise UsageError(
+                f"MetricsSampler would replace the replay buffer that trainer_mode={trainer_mode} needs. "
+                "Use trainer_mode=sync, or remove trainer.v1.sampler.custom_sampler."
+            )
+        super().__init__(trainer_mode, **settings)
 
     def sample(self, global_steps: int, partition_id: str, batch_size: int) -> tuple[Any, dict[str, Any]]:
         batch, logged = super().sample(global_steps, partition_id, batch_size)
@@ -120,8 +140,32 @@ class MetricsSampler(ReplayBuffer):
         episodes = [getattr(fields, "data", fields) for fields in stored["extra_fields"]]
         values = defaultdict(list)
         for fields in episodes:
-            for name, value in fields["reward_extra_info"].items():
+            for name, value in {"reward": fields["episode_reward"], **fields["reward_extra_info"]}.items():
                 values[name].append(value)
         means = {name: fmean(numbers) for name, numbers in values.items()}
-        means["fault"] = 1 - len(episodes) / (batch_size * episodes[0]["group_size"])
+        group_size = episodes[0]["group_size"]
+        means["fault"] = 1 - len(episodes) / (batch_size * group_size)
+        if group_size > 1:
+            batch = _without_lone_survivors(batch, Counter(map(_group, firsts)))
         return batch, {**logged, **{f"env/{name}": mean for name, mean in means.items()}}
+
+
+def _without_lone_survivors(batch: Any, episodes_by_group: Counter[str]) -> Any:
+    """verl gives a group of one no baseline, so the others' faults would make its reward an advantage."""
+    tags = dict(zip(batch.keys, batch.tags, strict=True))
+    lone = [key for key in tags if episodes_by_group[_group(key)] == 1]
+    if not lone:
+        return batch
+    if len(lone) == len(tags):
+        raise Fault("Faults left no group of this step with two rollouts, so there is nothing to train on.")
+    transfer_queue.kv_clear(keys=lone, partition_id=batch.partition_id)
+    for key in lone:
+        del tags[key]
+    return transfer_queue.KVBatchMeta(
+        partition_id=batch.partition_id, keys=list(tags), tags=list(tags.values())
+    )
+
+
+def _group(key: str) -> str:
+    """A key is GROUP_ROLLOUT_SEQUENCE."""
+    return key.rsplit("_", 2)[0]

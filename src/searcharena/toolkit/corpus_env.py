@@ -53,6 +53,11 @@ class CorpusEnv(RetrievalEnv):
                 f"reward='strict' pays for cited evidence, and the task {task.id!r} has no evidence labels "
                 "for this corpus. Use reward='outcome', or give each task its sources."
             )
+        if getattr(self.config, "cost_weight", 0) and self.config.reward == "default" and not task.answers:
+            raise UsageError(
+                f"With the default reward, cost_weight charges right answers, and the task {task.id!r} has "
+                "none. Use reward='strict', under which citing every fact solves it."
+            )
 
     def solved(self, episode: Episode, score: Score) -> bool:
         if episode.task.answers:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from searcharena.config import with_synonyms
+from searcharena.grading.cost import CostConfig
 from searcharena.references import OrData
 from searcharena.tasks.corpora import CorpusConfig
 from searcharena.toolkit.graded import GraderConfig
@@ -21,7 +22,7 @@ HUB_ID = "arcee-ai/bfcl_v4_web_search"
 BUILTIN = "builtin:web"
 
 
-class WebSearchConfig(CorpusConfig, GraderConfig):
+class WebSearchConfig(CorpusConfig, GraderConfig, CostConfig):
     tasks: Annotated[str | None, OrData] = Field(
         None,
         description="A hub id, a file, a folder or `builtin:NAME`. In Python, also a list of rows. The "

@@ -1,5 +1,6 @@
 """`search-r1` in the real GRPOTrainer, where results continue the assistant's text."""
 
+import asyncio
 from functools import partial
 
 import pytest
@@ -7,6 +8,8 @@ import torch
 from trl import GRPOTrainer
 
 from searcharena import UsageError
+from searcharena.envs.search_r1 import CORRECTION
+from searcharena.errors import Fault
 from searcharena.hosts.trl import load
 from tests.hosts import parity
 from tests.suites.models.test_grpo import tiny, trainer_for  # noqa: F401
@@ -43,6 +46,40 @@ def test_the_same_scores_as_our_own_runner_and_results_are_masked(tiny, model_se
     assert result.startswith('\n\n<information>Doc 1(Title: "')
     assert tokenizer.decode(ids[real]) == search + result + answer + "<|im_end|>"
     assert tokenizer.decode(ids[real & batch["tool_mask"][0].bool()]) == search + answer
+
+
+def test_an_open_tag_earns_nothing_and_a_fault_is_not_trained_on_even_in_a_notebook(tiny, tmp_path):  # noqa: F811
+    tasks, tokenizer = [{"question": "Which tool?", "answer": "right"}], tiny[1]
+
+    def grader(question, accepted, answer):
+        if answer == "banana":
+            raise Fault("The grader is down.")
+        return answer in accepted
+
+    arena = load("search-r1", tasks=tasks, corpus=[{"text": "A page."}], max_turns=2, grader=grader)
+    unclosed = "<answer>right<|im_end|>"
+    turns = iter([[unclosed, "<answer>right</answer>", "<answer>banana</answer>"], [unclosed]])
+
+    class Scripted(GRPOTrainer):
+        def _generate_single_turn(self, *args):
+            return list(map(tokenizer.encode, next(turns))), None, None
+
+    kind = partial(Scripted, rollout_func=arena.rollout_func)
+    trainer = trainer_for(
+        arena, tiny[0], tmp_path, kind, **{**BATCH, "num_generations": 3}, scale_rewards="none"
+    )
+
+    async def in_a_cell():
+        return trainer._generate_and_score_completions([arena.train_dataset[0]] * 3)
+
+    batch = asyncio.run(in_a_cell())
+    assert batch["advantages"].tolist() == [-0.5, 0.5, 0]
+    ids, real = batch["completion_ids"], batch["completion_mask"].bool()
+    trained = real & batch["tool_mask"].bool()
+    between = f"\n<|im_start|>user\n{CORRECTION}<|im_end|>\n<|im_start|>assistant\n"
+    assert tokenizer.decode(ids[0][real[0]]) == unclosed + between + unclosed
+    assert tokenizer.decode(ids[0][trained[0]]) == unclosed * 2
+    assert not trained[2].any()
 
 
 def test_sampled_answers_earn_rewards_and_move_the_model(tiny, tmp_path):  # noqa: F811

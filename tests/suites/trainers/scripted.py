@@ -107,24 +107,37 @@ def reference(name="context-1"):
         return parity.reference(name, server, Path(folder))
 
 
+def shared(score):
+    """Without the metrics that only a rollout has."""
+    return {
+        name: value for name, value in score.items() if name not in ("fault", "sequences", "context_limit")
+    }
+
+
 def assert_as_the_runner(scores, name="context-1"):
-    """`scores` are the rewards and metrics by task id. Those that only a rollout has are set aside."""
-    own = ("fault", "sequences", "context_limit")
-    shared = {task: {k: v for k, v in score.items() if k not in own} for task, score in scores.items()}
-    parity.assert_same(shared, reference(name))
+    """`scores` are the rewards and metrics by task id."""
+    parity.assert_same({task: shared(score) for task, score in scores.items()}, reference(name))
+
+
+SMALL_WORLD = "builtin:email?documents=300&tasks=12"
+
+
+def solved_by_the_oracle(name, arguments):
+    """Under a recipe's own arguments, on a smaller world of the same kind."""
+    assert arguments["reward"] == "strict"
+    kept = {key: value for key, value in arguments.items() if not key.startswith("eval_")}
+    env = searcharena.load(name, **{**kept, "tasks": SMALL_WORLD})
+    episodes = [env.start(task) for task in env.tasks]
+    for episode in episodes:
+        env.agents()["oracle"](episode)
+        assert episode.score().reward == 1
+    assert any(episode.task.difficulty == "hard" for episode in episodes)
+    return episodes
 
 
 def assert_the_oracle_finishes(training, tokenizer):
-    """Under a recipe's own limits, on a smaller world of the same kind."""
-    assert training.arguments["reward"] == "strict"
-    kept = {name: value for name, value in training.arguments.items() if not name.startswith("eval_")}
-    env = searcharena.load(training.env, **{**kept, "tasks": "builtin:email?documents=300&tasks=12"})
-    for task in env.tasks:
-        episode = env.start(task)
+    for episode in solved_by_the_oracle(training.env, training.arguments):
         rendering = training.rollout(episode, tokenizer).rendering
-        env.agents()["oracle"](episode)
-        assert episode.score().reward == 1
         for messages, turns in episode.segments():
-            assert (
-                len(rendering.prompt(messages[: turns[-1]])) + training.max_turn_tokens <= training.max_length
-            )
+            prompt = rendering.prompt(messages[: turns[-1]])
+            assert len(prompt) + training.max_turn_tokens <= training.max_length

@@ -7,6 +7,7 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, DynamicCache
 
+import searcharena
 from searcharena.errors import Fault, PromptTooLong, UsageError
 from searcharena.hosts.rollout import Sampled
 from searcharena.hosts.training import Training
@@ -110,15 +111,15 @@ def test_a_real_models_log_probabilities_come_back_from_the_sequences(tokenizer)
     assert [pruned in tokenizer.decode(sequence.ids) for sequence in rollout.sequences] == [True, False]
 
 
-@pytest.mark.parametrize("name", ["context-1", "search-rl", "bfcl-v4-web-search"])
+@pytest.mark.parametrize("name", ["context-1", "search-rl", "bfcl-v4-web-search", "graphwalks"])
 def test_the_runners_scores_in_a_sequence_for_each_segment(name, tokenizer):
     scores = {}
     for position in range(6):
         model = scripted.TokenModel(tokenizer, parity.Model(name))
-        rollout = play(tokenizer, model, position, env=name, arguments=parity.CASES[name], max_length=10**5)
+        rollout = play(tokenizer, model, position, env=name, arguments=parity.CASES[name], max_length=10**6)
         model.assert_trained_once(triples(rollout))
         assert len(rollout.sequences) == len(rollout.episode.segments())
-        scores[rollout.episode.task.id] = {"reward": rollout.score.reward, **rollout.metrics}
+        scores[rollout.episode.task.id] = rollout.metrics
     scripted.assert_as_the_runner(scores, name)
 
 
@@ -173,6 +174,24 @@ def test_in_the_tag_dialect_a_turn_without_an_action_is_corrected(tokenizer):
     assert rollout.score.reward == 1
 
 
+@pytest.mark.parametrize("ending", ["<|im_end|>", "</answer<|im_end|>", " </search><|im_end|>"])
+def test_a_tag_that_the_model_left_open_earns_nothing(ending, tokenizer):
+    rollout = play_tags(tokenizer, *[f"<answer>2012{ending}"] * 3)
+    assert (rollout.score.reward, rollout.metrics["mistakes"]) == (0, 3)
+
+
+def test_the_runners_scores_in_the_tag_dialect(tokenizer, model_server, tmp_path):
+    expected, scores = (
+        parity.reference("search-r1", model_server(parity.writes_tags()), tmp_path, parity.TAGS),
+        {},
+    )
+    for way, task in enumerate(searcharena.load("search-r1", **parity.TAGS).tasks):
+        sample = writing(tokenizer, *(f"{turn['content']}<|im_end|>" for turn in parity.tag_turns(way, task)))
+        rollout = play(tokenizer, sample, way, env="search-r1", arguments=parity.TAGS, renderer=None)
+        scores[task.id] = scripted.shared(rollout.metrics)
+    parity.assert_same_with_tags(scores, expected)
+
+
 def test_whatever_the_model_writes_is_scored_and_survives_a_prune(tokenizer):
     pieces = [
         "<tool_call>",
@@ -225,6 +244,61 @@ def test_text_after_a_call_is_charged(tokenizer):
         for after in ("", "word" * 100)
     )
     assert wordy.metrics["tokens"] == brief.metrics["tokens"] + 100
+
+
+SUBMIT = '<tool_call>\n{%s"name": "submit_answer", "arguments": {%s"answer": "2012"}}\n</tool_call>'
+
+
+@pytest.mark.parametrize(
+    ("turn", "filler"),
+    [
+        (SUBMIT % ('"notes": "FILLER", ', ""), "word"),
+        (SUBMIT % ('"name": "FILLER", ', ""), "word"),
+        (SUBMIT % ("", '"answer": "FILLER", '), "word"),
+        (SUBMIT % ("FILLER", ""), " \n\t "),
+        ("FILLER" + SUBMIT % ("", ""), " \n\t "),
+        ("FILLER<think>a</think>" + SUBMIT % ("", ""), "word"),
+        ("<think>a</think>FILLER</think>" + SUBMIT % ("", ""), "word"),
+        (SUBMIT % ("", "") + "FILLER", "<think>"),
+        (SUBMIT % ("", "") + "FILLER", "</tool_call>"),
+    ],
+)
+def test_sampled_text_is_charged_wherever_it_stands(turn, filler, tokenizer):
+    plain, padded = (
+        play(tokenizer, writing(tokenizer, f"{text}<|im_end|>"), arguments={**STARTER, "cost_weight": 1})
+        for text in (SUBMIT % ("", ""), turn.replace("FILLER", filler * 100))
+    )
+    assert padded.episode.stop == "submitted"
+    assert padded.metrics["tokens"] - plain.metrics["tokens"] == pytest.approx(len(filler) * 100 / 4, abs=7)
+
+
+def test_plain_turns_cost_what_they_do_over_a_chat_server(tokenizer):
+    turns = [
+        calls(("search_corpus", {"query": "Instagram café", "k": 2}), ("grep_corpus", {"pattern": "e"})),
+        calls(("prune_chunks", {"doc_ids": [f"c{number}" for number in range(2, 60)]})),
+        calls(("submit_answer", {"answer": "2012", "supporting_doc_ids": ["c1"]})),
+    ]
+    texts = [f"<think>\nHm.\n</think>\n\n{scripted.as_text(turn)}<|im_end|>" for turn in turns]
+    rollout = play(tokenizer, writing(tokenizer, *texts), arguments={**STARTER, "cost_weight": 1})
+    episode = rollout.episode.env.start(rollout.episode.task)
+    for turn in turns:
+        episode.act({**turn, "reasoning_content": "Hm."})
+    assert rollout.score == episode.score()
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "warns"),
+    [
+        ("search-rl", {}, True),
+        ("search-rl", {"max_context_tokens": 8000}, False),
+        ("context-1", {**STARTER, "token_budget_chars": 100_000}, True),
+        ("context-1", {**STARTER, "token_budget_chars": 30_000}, False),
+        ("search-r1", {}, False),
+    ],
+)
+def test_a_context_that_cannot_fit_in_a_sample_is_warned_of(name, arguments, warns, tokenizer, caplog):
+    Training(env=name, arguments=arguments, renderer="qwen3").check(tokenizer)
+    assert ("Raise max_length" in caplog.text) == warns
 
 
 @pytest.mark.parametrize("trouble", [Fault, PromptTooLong])

@@ -7,7 +7,7 @@ import runpy
 import pytest
 import tinker
 from tinker_cookbook.rl.data_processing import assemble_training_data, compute_advantages
-from tinker_cookbook.rl.metric_util import compute_trajectory_metrics
+from tinker_cookbook.rl.metric_util import RLTestSetEvaluator, compute_trajectory_metrics
 from tinker_cookbook.rl.rollouts import do_group_rollout_and_filter_constant_reward
 
 from searcharena.hosts.tinker import DatasetBuilder
@@ -47,7 +47,8 @@ def test_the_runners_rewards_and_a_datum_for_each_segment(model_folder, tokenize
     for group in train.get_batch(0):
         played = play(group, model := scripted.TokenModel(tokenizer, script))
         (reward,), (metrics,) = played.get_total_rewards(), played.metrics_G
-        scores[script.env.tasks[group.position].id] = {"reward": reward, **metrics}
+        assert metrics["reward"] == reward
+        scores[script.env.tasks[group.position].id] = metrics
         data, _ = assemble_training_data([played], compute_advantages([played]))
         assert len(data) == metrics["sequences"]
         model.assert_trained_once(
@@ -84,6 +85,21 @@ def test_evaluation_plays_each_held_out_task_once(model_folder):
         ("eval", n, 1) for n in range(6)
     ]
     assert [len(train.get_batch(step)) for step in range(len(train))] == [4] * 9
+
+
+def test_evaluation_counts_faults_and_leaves_them_out_of_the_reward(model_folder, tokenizer):
+    _, held_out = datasets(model_folder, {**scripted.FAULTY, "eval_split": "validation"})
+    answers = iter(["banana", "some", "some"] * 2)
+
+    def script(request):
+        asked = request["messages"][-1]["role"] == "user"
+        return scripted.in_turn("" if asked else next(answers))(request)
+
+    client = SamplingClient(scripted.TokenModel(tokenizer, script))
+    logged = asyncio.run(RLTestSetEvaluator(held_out, scripted.MAX_TURN_TOKENS)(client))
+    assert logged["test/env/all/fault"] == pytest.approx(1 / 3)
+    assert logged["test/env/all/reward"] == pytest.approx(logged["test/env/all/default_reward"])
+    assert logged["test/env/all/reward"] > logged["test/env/all/reward/total"]
 
 
 def test_the_recipe_is_valid_and_the_oracle_finishes_within_it(tokenizer):

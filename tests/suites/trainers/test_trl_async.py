@@ -2,11 +2,16 @@
 
 import json
 import queue
+import re
 import runpy
+import sys
 from collections import defaultdict
 
 import pytest
-from trl.trainer.async_grpo_trainer import AsyncRolloutWorker, TurnRecord
+import torch
+from peft import get_peft_model
+from transformers import Qwen3Config, Qwen3ForCausalLM
+from trl.trainer.async_grpo_trainer import AsyncRolloutWorker, TurnRecord, select_adapter_sync
 
 from searcharena.errors import UsageError
 from searcharena.hosts.training import Training
@@ -15,7 +20,8 @@ from tests.hosts import parity
 from tests.suites.trainers import scripted
 from tests.support import ROOT, Raw, says
 
-RECIPE = runpy.run_path(str(ROOT / "examples/async_grpo.py"))["SETTINGS"]
+EXAMPLE = runpy.run_path(str(ROOT / "examples/async_grpo.py"))
+RECIPE = EXAMPLE["SETTINGS"]
 
 
 def configure(tmp_path, **changes):
@@ -27,6 +33,25 @@ def test_the_recipe_is_valid_and_the_oracle_finishes_within_it(tmp_path, tokeniz
     scripted.assert_the_oracle_finishes(Training.parse(config.searcharena), tokenizer)
     with pytest.raises(UsageError, match="drops longer samples"):
         configure(tmp_path, token_budget=8000)
+
+
+def test_the_manuals_server_takes_the_recipes_adapter(tmp_path):
+    config = configure(tmp_path)
+    sizes = {"vocab_size": 8, "hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
+    frozen = Qwen3ForCausalLM(Qwen3Config(**sizes)).to(getattr(torch, config.dtype))
+    model = get_peft_model(frozen, EXAMPLE["LORA"])
+    assert {weight.dtype for weight in model.parameters() if weight.requires_grad} == {torch.float32}
+    flags = re.findall(r"--(max-loras|max-lora-rank) (\d+)", (ROOT / "docs/trainers.md").read_text())
+    served = {name.replace("-", "_"): int(value) for name, value in flags}
+    assert select_adapter_sync(
+        {"lora_config": served, "parallel_config": {"data_parallel_size": 1}}, model, config
+    )
+
+
+def test_a_missing_kernels_package_is_named_before_the_model_loads(monkeypatch):
+    monkeypatch.setitem(sys.modules, "kernels", None)
+    with pytest.raises(UsageError, match=r"trl\[kernels\]"):
+        ArenaTrainer("no-such-model")
 
 
 def test_all_that_was_sampled_after_a_closing_tag_is_cut():
@@ -109,7 +134,8 @@ def test_the_rollout_process_gives_the_runners_rewards_and_no_advantage_to_a_fau
 
     totals = {
         name: [sum(push[name][part] for push in logged if name in push) for part in (0, 1)]
-        for name in ("context-1/fault", "context-1/beta")
+        for name in ("context-1/fault", "context-1/beta", "context-1/reward")
     }
     assert totals["context-1/fault"][0] > 0
+    assert totals["context-1/reward"][0] > 0
     assert totals["context-1/beta"][0] / totals["context-1/beta"][1] == pytest.approx(3)

@@ -20,7 +20,7 @@ from verl.utils.config import validate_config
 from verl.utils.dataset.rl_dataset import collate_fn
 from verl.workers.rollout.replica import TokenOutput
 
-from searcharena.errors import UsageError
+from searcharena.errors import Fault, UsageError
 from searcharena.hosts.training import Training
 from tests.hosts import parity
 from tests.suites.ray import conftest as ray_suite
@@ -95,6 +95,22 @@ def test_a_split_that_is_not_there_is_refused(model_folder, tokenizer):
         create_rl_dataset(config.data.val_files, config.data, tokenizer, None)
 
 
+@pytest.mark.parametrize(
+    ("key", "value"), [("actor_rollout_ref.rollout.max_model_len", 8192), ("trainer.use_v1", False)]
+)
+def test_settings_that_would_fail_every_rollout_are_refused_before_any(key, value, model_folder, tokenizer):
+    config = configure(model_folder, scripted.WORLD, 1)
+    OmegaConf.update(config, key, value)
+    with pytest.raises(UsageError, match=key.rpartition(".")[2]):
+        create_rl_dataset(config.data.train_files, config.data, tokenizer, None)
+
+
+def test_the_sampler_is_refused_where_it_would_replace_the_asynchronous_one():
+    trainer = SimpleNamespace(config=recipe(), trainer_mode="colocate_async", _add_prompts_to_generate=None)
+    with pytest.raises(UsageError, match="trainer_mode=sync"):
+        PPOTrainer._build_replay_buffer(trainer)
+
+
 def test_the_runners_rewards_and_an_output_for_each_segment(queue, model_folder, tokenizer):
     model = scripted.TokenModel(tokenizer, script := parity.Model("context-1"))
     sampled, data, logged = step(configure(model_folder, scripted.WORLD, 1), tokenizer, model)
@@ -105,6 +121,7 @@ def test_the_runners_rewards_and_an_output_for_each_segment(queue, model_folder,
         sequences.append((ids, prompt + mask, prompt + data["rollout_log_probs"][row].tolist()))
         metrics = data["extra_fields"][row]["reward_extra_info"]
         assert float(data["rm_scores"][row].sum()) == pytest.approx(metrics["default_reward"])
+        assert "reward" not in metrics, "verl's validation would count it twice"
         task = script.env.tasks[int(uid.partition("-")[2])]
         scores[task.id] = {"reward": metrics["default_reward"], **metrics}
     model.assert_trained_once(sequences)
@@ -112,6 +129,7 @@ def test_the_runners_rewards_and_an_output_for_each_segment(queue, model_folder,
     assert len(sampled.keys) == sum(score["sequences"] for score in scores.values()) > 6
     assert all(tag["min_global_steps"] is not None for tag in sampled.tags)
     assert logged["env/recall"] == pytest.approx(np.mean([score["recall"] for score in scores.values()]))
+    assert logged["env/reward"] == pytest.approx(np.mean([score["reward"] for score in scores.values()]))
 
 
 def test_a_fault_is_left_out_of_its_group_and_the_metrics_follow_the_step(queue, model_folder, tokenizer):
@@ -132,3 +150,19 @@ def test_a_fault_is_left_out_of_its_group_and_the_metrics_follow_the_step(queue,
     ]
     assert advantages.max() > 0.5
     assert advantages.sum() == pytest.approx(0, abs=1e-4)
+
+
+def test_the_only_survivor_of_a_group_is_not_trained_on(queue, model_folder, tokenizer):
+    config = configure(model_folder, scripted.FAULTY, 2)
+    spared = Training.parse(scripted.settings(scripted.FAULTY)).splits["train"].tasks[0].question
+    whole, halved = scripted.in_turn("some"), scripted.in_turn("banana", "some")
+
+    def script(request):
+        return (whole if parity.question_of(request) == spared else halved)(request)
+
+    sampled, data, logged = step(config, tokenizer, scripted.TokenModel(tokenizer, script), global_steps=4)
+    assert list(data["uid"]) == ["4-0", "4-0"]
+    assert logged["env/fault"] == pytest.approx(5 / 12)
+    assert {key for key in tq.kv_list()["train"] if key.startswith("4-")} == set(sampled.keys)
+    with pytest.raises(Fault, match="nothing to train on"):
+        step(config, tokenizer, scripted.TokenModel(tokenizer, halved), global_steps=5)
