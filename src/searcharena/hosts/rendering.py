@@ -93,7 +93,7 @@ class Rendering:
 
         None if the model's template rewrites what came before.
         """
-        new, held = list(messages[-results:]), prompt + ids
+        new, held = list(messages[len(messages) - results :]), prompt + ids
         if self._closing_tags and ids[-1] not in self.stop_ids:
             text = "".join(map(text_of, new))
             return [*held, *self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)]

@@ -53,9 +53,16 @@ class TokenRollout:
     """Call `run` with a sampler. A trainer that samples by itself calls `take` while there is a `prompt`."""
 
     def __init__(
-        self, episode: Episode, rendering: Rendering, *, max_turn_tokens: int, max_length: int
+        self,
+        episode: Episode,
+        rendering: Rendering,
+        *,
+        max_turn_tokens: int,
+        max_length: int,
+        append_to: list[int] | None = None,
     ) -> None:
-        self.episode, self.rendering = episode, rendering
+        """A trainer that takes one sequence an episode gives its own first prompt as `append_to`."""
+        self.episode, self.rendering, self._only_appends = episode, rendering, append_to is not None
         self._max_turn_tokens, self._max_length = max_turn_tokens, max_length
         self.sequences: list[TokenSequence] = []
         """Empty after a fault, since nothing of such an episode may be trained on."""
@@ -64,7 +71,7 @@ class TokenRollout:
         """Set at the end, unless a fault ended the episode."""
         self.prompt: list[int] | None = None
         """What to sample after. None once the episode has ended."""
-        self._offer(rendering.prompt(episode.messages()))
+        self._offer(append_to or rendering.prompt(episode.messages()))
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -114,7 +121,8 @@ class TokenRollout:
         messages = episode.messages()
         results = len(messages) - len(before) - 1
         only_grew = messages[: len(before)] == before
-        extended = rendering.extend(prompt, ids, messages, results) if only_grew and results else None
+        goes_on = self._only_appends or (only_grew and results > 0)
+        extended = rendering.extend(prompt, ids, messages, results) if goes_on else None
         self._offer(extended or rendering.prompt(messages))
 
     def _record(self, prompt: list[int], turn: Sampled) -> None:

@@ -77,7 +77,7 @@ class Arena:
         if not trainer.environments:
             raise UsageError(_NEEDS_FACTORY)
         self._trainer_state = trainer.state
-        return roll_out([rollout._begin(self._step) for rollout in trainer.environments], trainer)
+        return roll_out([rollout._begin(self._step) for rollout in trainer.environments], prompts, trainer)
 
     def reward(
         self,

@@ -13,10 +13,11 @@ from searcharena.hosts.rollout import Sampled, TokenRollout, TokenSequence
 from searcharena.steps import Message
 
 _TURN = "TEXT-OF-A-TURN"
+_NO_LIMIT = sys.maxsize
 
 
 class _TrainersTemplate:
-    """A renderer over the trainer's chat template. It only appends, since TRL takes one row an episode."""
+    """As much of a renderer as appending to a prompt takes, over the trainer's chat template."""
 
     def __init__(self, trainer: Any, tokenizer: Any) -> None:
         self._trainer, self._tokenizer = trainer, tokenizer
@@ -25,27 +26,32 @@ class _TrainersTemplate:
         # Earlier versions of TRL stop only at the tokenizer's.
         return list(getattr(self._trainer, "eos_token_ids", [self._tokenizer.eos_token_id]))
 
-    def render_ids(self, messages: list[Message], **_: Any) -> list[int]:
-        (ids,), _images, _fields = self._trainer._tokenize_prompts([messages])
-        return list(ids)
-
     def bridge_to_next_turn(self, prompt: list[int], ids: list[int], new: list[Message], **_: Any) -> Any:
         """After a turn that ended its message, `new` follows as the template would write it."""
         earlier = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _TURN}]
-        text = self._tokenizer.decode(self.render_ids([*earlier, *new])).partition(_TURN)[2]
-        text = text.removeprefix(self._tokenizer.decode(ids[-1:]))
+        whole = self._tokenizer.apply_chat_template(
+            [*earlier, *new],
+            chat_template=self._trainer.chat_template,
+            add_generation_prompt=True,
+            tokenize=False,
+            **self._trainer.chat_template_kwargs,
+        )
+        text = whole.partition(_TURN)[2].removeprefix(self._tokenizer.decode(ids[-1:]))
         return SimpleNamespace(
             token_ids=prompt + ids + self._tokenizer.encode(text, add_special_tokens=False)
         )
 
 
-def roll_out(episodes: Sequence[Episode], trainer: Any) -> dict[str, Any]:
+def roll_out(episodes: Sequence[Episode], prompts: Sequence[list[Message]], trainer: Any) -> dict[str, Any]:
     """Plays `episodes` to their ends, and returns what TRL asks of a `rollout_func`."""
     tokenizer = getattr(trainer.processing_class, "tokenizer", trainer.processing_class)
     rendering = Rendering(episodes[0].env, tokenizer, _TrainersTemplate(trainer, tokenizer))
-    limit = trainer.max_completion_length or sys.maxsize // 2
-    rollouts = [TokenRollout(e, rendering, max_turn_tokens=limit, max_length=sys.maxsize) for e in episodes]
-    prompts = [rollout.prompt or [] for rollout in rollouts]
+    prompt_ids = [list(ids) for ids in trainer._tokenize_prompts(prompts)[0]]
+    limits = {"max_turn_tokens": trainer.max_completion_length or _NO_LIMIT, "max_length": 2 * _NO_LIMIT}
+    rollouts = [
+        TokenRollout(episode, rendering, append_to=ids, **limits)
+        for episode, ids in zip(episodes, prompt_ids, strict=True)
+    ]
     has_logprobs = False
     with ThreadPoolExecutor(1) as thread:  # in a notebook, this thread already runs an event loop
         while playing := [rollout for rollout in rollouts if rollout.prompt is not None]:
@@ -55,9 +61,9 @@ def roll_out(episodes: Sequence[Episode], trainer: Any) -> dict[str, Any]:
             turns = list(map(Sampled, ids, logprobs or [None] * len(ids)))
             thread.submit(asyncio.run, _take_together(playing, turns)).result()
 
-    rows = [_completion(*pair, tokenizer.eos_token_id) for pair in zip(rollouts, prompts, strict=True)]
+    rows = [_completion(*pair, tokenizer.eos_token_id) for pair in zip(rollouts, prompt_ids, strict=True)]
     return {
-        "prompt_ids": prompts,
+        "prompt_ids": prompt_ids,
         "completion_ids": [row.ids for row in rows],
         "logprobs": [row.logprobs for row in rows] if has_logprobs else None,
         "env_mask": [row.mask for row in rows],
