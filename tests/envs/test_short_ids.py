@@ -94,3 +94,18 @@ def test_the_oracle_explains_each_turn_and_prunes_only_for_room():
         for step in cramped.steps:
             assert step.message is None or re.fullmatch(r".+\.", step.message["content"])
     assert pruned
+
+
+def test_the_brief_wording_gives_the_same_tools_and_says_how_full_the_context_is():
+    tasks = [{"question": "What do badgers eat?", "answer": "worms", "gold_doc_ids": ["c1"]}]
+    full, brief = (
+        searcharena.load(tasks=tasks, corpus=DOCUMENTS, short_ids=on, token_budget_chars=24)
+        for on in (False, True)
+    )
+    for wordy, short in zip(full.tools, brief.tools, strict=True):
+        assert {**short["function"], "description": ""} == {**wordy["function"], "description": ""}
+        assert 0 < len(short["function"]["description"]) < len(wordy["function"]["description"])
+    episode = brief.start(brief.tasks[0])
+    found = episode.call("search_corpus", {"query": "badgers", "k": 1})
+    assert found.text.endswith("[Context 75% full: prune or finish]")
+    assert episode.call("prune_chunks", {"doc_ids": ["c1"]}).text.endswith("[Context 0% full]")

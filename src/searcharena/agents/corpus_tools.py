@@ -17,7 +17,7 @@ from searcharena.toolkit.handles import HandleConfig, Handles
 
 Wanted = Callable[[Passage], bool]
 
-_PART = re.compile(r" \(part \d+ of \d+\)$")
+_PART = re.compile(r" \(part \d+(?: of |/)\d+\)$")
 _QUALIFIER = re.compile(r"\s*\([^()]*\)$")
 
 

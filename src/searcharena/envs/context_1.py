@@ -6,43 +6,30 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import AliasChoices, Field, model_validator
+from pydantic import Field, model_validator
 
 from searcharena.agents.corpus import corpus_agents
 from searcharena.agents.corpus_tools import CorpusTools
 from searcharena.corpus.chunking import split_chunk_id
 from searcharena.corpus.document import Hit
-from searcharena.corpus.store import MAX_PATTERN_CHARS
 from searcharena.env import Agent
 from searcharena.episode import Episode, Score
 from searcharena.errors import Mistake, UsageError
 from searcharena.grading.citations import resolve
 from searcharena.grading.cost import CostConfig, check_cost_applies, with_cost
 from searcharena.grading.rewards import RewardConfig, cited, measure
-from searcharena.retrieval.retriever import MAX_QUERY_CHARS, first_new
+from searcharena.retrieval.retriever import first_new
 from searcharena.steps import Step, Stop, held, seen, text_of
 from searcharena.tasks.bootstrap import BootstrapConfig, bootstrap
 from searcharena.tasks.reading import task_files
 from searcharena.text import without_thinking
 from searcharena.toolkit.budget import fit, listing, show, used
+from searcharena.toolkit.context_1_wording import BRIEF, FULL, Grep, Prune, Read, Search, Submit, Wording
 from searcharena.toolkit.corpus_env import CorpusEnv, CorpusEnvConfig
 from searcharena.toolkit.handles import FULL_IDS, HandleConfig, Handles
-from searcharena.toolkit.submissions import Submission
-from searcharena.tools import Arguments, Ids, Tool
+from searcharena.tools import Tool
 
 DEFAULT_TASKS = "builtin:email"
-
-SYSTEM_PROMPT = """\
-You answer a question from a corpus, and hand in the evidence.
-Search for one fact at a time, and use what you learn in the next search. A turn may make several calls.
-Documents may be out of date, or about something else with a like name.
-Results are chunks with ids such as {ids}.
-Every chunk shown stays in your context, which holds {budget}. Prune the chunks that you don't need.
-Finish within {max_turns} turns by calling submit_answer with a short answer and the ids of all the \
-chunks that it rests on, and no others."""
-
-FULL_ID_HELP = "DOC_chunk_0, where DOC is the document's id"
-SHORT_ID_HELP = "c7, whose neighbours in its document are c7-1 and c7+1"
 
 _DOCUMENT = re.compile(
     r"""<Document\s++id\s*+=\s*+(?:"([^"<>]*+)"[^<>]*+|'([^<>]*)'[^<>']*+|([^<>]*+))>"""
@@ -94,41 +81,6 @@ class Context1Config(CorpusEnvConfig, BootstrapConfig, HandleConfig, CostConfig)
         return self
 
 
-class Search(Arguments):
-    """Find the chunks that best match some plain words. Chunks that an earlier search gave are left out."""
-
-    query: str = Field(max_length=MAX_QUERY_CHARS)
-    k: int | None = Field(None, ge=1, description="How many chunks")
-
-
-class Grep(Arguments):
-    """Find chunks that match a regular expression (RE2), seen before or not. (?i) ignores letter case."""
-
-    pattern: str = Field(min_length=1, max_length=MAX_PATTERN_CHARS)
-    k: int | None = Field(None, ge=1, description="How many chunks")
-
-
-class Read(Arguments):
-    """Read more of a document that you were shown. A chunk id reads from that chunk on."""
-
-    doc_id: str
-
-
-class Prune(Arguments):
-    """Remove chunks from your context, to make room. A document id removes all its chunks."""
-
-    doc_ids: Ids = Field(validation_alias=AliasChoices("doc_ids", "chunk_ids"))
-
-
-class Submit(Submission):
-    """Finish with a short answer and the ids of the chunks that support it, best first."""
-
-    citations_key = "supporting_doc_ids"
-
-    answer: str
-    supporting_doc_ids: Ids = []  # noqa: RUF012
-
-
 class Context1(CorpusEnv):
     name = "context-1"
     version = 2
@@ -163,8 +115,12 @@ class Context1(CorpusEnv):
         return self.config.token_budget if self.config.tokenizer else self.config.token_budget_chars
 
     @property
-    def _unit(self) -> str:
-        return "tokens" if self.config.tokenizer else "characters"
+    def _stated_budget(self) -> str:
+        return f"{self.budget} {'tokens' if self.config.tokenizer else 'characters'}"
+
+    @property
+    def _wording(self) -> Wording:
+        return BRIEF if self.config.short_ids else FULL
 
     @property
     def max_turns(self) -> int:
@@ -172,10 +128,7 @@ class Context1(CorpusEnv):
 
     @property
     def system_prompt(self) -> str:
-        ids = SHORT_ID_HELP if self.config.short_ids else FULL_ID_HELP
-        default = SYSTEM_PROMPT.format(
-            ids=ids, budget=f"{self.budget} {self._unit}", max_turns=self.max_turns
-        )
+        default = self._wording.system_prompt.format(budget=self._stated_budget, max_turns=self.max_turns)
         return self.config.system_prompt or default
 
     @property
@@ -187,18 +140,25 @@ class Context1(CorpusEnv):
         return corpus_agents(CorpusTools)
 
     def make_tools(self) -> Sequence[Tool]:
-        over_the_corpus = [Tool("grep_corpus", Grep, self._grep), Tool("read_document", Read, self._read)]
+        wording = self._wording
+        over_the_corpus = [
+            Tool("grep_corpus", wording.grep, self._grep),
+            Tool("read_document", wording.read, self._read),
+        ]
         return [
-            Tool("search_corpus", Search, self._search),
+            Tool("search_corpus", wording.search, self._search),
             *(over_the_corpus if self.has_corpus else ()),
-            Tool("prune_chunks", Prune, self._prune),
-            Tool("submit_answer", Submit, self._submit),
+            Tool("prune_chunks", wording.prune, self._prune),
+            Tool("submit_answer", wording.submit, self._submit),
         ]
 
     def footer(self, episode: Episode, step: Step) -> str:
-        use = used(held(episode.steps, then=step))
-        advice = " Over half is used: prune what you don't need, or finish." if use > self.budget / 2 else ""
-        return f"\n\n[Context: {use} of {self.budget} {self._unit}.{advice}]"
+        use, wording = used(held(episode.steps, then=step)), self._wording
+        advice = wording.advice_past_half if use > self.budget / 2 else ""
+        percent = 100 * use // self.budget
+        return "\n\n" + wording.footer.format(
+            use=use, budget=self._stated_budget, percent=percent, advice=advice
+        )
 
     def reply(self, episode: Episode, text: str) -> Step:
         text = without_thinking(text)
@@ -274,7 +234,7 @@ class Context1(CorpusEnv):
         note = f" Not in your context: {listing(strays)}." if strays else ""
         if not chunks:
             raise Mistake(f"Nothing was pruned.{note} Give the ids of chunks that you hold.")
-        return Step(f"Pruned {len(chunks)} of your chunks.{note}", pruned=chunks)
+        return Step(self._wording.pruned.format(count=len(chunks)) + note, pruned=chunks)
 
     def _submit(self, episode: Episode, call: Submit) -> Step:
         names, handles = call.supporting_doc_ids, self._handles(episode)
@@ -300,7 +260,7 @@ class Context1(CorpusEnv):
             raise Mistake("Your context has no room for the next chunk. Call prune_chunks or submit_answer.")
         if len(fitting) < len(hits):
             note = f"{len(hits) - len(fitting)} more did not fit. Prune to make room, then call again."
-        return show(fitting, context, note, name=self._handles(episode).label)
+        return show(fitting, context, note, name=self._handles(episode).label, part=self._wording.part)
 
 
 def _ids_in(reply: str) -> list[str]:

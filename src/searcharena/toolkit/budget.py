@@ -11,6 +11,8 @@ from searcharena.task import Span
 
 Counter = Callable[[str], int]
 
+PART = " (part {number} of {parts})"
+
 
 def token_counter(name: str) -> Counter:
     """Counts with a tokenizer: a hub id, a tokenizer.json, or a folder that has one."""
@@ -53,6 +55,7 @@ def show(
     snippets: Mapping[str, Span] | None = None,
     data: Mapping[str, Any] | None = None,
     name: Callable[[str], str] = str,
+    part: str = PART,
 ) -> Step:
     """A step that shows chunks, or free `snippets` of them. Text that is in `context` isn't repeated.
 
@@ -65,8 +68,8 @@ def show(
         if hit.chunk_id in context:
             label += " (already in your context)"
         else:
-            part = f" (part {hit.part + 1} of {hit.parts})" if hit.parts > 1 else ""
-            body = f" {hit.title}{part}\n{hit.text[first:last]}"
+            place = part.format(number=hit.part + 1, parts=hit.parts) if hit.parts > 1 else ""
+            body = f" {hit.title}{place}\n{hit.text[first:last]}"
         begin = at + len(label)
         span = (begin, begin + len(body))
         passages.append(

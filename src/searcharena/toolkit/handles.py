@@ -21,7 +21,9 @@ _HANDLE = re.compile(r"(c\d{1,9})([+-]\d{1,9})?")
 
 class HandleConfig(Config):
     short_ids: bool = Field(
-        False, description="Show chunks under short handles such as `c7`. Their full ids still work."
+        False,
+        description="Show chunks under short handles such as `c7`. Their full ids still work. In "
+        "`context-1`, the instructions and notes are briefer too.",
     )
 
 
