@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from searcharena.episode import Episode, Score
 from searcharena.errors import Fault, PromptTooLong, UsageError
+from searcharena.grading.cost import SAMPLED_BYTES
 from searcharena.hosts.common import off_loop
 from searcharena.hosts.rendering import Rendering
 from searcharena.steps import Stop
@@ -52,9 +53,16 @@ class TokenRollout:
     """Call `run` with a sampler. A trainer that samples by itself calls `take` while there is a `prompt`."""
 
     def __init__(
-        self, episode: Episode, rendering: Rendering, *, max_turn_tokens: int, max_length: int
+        self,
+        episode: Episode,
+        rendering: Rendering,
+        *,
+        max_turn_tokens: int,
+        max_length: int,
+        append_to: list[int] | None = None,
     ) -> None:
-        self.episode, self.rendering = episode, rendering
+        """A trainer that takes one sequence an episode gives its own first prompt as `append_to`."""
+        self.episode, self.rendering, self._only_appends = episode, rendering, append_to is not None
         self._max_turn_tokens, self._max_length = max_turn_tokens, max_length
         self.sequences: list[TokenSequence] = []
         """Empty after a fault, since nothing of such an episode may be trained on."""
@@ -63,7 +71,7 @@ class TokenRollout:
         """Set at the end, unless a fault ended the episode."""
         self.prompt: list[int] | None = None
         """What to sample after. None once the episode has ended."""
-        self._offer(rendering.prompt(episode.messages()))
+        self._offer(append_to or rendering.prompt(episode.messages()))
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -71,7 +79,7 @@ class TokenRollout:
             return {"fault": 1.0}
         overflowed = self.episode.stop is Stop.CONTEXT_LIMIT
         shape = {"sequences": float(len(self.sequences)), "context_limit": float(overflowed)}
-        return {"fault": 0.0, **shape, **self.score.metrics}
+        return {"fault": 0.0, "reward": self.score.reward, **shape, **self.score.metrics}
 
     async def run(self, sample: Sampler) -> "TokenRollout":
         while self.prompt is not None:
@@ -99,9 +107,10 @@ class TokenRollout:
         self._record(prompt, Sampled(ids, turn.logprobs and turn.logprobs[:length]))
         before = episode.messages()
         cut_off = length >= self._max_turn_tokens if turn.cut_off is None else turn.cut_off
-        truncated = cut_off and not rendering.is_whole(ids)
+        message = rendering.read(prompt, ids)
+        usage = {SAMPLED_BYTES: rendering.sampled_bytes(ids, len(message.get("tool_calls", ())))}
         try:
-            await off_loop(episode.act, rendering.read(prompt, ids), truncated=truncated)
+            await off_loop(episode.act, message, truncated=rendering.is_unfinished(ids, cut_off), usage=usage)
         except Fault as fault:
             self._stop_for(fault)
             return
@@ -112,7 +121,8 @@ class TokenRollout:
         messages = episode.messages()
         results = len(messages) - len(before) - 1
         only_grew = messages[: len(before)] == before
-        extended = rendering.extend(prompt, ids, messages, results) if only_grew and results else None
+        goes_on = self._only_appends or (only_grew and results > 0)
+        extended = rendering.extend(prompt, ids, messages, results) if goes_on else None
         self._offer(extended or rendering.prompt(messages))
 
     def _record(self, prompt: list[int], turn: Sampled) -> None:
