@@ -16,7 +16,14 @@ from searcharena import Corpus, UsageError
 from searcharena.config import cache_dir
 
 PLAIN_SCAN = r"\b[A-Z]{9}-\d{7}\b"
-KNOWN = [r"[A-Z].{0,100}\d{12}", r"(?s)[a-m].{300}\d{12}"]
+ANY_LETTER = f"({'|'.join('abcdefghijklmnoprstuvwy ')})"
+KNOWN = [
+    r"[A-Z].{0,100}\d{12}",
+    r"(?s)[a-m].{300}\d{12}",
+    f"(?i)(e|t|a| |s|r){ANY_LETTER * 18}qz.?x{'.' * 30}q",
+    rf"{ANY_LETTER}.{{0,5}}\pL{{20}}e{'.' * 40}x",
+    rf"(qz|zq).{{0,5}}\pL{{300}}e{'.' * 40}x",
+]
 
 CLASSES = r". [a-m] [a-z] [A-Z] [aeiou] [^e] [^.] \w \W \s \S \d \D \pL \p{Ll} \PN [[:alpha:]] e t \C".split()
 PLACES = r"\b \B ^ $ the \Qe\E".split()
@@ -58,6 +65,9 @@ def pattern(rng):
         f"{rng.choice(WORDS)}{gap}{repeat(rng)}{rng.choice(WORDS)}{rng.choice(['', gap + '{9}'])}[xz]y",
         f"{never}{gap}{repeat(rng)}{start}$",
         f"{start}{gap}{repeat(rng)}e{{2}}[a-f]{{5}}$",  # loosened, it matches many chunks
+        f"{rng.choice(WORDS)}{ANY_LETTER * rng.randint(1, 16)}{never}{gap}?x{'.' * 30}q",
+        f"{rng.choice([ANY_LETTER, '(qz|zq)'])}.{{0,5}}{gap}{repeat(rng)}e{'.' * 40}{never}",
+        f"{start}(({gap}{gap}?)+{rng.choice(WORDS)})*{'.' * 30}{never}",
     ]
     return rng.choice(["", "(?s)", "(?i)", "(?ms)"]) + rng.choice(shapes)
 

@@ -6,12 +6,14 @@ import re2
 import searcharena
 from searcharena import Corpus, UsageError
 from searcharena.corpus import grep, scans
+from searcharena.corpus.chunk_file import text_array
 from searcharena.corpus.patterns import parse
 
 LETTERS = random.Random(0)
 TEXTS = [
     "".join(LETTERS.choices("abcdefnopqrs ", k=600)) + " 123456789012" * (n % 100 == 3) for n in range(400)
 ]
+COSTLY_OPENING = "(?i)(e|a| |s|r)" + "(a|b|c|d|e|f|n|o|p|r|s| )" * 18 + "qz.?x" + "." * 30 + "q"
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +26,8 @@ def scanned(pattern):
 
 
 def speeds(pattern):
-    return ["fast" if scan.work_a_byte == 1 else "slow" for scan in scans.plan(parse(pattern), 10**8)]
+    planned = scans.plan(parse(pattern), 10**8, lambda work: None)
+    return ["slow" if isinstance(scan, scans.StreamScan) else "fast" for scan in planned]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +69,7 @@ def test_loosening_loses_no_match(corpus, pattern):
     assert found
 
 
-def test_a_gap_after_a_word_is_charged_only_where_the_word_is():
+def test_a_gap_after_a_common_word_is_searched_to_the_end():
     texts = [f"Acme {'filler ' * (150 if n < 500 else 2)} invoice" for n in range(502)]
     found = Corpus.open([{"id": n, "text": text} for n, text in enumerate(texts)]).grep(
         r"(?i)\bacme.{0,200}invoice"
@@ -74,8 +77,40 @@ def test_a_gap_after_a_word_is_charged_only_where_the_word_is():
     assert ([hit.doc_id for hit in found], found.advice) == (["500", "501"], "")
 
 
+@pytest.mark.parametrize("pattern", [r"\d{4}.{0,50}married.{0,50}\d{4}", r"\d{4}.{0,80}\d{4}.{0,80}\$\d"])
+def test_several_gaps_are_searched_to_the_end(pattern):
+    far, near = (f"1950 {'so ' * gap} married {'so ' * gap} 1960 {'so ' * gap} $5" for gap in (100, 3))
+    corpus = Corpus.open([{"id": n, "text": near if n == 299 else far} for n in range(300)])
+    found = corpus.grep(pattern)
+    assert ([hit.doc_id for hit in found], found.advice) == (["299"], "")
+
+
+def test_streams_match_what_re2_matches():
+    rng = random.Random(0)
+    signs = ["ab", "K", "k", "ſ", "s", "é", "ß", " ", "\n", "1", "中", "\0", "😀"]
+    texts = ["".join(rng.choices(signs, k=rng.randint(0, 9))) for _ in range(60)]
+    atoms = r"ab k s é 1 . \b ^ $ \A \z \W \n [^a] \p{Han} (a|b|) (k?s*) (\Bb|.\B.) (.|\n)".split()
+    counts = ["", "", "", "*", "+", "?", "{2}", "{0}", "{1,3}", "{2,}"]
+    for _ in range(300):
+        parts = (rng.choice(atoms) + rng.choice(counts) for _ in range(rng.randint(1, 4)))
+        pattern = rng.choice(["", "(?i)", "(?s)", "(?m)"]) + "".join(parts)
+        found = scans.StreamScan(parse(pattern)).run(text_array(texts), lambda work: None)
+        assert list(found) == [n for n, text in enumerate(texts) if re2.search(pattern, text)], pattern
+
+
+def test_a_costly_pattern_may_still_take_single_bytes():
+    corpus = Corpus.open([{"id": n, "text": f"a{sign * 50}z " * 10} for n, sign in enumerate("xé" * 30)])
+    assert [hit.doc_id for hit in corpus.grep(r"[a-m]\C{100}z", 2)] == ["1", "3"]
+
+
+def test_a_costly_opening_reaches_the_limit_like_any_other_part(corpus, monkeypatch):
+    monkeypatch.setattr(grep, "MIN_WORK", 15_000_000)
+    assert "too much work" in corpus.grep(COSTLY_OPENING).advice
+
+
 def test_past_the_limit_come_the_matches_so_far_and_advice(corpus, monkeypatch):
-    monkeypatch.setattr(grep, "MIN_WORK", 60_000_000)
+    monkeypatch.setattr(grep, "MIN_WORK", 8_000_000)
+    monkeypatch.setattr(scans, "_STREAM_BYTES", 3000)
     pattern = r"[a-f].{40}[n-s].{40}a[b-f]{3}n"
     found = corpus.grep(pattern, 400)
     searched = int(re2.search(r"first (\d+) of 400 chunks", found.advice)[1])

@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from searcharena.corpus.patterns import Atom, Group, Node, Repeat, written
+from searcharena.corpus.patterns import Atom, Group, Node, Repeat
 
-Matcher = Callable[[Sequence[str], str], list[int]]
-"""The places of the texts that match a pattern."""
+Matcher = Callable[[Sequence[str], Atom], list[int]]
+"""The places of the characters that an atom takes."""
 
 _MAX_POSITIONS = 1200
 _MAX_STEPS = 150_000
@@ -172,7 +172,7 @@ class _Automaton:
         ]
         taking = [0] * len(alphabet)
         for atom, positions in self._positions.items():
-            for at in () if atom.is_assertion else matches(alphabet, written(atom)):
+            for at in () if atom.is_assertion else matches(alphabet, atom):
                 taking[at] |= positions
         has_assertions = any(atom.is_assertion for atom in self._positions)
         kinds = [_kind(character) if has_assertions else _OTHER for character in alphabet]

@@ -18,17 +18,24 @@ from searcharena.corpus.chunk_file import BATCH_ROWS, ChunkFile, text_array
 from searcharena.corpus.document import Hit
 from searcharena.corpus.literals import Needs, required
 from searcharena.corpus.patterns import parse
-from searcharena.corpus.scans import WORK_A_CHUNK, Scan, matching, places, plan
+from searcharena.corpus.scans import (
+    WORK_A_CHUNK,
+    Re2Scan,
+    Scan,
+    bytes_before,
+    matching,
+    plan,
+    work_to_compile,
+)
 
 _FILE = "signatures.bin"
 _HASH_BITS = 12
 _BITS = 1 << _HASH_BITS
 _SIGNED_AT_ONCE = 64  # their signatures fit the processor's cache
 _READ_AT_ONCE = 1024
-_WORK_AT_ONCE = 8_000_000  # between pieces, a call can end at its k-th match, or be interrupted
 
 # A call may do the work of two plain scans of the corpus, within these bounds.
-MIN_WORK = 250_000_000
+MIN_WORK = 200_000_000
 MAX_WORK = 2_000_000_000
 
 
@@ -68,26 +75,30 @@ class _OutOfWork(Exception):
 class _Allowance:
     def __init__(self, work: int) -> None:
         self._left = work
+        self._row = 0
+
+    def spend(self, work: int) -> None:
+        self._left -= work
+        if self._left < 0:
+            raise _OutOfWork(self._row)
 
     def matching(self, scans: list[Scan], rows: NDArray[np.intp], texts: pa.Array) -> Iterator[int]:
-        """Those of `rows` whose `texts` pass all the scans."""
+        """Those of `rows` whose `texts` pass all the scans.
+
+        They are read in pieces, between which a call can end at its k-th match, or be interrupted.
+        """
         scan, *later = scans
-        work_before = scan.work_before(texts)
+        before = bytes_before(texts)
         begin = 0
         while begin < len(rows):
-            room = self._left - scan.work_to_start
-            piece = min(room, max(_WORK_AT_ONCE, 4 * scan.work_to_start))
-            end = max(int(work_before.searchsorted(work_before[begin] + piece, "right")) - 1, begin + 1)
-            work = int(work_before[end] - work_before[begin])
-            if work > room:
-                raise _OutOfWork(int(rows[begin]))
-            self._left = room - work
-            mask = matching(texts[begin:end], scan.pattern)
-            passed = rows[begin:end][places(mask)]
+            end = max(int(before.searchsorted(before[begin] + scan.bytes_at_once, "right")) - 1, begin + 1)
+            self._row = int(rows[begin])
+            passed = begin + scan.run(texts[begin:end], self.spend)
             if later and len(passed):
-                yield from self.matching(later, passed, texts[begin:end].filter(mask))
+                numbers = pa.Array.from_buffers(pa.int64(), len(passed), [None, pa.py_buffer(passed)])
+                yield from self.matching(later, rows[passed], texts.take(numbers))
             else:
-                yield from passed.tolist()
+                yield from rows[passed].tolist()
             begin = end
 
 
@@ -107,8 +118,8 @@ class Grep:
         if stopped_at is not None:
             matches.advice = (
                 f"The pattern takes too much work, so only the first {stopped_at:,} of {len(self._texts):,} "
-                "chunks were searched. Put a rare word of four letters or more in it, and use .* in place of "
-                "a count such as .{0,100}."
+                "chunks were searched. Shorten it, make its counts smaller, or add a rarer word of four "
+                "letters or more."
             )
         return matches
 
@@ -127,11 +138,12 @@ class Grep:
         tree = parse(pattern)
         passed = self._sift(required(tree))
         counts = np.bitwise_count(passed).sum(axis=1).tolist()
-        scans = plan(tree, sum(counts) * self._bytes // len(self._texts))
         plain_scan = self._bytes + WORK_A_CHUNK * len(self._texts)
-        allowance = _Allowance(min(max(2 * plain_scan, MIN_WORK), MAX_WORK))
+        allowance = _Allowance(min(max(2 * plain_scan, MIN_WORK), MAX_WORK) - work_to_compile(tree))
+        scans = plan(tree, sum(counts) * self._bytes // len(self._texts), allowance.spend)
         # Fewer, larger calls where a call costs much to start.
-        enough = max(_READ_AT_ONCE, min(scans[0].work_to_start // 100, 8 * BATCH_ROWS))
+        work_to_start = scans[0].work_to_start if isinstance(scans[0], Re2Scan) else 0
+        enough = max(_READ_AT_ONCE, min(work_to_start // 100, 8 * BATCH_ROWS))
         begin, waiting = 0, 0
         for end, count in enumerate(counts, 1):
             waiting += count

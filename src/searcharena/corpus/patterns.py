@@ -6,7 +6,6 @@ from typing import NamedTuple, TypeAlias
 from searcharena.errors import UsageError
 
 MAX_DEPTH = 100
-ENDLESS = 1 << 20
 
 
 class Atom(NamedTuple):
@@ -130,17 +129,6 @@ def written(node: Node) -> str:
             return f"((?:{written(part)}){{{least},{'' if most is None else most}}})"
         case Group(alternatives):
             return f"(?:{'|'.join(''.join(map(written, sequence)) for sequence in alternatives)})"
-
-
-def longest(node: Node) -> int:
-    """The most characters in a match, or ENDLESS."""
-    match node:
-        case Atom():
-            return 1
-        case Repeat(part, _, most):
-            return ENDLESS if most is None else min(longest(part) * most, ENDLESS)
-        case Group(alternatives):
-            return min(max(sum(map(longest, sequence)) for sequence in alternatives), ENDLESS)
 
 
 def trimmed(tree: Group) -> Group:

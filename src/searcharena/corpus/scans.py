@@ -1,11 +1,11 @@
-"""How RE2 is run for a pattern, and the most that it can cost.
+"""How a pattern is run, and what that costs.
 
 Work is counted, never timed, so that an episode repeats on any machine. Its unit is one byte of a plain scan.
 """
 
-from collections.abc import Sequence
-from itertools import takewhile
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,100 +13,103 @@ from numpy.typing import NDArray
 
 from searcharena.corpus.automaton import size, steps_to_build
 from searcharena.corpus.chunk_file import text_array
-from searcharena.corpus.patterns import (
-    ENDLESS,
-    Atom,
-    Group,
-    Node,
-    Repeat,
-    longest,
-    loosened,
-    trimmed,
-    written,
-)
+from searcharena.corpus.patterns import Atom, Group, Node, loosened, trimmed, written
+from searcharena.corpus.streams import Streams
 from searcharena.errors import UsageError
 
 WORK_A_CHUNK = 60
 
 # These lie above what benchmarks/costly_patterns.py finds.
 _WORK_A_POSITION = 20
-_POSITIONS_A_STATE = 20  # what making any new state costs
 _WORK_A_STEP = 20
 _WORK_AN_INSTRUCTION = 250
+_WORK_A_CALL = 40_000
+_WORK_A_LETTER = 200
 _UNICODE_CLASS_INSTRUCTIONS = 1500
+_MAX_INSTRUCTIONS = 600_000  # RE2 refuses more
 _MAX_FAST_INSTRUCTIONS = 20_000  # a larger program leaves RE2 no room for a cache
 _NOT_WORTH_PLANNING = 40_000_000
+_WORK_AT_ONCE = 8_000_000
+_STREAM_BYTES = 200_000  # their streams fit the processor's cache
+
+Spend: TypeAlias = Callable[[int], None]
+"""Is told of work before it is done, and raises if there is too much."""
 
 
-class Scan(NamedTuple):
+class Re2Scan(NamedTuple):
     pattern: str
     work_to_start: int
     """Arrow compiles the pattern anew for each call, and RE2 then starts with an empty cache."""
     work_a_byte: int
-    opening: str = ""
-    """Words with which every match begins, if the scan is slow only for a stretch after each of them."""
-    work_an_opening: int = 0
 
-    def work_before(self, texts: pa.Array) -> NDArray[np.int64]:
-        """The most work that reading takes, up to each text and to the end."""
-        import pyarrow.compute as pc
+    @property
+    def bytes_at_once(self) -> int:
+        return max(_WORK_AT_ONCE, 4 * self.work_to_start) // self.work_a_byte
 
-        offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
-        sizes = np.diff(offsets) + WORK_A_CHUNK
-        work = sizes * self.work_a_byte
-        if self.opening:
-            openings = np.array(pc.count_substring_regex(texts, self.opening).to_pylist(), np.int64)
-            work = np.minimum(work, 3 * sizes + openings * self.work_an_opening)
-        return np.concatenate([[0], work.cumsum()])
+    def run(self, texts: pa.Array, spend: Spend) -> NDArray[np.intp]:
+        """The numbers of the texts that match."""
+        spend(self.work_to_start + self.work_a_byte * int(bytes_before(texts)[-1]))
+        return places(matching(texts, self.pattern))
 
 
-def plan(tree: Group, text_bytes: int) -> list[Scan]:
-    """Scans that a chunk must pass in turn. A slow pattern follows a looser, fast one if it can."""
+class StreamScan(NamedTuple):
+    tree: Group
+
+    @property
+    def bytes_at_once(self) -> int:
+        return _STREAM_BYTES
+
+    def run(self, texts: pa.Array, spend: Spend) -> NDArray[np.intp]:
+        spend(_WORK_A_CALL + _WORK_A_LETTER * len(texts))
+        return Streams(texts.to_pylist(), partial(_taken, spend), spend).matching(self.tree)
+
+
+Scan: TypeAlias = Re2Scan | StreamScan
+
+
+def plan(tree: Group, text_bytes: int, spend: Spend) -> list[Scan]:
+    """Scans that a chunk must pass in turn. A costly pattern follows a looser, fast one if it can."""
     tree = trimmed(tree)
-    slow = _slow_scan(tree)
-    if slow.work_a_byte * text_bytes <= _NOT_WORTH_PLANNING:
-        return [slow]
+    at_worst = Re2Scan(
+        written(tree), work_to_compile(tree), _WORK_A_POSITION * max(size(tree, _positions), 1)
+    )
+    if at_worst.work_to_start + at_worst.work_a_byte * text_bytes <= _NOT_WORTH_PLANNING:
+        return [at_worst]
+    exact = at_worst if _reads_bytes(tree) else StreamScan(tree)
     for form in dict.fromkeys([tree, loosened(tree, everywhere=False), loosened(tree, everywhere=True)]):
-        if fast := _fast_scan(form):
-            return [fast] if form == tree else [fast, slow]
-    return [slow]
+        if fast := _fast_scan(form, spend):
+            return [fast] if form == tree else [fast, exact]
+    return [exact]
 
 
-def _slow_scan(tree: Group) -> Scan:
-    work_to_start = _WORK_AN_INSTRUCTION * size(tree, _instructions)
-    scan = Scan(written(tree), work_to_start, _WORK_A_POSITION * max(size(tree, _positions), 1))
-    # In `word.{0,200}other`, each "word" keeps only one position of the gap alive, and not for long.
-    parts = tree.alternatives[0] if len(tree.alternatives) == 1 else ()
-    words = tuple(takewhile(_is_wording, parts))
-    opening = Group((tuple(part for part in words if not (isinstance(part, Atom) and part.is_assertion)),))
-    match parts[len(words) :]:
-        case [Repeat(Atom() as gap), *rest] if opening.alternatives[0] and longest(tree) < ENDLESS:
-            alive = 2 * size(opening) * _positions(gap) + size(Group((tuple(rest),)), _positions)
-            work = _WORK_A_POSITION * (alive + _POSITIONS_A_STATE) * longest(tree)
-            return scan._replace(opening=written(opening), work_an_opening=work)
-    return scan
+def work_to_compile(tree: Node) -> int:
+    return _WORK_AN_INSTRUCTION * min(size(tree, _instructions), _MAX_INSTRUCTIONS)
 
 
-def _is_wording(node: Node) -> bool:
-    """Whether it is a letter, a word's boundary, or a choice among plain words."""
-    if isinstance(node, Group):
-        return all(
-            parts and all(isinstance(p, Atom) and p.literal for p in parts) for parts in node.alternatives
-        )
-    return isinstance(node, Atom) and bool(node.literal or node.source == r"\b")
+def bytes_before(texts: pa.Array) -> NDArray[np.int64]:
+    """The work of a plain scan up to each text, and to the end."""
+    offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+    before: NDArray[np.int64] = offsets - offsets[0] + WORK_A_CHUNK * np.arange(len(offsets))
+    return before
+
+
+def _reads_bytes(tree: Node) -> bool:
+    """Whether it has `\\C`, which takes one byte of a character, as streams can't."""
+    return size(tree, lambda atom: atom.source == r"\C") > size(tree, lambda atom: 0)
 
 
 def _positions(atom: Atom) -> int:
     return 1 + 5 * atom.unicode_classes
 
 
-def _fast_scan(tree: Node) -> Scan | None:
-    instructions = size(tree, _instructions)
-    if instructions > _MAX_FAST_INSTRUCTIONS or (steps := steps_to_build(tree, _matching_strings)) is None:
+def _fast_scan(tree: Node, spend: Spend) -> Re2Scan | None:
+    if size(tree, _instructions) > _MAX_FAST_INSTRUCTIONS:
+        return None
+    if (steps := steps_to_build(tree, partial(_taken, spend))) is None:
         return None
     # Unless it must match the whole text, RE2 also keeps its positions in order, which takes more states.
     whole_text = rf"\A\C*{written(tree)}\C*\z"
-    return Scan(whole_text, _WORK_AN_INSTRUCTION * instructions + _WORK_A_STEP * steps, 1)
+    return Re2Scan(whole_text, work_to_compile(tree) + _WORK_A_STEP * steps, 1)
 
 
 def _instructions(atom: Atom) -> int:
@@ -115,8 +118,9 @@ def _instructions(atom: Atom) -> int:
     return _UNICODE_CLASS_INSTRUCTIONS * atom.unicode_classes + 3 * len(atom.source.encode()) + 10
 
 
-def _matching_strings(texts: Sequence[str], pattern: str) -> list[int]:
-    return list(places(matching(text_array(texts), pattern)).tolist())
+def _taken(spend: Spend, characters: Sequence[str], atom: Atom) -> list[int]:
+    spend(_WORK_A_CALL + work_to_compile(atom) + _WORK_A_LETTER * len(characters))
+    return list(places(matching(text_array(characters), written(atom))).tolist())
 
 
 def places(mask: pa.BooleanArray) -> NDArray[np.intp]:
