@@ -10,6 +10,7 @@ import httpx
 import pytest
 
 from searcharena import UsageError
+from searcharena.server import listen
 from searcharena.server.settings import Settings
 from tests.support import COMMAND, ROOT
 
@@ -61,6 +62,19 @@ def test_a_taken_port(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = cli("serve", "--port", taken.getsockname()[1])
     assert result.returncode == 2 and "--port" in result.stderr
+
+
+def test_the_port_is_taken_while_the_index_is_built(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def start_another(settings):
+        monkeypatch.setattr(Settings, "load", lambda settings: pytest.fail("Both servers have the port."))
+        listen.serve(settings, "127.0.0.1", port)
+
+    monkeypatch.setattr(Settings, "load", start_another)
+    with pytest.raises(UsageError, match="Can't listen"):
+        listen.serve(Settings(workers=2), "127.0.0.1", port)
 
 
 def test_flags_win_over_variables_and_a_bad_variable_is_named(monkeypatch):

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import ipaddress
 import logging
+import pickle
 import socket
 import sys
 from functools import partial
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, host: str, port: int) -> None:
     # The port comes first: a taken one should not be found out after minutes of indexing.
-    with _bound(host, port) as bound:
+    with _listening(host, port) as bound:
         env, corpus = settings.load()  # with workers too, so that the index is built once
         _allow_many_sockets()
         address, port = bound.getsockname()[:2]
@@ -40,12 +41,17 @@ def serve(settings: Settings, host: str, port: int) -> None:
             if settings.workers == 1:
                 _run(create_app(env, corpus, settings), settings, bound)
             else:
+                # Pickled, they name the built index. A worker may start after the sources have changed.
+                loaded = pickle.dumps((env, corpus))
                 del env, corpus
-                workers.supervise(partial(_work, settings), listeners)
+                workers.supervise(partial(_load_worker, settings), loaded, listeners)
 
 
-def _work(settings: Settings, listener: socket.socket) -> None:
-    _run(create_app(*settings.load(), settings), settings, listener)
+def _load_worker(settings: Settings, loaded: bytes) -> workers.Work:
+    env, corpus = pickle.loads(loaded)
+    if env:
+        env.prepare()
+    return partial(_run, create_app(env, corpus, settings), settings)
 
 
 def _run(app: FastAPI, settings: Settings, listener: socket.socket) -> None:
@@ -62,12 +68,13 @@ def _run(app: FastAPI, settings: Settings, listener: socket.socket) -> None:
     uvicorn.Server(config).run([listener])
 
 
-def _bound(host: str, port: int) -> socket.socket:
+def _listening(host: str, port: int) -> socket.socket:
     # asyncio turns Nagle's delay off only on sockets that name TCP as their protocol.
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, sys.platform != "win32")
     try:
         listener.bind((host, port))
+        listener.listen(workers.BACKLOG)  # until a socket listens, another may bind the same port
     except OSError as error:
         listener.close()
         raise UsageError(f"Can't listen on {host}:{port}: {error.strerror}. Set --host or --port.") from None

@@ -1,18 +1,29 @@
 """Several server processes on one port. Each opens the same index, which the system maps once."""
 
+import ctypes
 import logging
 import multiprocessing
 import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from multiprocessing.connection import wait
-from multiprocessing.process import BaseProcess
+from typing import Any, TypeAlias
 
-from searcharena.errors import Fault
+from searcharena.errors import Fault, UsageError
 
+BACKLOG = 2048
 _SECONDS_TO_STOP = 10
+_SECONDS_TO_PAUSE = 1
+_TRIES = 3
+
+# A forked copy would lack the threads of tantivy and Arrow.
+_SPAWN = multiprocessing.get_context("spawn")
+
+Work: TypeAlias = Callable[[socket.socket], None]
+Load: TypeAlias = Callable[[bytes], Work]
 
 log = logging.getLogger(__name__)
 
@@ -31,45 +42,63 @@ def listeners_for(bound: socket.socket, count: int) -> list[socket.socket]:
             for option in (socket.SO_REUSEADDR, socket.SO_REUSEPORT):
                 listeners[number].setsockopt(socket.SOL_SOCKET, option, True)
             listeners[number].bind(bound.getsockname())
-    for listener in listeners:
-        listener.listen(2048)
+            listeners[number].listen(BACKLOG)
     return listeners
 
 
-def supervise(work: Callable[[socket.socket], None], listeners: list[socket.socket]) -> None:
-    """Runs `work` on each listener until the server is told to stop. A worker that is killed is replaced."""
+class _Worker:
+    def __init__(self, load: Load, shared: Any, listener: socket.socket, failed_starts: int = 0) -> None:
+        self.listener, self._failed_before = listener, failed_starts
+        self._has_loaded = _SPAWN.RawValue(ctypes.c_bool)
+        self.process = _SPAWN.Process(target=_run, args=(load, shared, listener, self._has_loaded))
+        self.process.start()
 
-    def start(listener: socket.socket) -> BaseProcess:
-        # A forked copy would lack the threads of tantivy and Arrow.
-        worker = multiprocessing.get_context("spawn").Process(target=_run, args=(work, listener))
-        worker.start()
-        return worker
+    @property
+    def failed_starts(self) -> int:
+        """How many in a row have ended on this listener while loading, once this one has ended."""
+        return 0 if self._has_loaded.value else self._failed_before + 1
 
+
+def supervise(load: Load, data: bytes, listeners: list[socket.socket]) -> None:
+    """Runs `load(data)(listener)` for each listener until told to stop. A worker that ends is replaced."""
+    # As an argument, long data would block the supervisor for good if a worker died before reading it.
+    shared = _SPAWN.RawArray(ctypes.c_char, len(data))
+    shared.raw = data
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    workers: list[BaseProcess] = []
+    workers: list[_Worker] = []
     try:
         for listener in listeners:
-            workers.append(start(listener))
-        while True:
-            sentinels = [worker.sentinel for worker in workers]
-            ready = wait(sentinels)
-            number = next(n for n, sentinel in enumerate(sentinels) if sentinel in ready)
-            workers[number].join()
-            if (status := workers[number].exitcode or 0) > 0:
-                raise Fault(f"A worker failed with status {status}, so the server has stopped.")
-            log.warning("A worker was killed, and its episodes are lost. Starting another.")
-            workers[number] = start(listeners[number])
+            workers.append(_Worker(load, shared, listener))
+        while workers:
+            ready = wait([worker.process.sentinel for worker in workers])
+            ended = next(worker for worker in workers if worker.process.sentinel in ready)
+            ended.process.join()
+            workers.remove(ended)
+            if ended.failed_starts < _TRIES:
+                log.warning("A worker has ended, and any episodes that it had are lost. Starting another.")
+                time.sleep(_SECONDS_TO_PAUSE)
+                workers.append(_Worker(load, shared, ended.listener, ended.failed_starts))
+                continue
+            log.warning(f"A worker failed to start {_TRIES} times, which leaves {len(workers)}.")
+            if all(worker.listener is not ended.listener for worker in workers):
+                ended.listener.close()  # or it would go on being dealt connections
+        raise Fault("No worker can start, so the server has stopped.")
     finally:
         for worker in workers:
-            worker.terminate()
+            worker.process.terminate()
         for worker in workers:
-            worker.join(_SECONDS_TO_STOP)
-            worker.kill()
+            worker.process.join(_SECONDS_TO_STOP)
+            worker.process.kill()
 
 
-def _run(work: Callable[[socket.socket], None], listener: socket.socket) -> None:
+def _run(load: Load, shared: Any, listener: socket.socket, has_loaded: ctypes.c_bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the supervisor too, which ends the workers
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    try:
+        work = load(shared.raw)
+    except (UsageError, Fault) as error:
+        sys.exit(f"A worker can't start: {error}")
+    has_loaded.value = True
     work(listener)
 
 
