@@ -1,7 +1,7 @@
 import pytest
 
 from searcharena import Corpus
-from searcharena.corpus import queries
+from searcharena.corpus import queries, words
 
 # A query, the text that it means, and a text that plain words rank as high or higher.
 CASES = [
@@ -37,6 +37,35 @@ CASES = [
     ("max_retry_count", "Set maxRetryCount higher.", "Count the retries, max."),
     ("readTimeout", "Lower the read_timeout value.", "A timeout."),
     ("OBrien", "Ask O’Brien first.", "Ask Brien."),
+    ("plug in", "Install the plugin.", "Nothing here."),
+    ("stand by", "Put it on stand-by.", "Nothing here."),
+    ("on boarding", "Read the onboarding notes.", "Nothing here."),
+    ("to do", "Keep a todo.", "Nothing here."),
+    ("A 380", "Fly the A380.", "Fly the B380."),
+    ("A 350", "Board the A 350 here.", "Board a B 350."),
+    ("a350", "Board the A 350 here.", "Board a B 350."),
+    ("optin", "Members opt in.", "Members opt."),
+    ("opt-in", "Members opt in.", "Members opt."),
+    ("setup", "We set up camp.", "We set camp."),
+    ("wifi", "The Wi Fi dropped.", "Nothing here."),
+    ("ebook", "An e book.", "A book."),
+    ("What is hepatitis a", "Hepatitis A spreads through water.", "A hepatitis E case."),
+    ("Has Lena had hepatitis a?", "Hepatitis A spreads through water.", "A hepatitis E case."),
+    ("hepatitis a's cause", "Hepatitis A spreads through water.", "A hepatitis E case."),
+    ("Will turner", "Will Turner forged the sword.", "Turner will paint."),
+    ("will Turner", "Will Turner forged the sword.", "Turner will paint."),
+    ("Will Émile", "Will Émile sings well.", "Émile will."),
+    ("Will Шмидт", "Will Шмидт sings well.", "Шмидт will."),
+    ("Änderung", "Lies letzteÄnderung.", "Nothing here."),
+    ("имя", "Call получитьИмя.", "Nothing here."),
+    ("Will Hunting", "Ask Will\nHunting today.", "Hunting will."),
+    ("annex A", "See Annex\r\n  A today.", "A long annex."),
+    ("J#", "Written for J#10 once.", "Written by J."),
+    ("Q#", "Tuned to Q♯ once.", "Tuned by Q."),
+    ("X++17", "Use X++17 for ten days.", "X++ in 17 days."),
+    ("5551234567", "Call (555) 123-4567.", "Call 555-4567-123."),
+    ("2025550188", "Call +1 202 555 0188 24 hours a day.", "Call 555-4567-123."),
+    ("3035550177", "Call +1-303-555-0177.", "Call 555-4567-123."),
 ]
 
 
@@ -64,3 +93,10 @@ def test_a_long_query_keeps_its_rarest_terms():
         " ".join(reversed(chunks_with))
     )
     assert {term for term, _ in weights} == set(list(chunks_with)[: queries.MAX_TERMS])
+
+
+def test_keeping_capitals_changes_no_plain_term():
+    text = "ÉCOLE Straße STRAẞE ΟΔΟΣ οδός İzmir ŁÓDŹ ǅ ﬁn ＩＴ ᾈδης ЁЖ Ꭰꭰ 東京"
+    analyze = words.analyzer().analyze
+    assert analyze(words.fold_keeping_capitals(text)) == analyze(words.fold(text))
+    assert words.fold("Émile Ж") == "emile ж"

@@ -8,31 +8,43 @@ terms, so a change to `indexed_text` needs a new index format.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 
-from searcharena.corpus.words import STOP_WORDS, fold
+from searcharena.corpus.words import STOP_WORDS, fold_keeping_capitals
 
 MAX_WORD_CHARS = 100
 
 # Most words are plain letters or digits, and are passed over at once.
-_UNUSUAL_WORD = re.compile(r' (?![("]?+(?:[A-Z]?+[a-z]*+|[0-9]++)[,.;:)"]*+ )([^ ]+)')
+_UNUSUAL_WORD = re.compile(r' (?![a-z]++ )(?![("]?+(?:[A-Z]?+[a-z]*+|[0-9]++)[,.;:)"]*+ )([^ ]+)')
 _JOINER = "[-\u2010\u2013_.&:/]"
 _COMPOUND = re.compile(rf"[^\W_]+(?:(?:{_JOINER}|(?<=\b[ODod])['’])[^\W_]+)*")
 _PIECE = re.compile(r"[^\W_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}(?:(?:,\d\d)*[,'’_]\d{3})+(?!\d)")
+_DIGIT = re.compile(r"\d")
+_SPACED_NUMBERS = re.compile(
+    r"[0-9](?<![0-9].)[0-9]*+(?:[-.][0-9]++){0,3}+(?:(?: \(?|\)[ -]?)[0-9]++(?:[-.][0-9]++){0,3}+)++"
+)
 _SPACED_THOUSANDS = re.compile(r"[0-9](?<![\w.,].)[0-9]{0,2}+(?: [0-9]{3}){1,5}\b")
 _NUMBERS = re.compile(rf"\d+(?:{_JOINER}\d+)+")
 _SIGNED = re.compile(r"\b([A-Za-z][A-Za-z\d]*)(\+\+|[+#](?![\w+#]))")
-_SIGNED_LETTER = re.compile(r"\b([A-Za-z])(\+\+|#(?![\w#]))")
+_SIGNED_LETTER = re.compile(r"\b([A-Za-z])(\+\+|#(?![^\W\d]|#))(?=(\d?))")
 _SIGNS = {"++": "plusplus", "+": "plus", "#": "sharp"}
 _DOTTED = re.compile(r"(?<![\w.])\.([A-Za-z]{2,})")
 _PHONE_DIGITS = 7
+_PHONE_PARTS = 7
+_COUNTRY_DIGITS = 3
 
-_CAPITALS = "|".join(sorted({form for word in STOP_WORDS - {"s"} for form in (word.title(), word.upper())}))
-_CAPITAL_STOP_WORD = re.compile(rf"(?:{_CAPITALS})\b")
-_LAST_WORD = re.compile(r"[^\W_]+(?=[ -]\Z)")
-_NEXT_WORD = re.compile(r"[ -]([^\W_]+)")
+_CAPITALS = sorted({form for word in STOP_WORDS - {"s"} for form in (word.title(), word.upper())})
+# `re` tries alternatives one by one, so they are grouped by their first letters.
+_BY_INITIAL = [
+    f"{initial}(?:{'|'.join(word[1:] for word in words)})"
+    for initial, words in groupby(_CAPITALS, itemgetter(0))
+]
+_CAPITAL_STOP_WORD = re.compile(rf"(?:{'|'.join(_BY_INITIAL)})\b")
+_NEXT_WORD = re.compile(r"(?:[-\u2010]|\s{1,12}+)([^\W_]+)")
+_LOOK_BACK = 50
 
 
 def indexed_text(text: str) -> str:
@@ -45,8 +57,8 @@ def indexed_text(text: str) -> str:
 
 def prepared(text: str) -> str:
     """Folded, and with "C++" and "C#" spelled out, since they are no mention of "C"."""
-    text = fold(text)
-    return _SIGNED_LETTER.sub(_spelled_out, text) if "++" in text or "#" in text else text
+    text = fold_keeping_capitals(text).replace("♯", "#")
+    return _SIGNED_LETTER.sub(_signed_letter, text) if "++" in text or "#" in text else text
 
 
 @lru_cache(1 << 16)
@@ -56,23 +68,43 @@ def _further_terms(word: str) -> str:
 
 def wholes(word: str) -> list[str]:
     """The terms that keep together what the analyzer would cut apart. `word` has no spaces."""
-    found = [_digits(number) for number in _THOUSANDS.finditer(word)]
-    word = _THOUSANDS.sub(_digits, word)
-    for numbers in _NUMBERS.findall(word):
-        groups = _PIECE.findall(numbers)
-        # With its beginnings, so that "3.11" finds "3.11.4".
-        found += ["dot".join(groups[:end]) for end in range(2, len(groups) + 1)]
-        if len(digits := "".join(groups)) >= _PHONE_DIGITS:
-            found.append(digits)
+    if word.isalnum():
+        parts = _between_humps(word)
+        return list(dict.fromkeys(_joined_pairs(parts))) if len(parts) > 2 else []
+    found: list[str] = []
+    if _DIGIT.search(word):
+        found += map(_digits, _THOUSANDS.finditer(word))
+        word = _THOUSANDS.sub(_digits, word)
+        for numbers in _NUMBERS.findall(word):
+            groups = _PIECE.findall(numbers)
+            # With its beginnings, so that "3.11" finds "3.11.4".
+            found += ["dot".join(groups[:end]) for end in range(2, len(groups) + 1)]
+            found += _phone_numbers(groups)
     for compound in _COMPOUND.findall(word):
-        pieces = _PIECE.findall(_CAMEL_HUMP.sub(" ", compound))
-        if len(pieces) > 2 and not compound.isalnum() and not _NUMBERS.fullmatch(compound):
+        if compound.isalnum():
+            found += wholes(compound)
+            continue
+        pieces = [part for piece in _PIECE.findall(compound) for part in _between_humps(piece)]
+        if len(pieces) > 2 and not _NUMBERS.fullmatch(compound):
             found.append("".join(pieces))
-        if len(pieces) > 2 or not compound.isalnum():
-            found += [first + second for first, second in pairwise(pieces) if can_join(first, second)]
-    found += map(_spelled_out, _SIGNED.finditer(word))
-    found += ["dot" + name for name in _DOTTED.findall(word)]
+        found += _joined_pairs(pieces)
+    if "+" in word or "#" in word:
+        found += [name + _SIGNS[sign] for name, sign in _SIGNED.findall(word)]
+    if "." in word:
+        found += ["dot" + name for name in _DOTTED.findall(word)]
     return list(dict.fromkeys(found))
+
+
+def _joined_pairs(pieces: list[str]) -> list[str]:
+    return [first + second for first, second in pairwise(pieces) if can_join(first, second)]
+
+
+def _phone_numbers(groups: list[str]) -> list[str]:
+    """The digits of what may be one, also without what may be its country's code."""
+    numbers = ["".join(groups)]
+    if len(groups) > 2 and len(groups[0]) <= _COUNTRY_DIGITS:
+        numbers.append("".join(groups[1:]))
+    return [number for number in numbers if len(number) >= _PHONE_DIGITS]
 
 
 def can_join(first: str, second: str) -> bool:
@@ -81,8 +113,19 @@ def can_join(first: str, second: str) -> bool:
 
 
 def camel_parts(word: str) -> list[str]:
-    split = (_CAMEL_HUMP.split(piece) for piece in _PIECE.findall(word))
+    split = map(_between_humps, _PIECE.findall(word))
     return [part for parts in split if len(parts) > 1 for part in parts]
+
+
+def _between_humps(piece: str) -> list[str]:
+    if piece.islower() or piece.isdigit() or (piece.isalpha() and piece.istitle()):
+        return [piece]
+    if piece.isascii():
+        return _CAMEL_HUMP.split(piece)
+    # `re` has no class for the capitals of every script.
+    shape = "".join("A" if sign.isupper() else "a" if sign.islower() else sign for sign in piece)
+    humps = [hump.start() for hump in _CAMEL_HUMP.finditer(shape)]
+    return [piece[start:end] for start, end in pairwise([0, *humps, len(piece)])]
 
 
 def acronyms(word: str) -> list[str]:
@@ -99,18 +142,26 @@ def acronym(letters: str) -> str:
 
 
 def phrases(text: str) -> Iterator[str]:
-    """Terms that reach across a space: "1 577", and a capitalised stop word with its neighbours."""
-    yield from map(_digits, _SPACED_THOUSANDS.finditer(text))
-    for found in _CAPITAL_STOP_WORD.finditer(text):
-        start, end = found.span()
-        if start and text[start - 1].isalnum():
+    """Terms that reach across a space: "1 577", "(555) 123-4567", and names with a stop word in them."""
+    for numbers in _SPACED_NUMBERS.finditer(text):
+        start, end = numbers.span()
+        found = list(map(_digits, _SPACED_THOUSANDS.finditer(text, start, end + 1)))
+        if len(parts := numbers[0].split()) <= _PHONE_PARTS:
+            found += _phone_numbers(_PIECE.findall(numbers[0]))
+            if len(parts) > 2:  # the last may be another number: "(555) 123-4567 24 hours a day"
+                found += _phone_numbers(_PIECE.findall(" ".join(parts[:-1])))
+        yield from dict.fromkeys(found)
+    for capital in _CAPITAL_STOP_WORD.finditer(text):
+        stop_word, (start, end) = capital[0], capital.span()
+        backwards = text[max(start - _LOOK_BACK, 0) : start][::-1]
+        if backwards[:1].isalnum():
             continue
-        if text[start - 2 : start - 1].isalnum() and (
-            last := _LAST_WORD.search(text[max(start - 30, 0) : start])
-        ):
-            yield name_ending(last[0], found[0])
-        if (following := _NEXT_WORD.match(text, end)) and following[1][0].isupper():
-            yield name_beginning(found[0], following[1])
+        if last := _NEXT_WORD.match(backwards):
+            yield name_ending(last[1][::-1], stop_word)
+        if following := _NEXT_WORD.match(text, end):
+            initial = following[1][0]
+            if initial.isupper() or (initial.isdigit() and stop_word.isupper()):  # "A 380", not "In 1990"
+                yield name_beginning(stop_word, following[1])
 
 
 def name_ending(word: str, stop_word: str) -> str:
@@ -127,5 +178,7 @@ def _digits(number: re.Match[str]) -> str:
     return "".join(filter(str.isdigit, number[0]))
 
 
-def _spelled_out(signed: re.Match[str]) -> str:
-    return f"{signed[1]}{_SIGNS[signed[2]]} "
+def _signed_letter(signed: re.Match[str]) -> str:
+    """A hyphen makes "C++17" one word as well as two."""
+    letter, sign, digit = signed.groups()
+    return letter + _SIGNS[sign] + ("-" if digit else " ")

@@ -18,6 +18,8 @@ Weights = tuple[tuple[str, float], ...]
 # The factors of each kind of term, where a plain word has 1.
 _WHOLE = 0.6  # "sign-off" as one term; its pieces then count for less
 _PIECE = 0.55
+_CAPITALS = 0.75  # "US" as it is written; "us" in any letter case then counts for less
+_ANY_CASE = 0.4
 _GUESS = 0.3  # another way to write the words, which may be a coincidence
 _NAME = 0.4  # a capitalised stop word with its neighbour
 
@@ -25,6 +27,8 @@ _PAIRED_WORDS = 100
 _LONGEST_SPLIT = 24
 _CACHED_WORDS = 1 << 14
 _SIGNS_AROUND = re.compile(r"^\W+|\W+$")
+_LETTERS = re.compile(r"[^\W_]+")
+_ALSO_NAMES = frozenset(["a", "s", "it", "who", "will"])
 _THOUSANDS = re.compile(r"\d[,'’_]\d{3}(?!\d)")
 
 
@@ -66,7 +70,7 @@ class QueryReader:
             return tuple(Counter(plain).items())
         wholes = self._known(names.wholes(word))
         acronyms = self._known(names.acronyms(word))
-        piece, whole = _PIECE if acronyms else 1.0, 0.0
+        piece, whole = _ANY_CASE if acronyms else 1.0, 0.0
         if wholes and _THOUSANDS.search(word):  # the "577" of "1,577" says next to nothing
             piece, whole = _GUESS, 1.0
         elif wholes:
@@ -74,25 +78,37 @@ class QueryReader:
         weights = {term: count * piece for term, count in Counter(plain).items()} | dict.fromkeys(
             wholes, whole
         )
-        weights |= dict.fromkeys(acronyms, _GUESS if wholes else _WHOLE)
-        guesses = names.camel_parts(word)
-        if len(plain) == 1 and not wholes and not self._chunks_with(plain[0]):
-            guesses += self._halves(_SIGNS_AROUND.sub("", word))
-        for term in self._known(guesses):
+        weights |= dict.fromkeys(acronyms, _GUESS if wholes else _CAPITALS)
+        guesses = self._known(names.camel_parts(word))
+        if not wholes:
+            guesses += self._spaced(_SIGNS_AROUND.sub("", word), plain)
+        for term in guesses:
             weights.setdefault(term, _GUESS)
         return tuple(weights.items())
 
+    def _spaced(self, word: str, plain: list[str]) -> list[str]:
+        """The terms of "log in", for a "login" or "log-in" that no chunk has. Stop words count here."""
+        if word.isalnum():
+            pieces = self._halves(word) if plain and not self._chunks_with(plain[0]) else []
+        else:
+            pieces = word.split("-") if "-" in word else []
+        spaced = " ".join(pieces)
+        return analyzer().analyze(" ".join([spaced, *names.phrases(spaced.upper())])) if pieces else []
+
     def _halves(self, word: str) -> list[str]:
-        """Two known words that an unknown one is made of: "sign" and "off", or "AB" and "1234"."""
-        if len(word) > _LONGEST_SPLIT or not (word.isascii() and word.isalnum()):
+        """The commonest two words that an unknown one is made of: "set" and "up", or "AB" and "1234"."""
+        if len(word) > _LONGEST_SPLIT or not word.isascii():
             return []
+        best, most = [], 0
         for at in range(1, len(word)):
-            halves = [word[:at], word[at:]]
-            digits = word[at - 1].isdigit(), word[at].isdigit()
-            is_seam = sum(digits) == 1 or (not any(digits) and min(map(len, halves)) >= 3)
-            if is_seam and len(self._known(halves)) == 2:
-                return halves
-        return []
+            first, second = word[:at], word[at:]
+            if not names.can_join(first, second) or (len(second) == 1 and word[at - 1 :].isalpha()):
+                continue
+            first_term, second_term = analyzer().analyze(f"{first} {second}")
+            count = self._chunks_with(first_term)
+            if count and (count := count * self._chunks_with(second_term)) > most:
+                best, most = [first, second], count
+        return best
 
     def _known(self, words: list[str]) -> list[str]:
         found = analyzer(True).analyze(" ".join(words)) if words else []
@@ -102,21 +118,22 @@ class QueryReader:
 def _phrases(words: list[str]) -> Iterator[tuple[str, float]]:
     """The terms that neighbouring words make together."""
     text = " ".join(words)
-    has_case = not text.islower()
+    has_case = text[1:] != text[1:].lower()  # a capital at the start may be the keyboard's
     for first, second in dict.fromkeys(pairwise(words)):
-        first, second = first.lstrip("\"'“‘(["), second.rstrip("\"'”’)].,;:?!")
-        if not (first.isalnum() and second.isalnum()):
+        first, letters = first.lstrip("\"'“‘(["), _LETTERS.match(second)
+        if not (first.isalnum() and letters):
             continue
+        second = letters[0]
         begins, ends = first.lower() in STOP_WORDS, second.lower() in STOP_WORDS
         if ends and second[0].isupper():
             yield second, _GUESS
-        if not begins and not ends and names.can_join(first, second):
+        if names.can_join(first, second):
             yield first + second, _GUESS
-        # Whoever writes no capitals at all may mean "Will Smith", "IT" or "vitamin A".
-        if begins and not has_case:
+        # "will smith", "it" and "vitamin a" may be names, and so may any stop word where capitals are unused.
+        if begins and (not has_case or first.lower() in _ALSO_NAMES):
             yield names.name_beginning(first, second), _GUESS
             yield names.acronym(first), _GUESS
-        if ends and not has_case:
+        if ends and (not has_case or second.lower() in _ALSO_NAMES):
             yield names.name_ending(first, second), _GUESS
     for phrase in names.phrases(text):
         yield phrase, 1.0 if phrase.isdigit() else _NAME

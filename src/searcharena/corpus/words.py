@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -26,16 +27,28 @@ _UNSPACED = re.compile(
 
 def fold(text: str) -> str:
     """Text made ready for `analyzer`, which deals with ASCII alone."""
-    return text if text.isascii() else _NOT_ASCII.sub(_fold_run, text)
+    return text if text.isascii() else _NOT_ASCII.sub(partial(_fold_run, str.casefold), text)
 
 
-def _fold_run(run: re.Match[str]) -> str:
+def fold_keeping_capitals(text: str) -> str:
+    """Gives `analyzer` the same terms as `fold`, but "Émile" stays "Emile"."""
+    return text if text.isascii() else _NOT_ASCII.sub(partial(_fold_run, _casefold_odd_letters), text)
+
+
+def _casefold_odd_letters(text: str) -> str:
+    """Only those such as "ß" and "ς", for which the analyzer's lower case is not enough."""
+    if text.casefold() == text.lower():
+        return text
+    return "".join(sign if sign.casefold() == sign.lower() else sign.casefold() for sign in text)
+
+
+def _fold_run(fold_case: Callable[[str], str], run: re.Match[str]) -> str:
     text = run[0]
-    return _fold_sign(text) if len(text) == 1 else _fold_signs(text)
+    return _fold_sign(text, fold_case) if len(text) == 1 else _fold_signs(text, fold_case)
 
 
-def _fold_signs(signs: str) -> str:
-    text = unicodedata.normalize("NFKD", encodable(signs).replace("™", " ")).casefold()
+def _fold_signs(signs: str, fold_case: Callable[[str], str]) -> str:
+    text = fold_case(unicodedata.normalize("NFKD", encodable(signs).replace("™", " ")))
     return _UNSPACED.sub(_singles_and_pairs, unicodedata.normalize("NFC", _ACCENTS.sub("", text)))
 
 
