@@ -85,6 +85,13 @@ def test_several_gaps_are_searched_to_the_end(pattern):
     assert ([hit.doc_id for hit in found], found.advice) == (["299"], "")
 
 
+def test_a_few_long_chunks_among_short_ones_are_searched_to_the_end():
+    texts = ["x"] * 1500 + [f"Acme {'filler ' * 150} invoice"] * 20 + ["Acme invoice"]
+    corpus = Corpus.open([{"id": n, "text": text} for n, text in enumerate(texts)])
+    found = corpus.grep("Acme.{0,200}invoice")
+    assert ([hit.doc_id for hit in found], found.advice) == (["1520"], "")
+
+
 def test_streams_match_what_re2_matches():
     rng = random.Random(0)
     signs = ["ab", "K", "k", "ſ", "s", "é", "ß", " ", "\n", "1", "中", "\0", "😀"]

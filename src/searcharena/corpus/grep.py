@@ -140,7 +140,12 @@ class Grep:
         counts = np.bitwise_count(passed).sum(axis=1).tolist()
         plain_scan = self._bytes + WORK_A_CHUNK * len(self._texts)
         allowance = _Allowance(min(max(2 * plain_scan, MIN_WORK), MAX_WORK) - work_to_compile(tree))
-        scans = plan(tree, sum(counts) * self._bytes // len(self._texts), allowance.spend)
+        if sum(counts) < _READ_AT_ONCE:
+            rows, texts = self._gather(0, passed)
+            scans = plan(tree, int(bytes_before(texts)[-1]), allowance.spend)
+            yield from allowance.matching(scans, rows, texts)
+            return
+        scans = plan(tree, plain_scan, allowance.spend)
         # Fewer, larger calls where a call costs much to start.
         work_to_start = scans[0].work_to_start if isinstance(scans[0], Re2Scan) else 0
         enough = max(_READ_AT_ONCE, min(work_to_start // 100, 8 * BATCH_ROWS))

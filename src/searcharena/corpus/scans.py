@@ -20,7 +20,7 @@ from searcharena.errors import UsageError
 WORK_A_CHUNK = 60
 
 # These lie above what benchmarks/costly_patterns.py finds.
-_WORK_A_POSITION = 20
+_WORK_A_POSITION = 60
 _WORK_A_STEP = 20
 _WORK_AN_INSTRUCTION = 250
 _WORK_A_CALL = 40_000
