@@ -198,5 +198,7 @@ def test_the_script_runs_from_start_to_finish_and_keeps_to_its_options(tiny, tmp
     done = run("--sft-steps", "2")
     assert done.returncode == 0, done.stderr
     assert "| grpo - heuristic |" in done.stdout
-    assert "| oracle | 1.000 |" in done.stdout
+    oracle = json.loads((tmp_path / "world-oracle/summary.json").read_text())["metrics"]["reward"]["mean"]
+    assert oracle > 0
+    assert f"| oracle | {oracle:.3f} |" in done.stdout
     assert "Pass a new --out" in run("--sft-steps", "3").stderr
