@@ -87,9 +87,9 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--split", choices=["test", "validation"], default="test")
     parser.add_argument("-n", type=int, default=100, help="the most tasks of each source to evaluate on")
-    parser.add_argument("--sft-steps", type=int, default=360, help="of two episodes each")
+    parser.add_argument("--sft-steps", type=int, default=280, help="of two episodes each")
     parser.add_argument("--sft-rate", type=float, default=3e-4)
-    parser.add_argument("--grpo-steps", type=int, default=10, help="of 16 rollouts each")
+    parser.add_argument("--grpo-steps", type=int, default=8, help="of 16 rollouts each")
     parser.add_argument("--grpo-rate", type=float, default=2e-5)
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
@@ -131,9 +131,9 @@ def main() -> None:
         )
         train(trainer, out / "sft")
     if not (out / "grpo").exists():
-        arena = trl.load(**training["world"])
+        arenas = {name: trl.load(**arguments) for name, arguments in training.items()}
         trainer = grpo_trainer(
-            models["sft"], arena, out / "unfinished", options.grpo_steps, options.grpo_rate
+            models["sft"], arenas, out / "unfinished", options.grpo_steps, options.grpo_rate
         )
         train(trainer, out / "grpo")
 

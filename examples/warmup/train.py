@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import torch
-from datasets import Dataset
+from datasets import Dataset, interleave_datasets
 from model import BF16, load_model, load_tokenizer
 from sampler import Sampler
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
@@ -72,7 +72,14 @@ def sft_trainer(name: str, samples: Dataset, out: Path, steps: int, learning_rat
     return CpuSft(load_model(name), config, train_dataset=samples, processing_class=load_tokenizer(name))
 
 
-def grpo_trainer(name: str, arena: Arena, out: Path, steps: int, learning_rate: float) -> GRPOTrainer:
+def grpo_trainer(
+    name: str, arenas: dict[str, Arena], out: Path, steps: int, learning_rate: float
+) -> GRPOTrainer:
+    """Each of the `arenas` gives an equal share of the tasks."""
+    sets = [
+        arena.train_dataset.add_column("environment", [source] * len(arena.train_dataset))
+        for source, arena in arenas.items()
+    ]
     config = GRPOConfig(
         output_dir=str(out),
         max_steps=steps,
@@ -80,16 +87,16 @@ def grpo_trainer(name: str, arena: Arena, out: Path, steps: int, learning_rate: 
         gradient_accumulation_steps=ROLLOUTS * TASKS_A_STEP,
         temperature=TEMPERATURE,
         max_completion_length=2048,
-        max_tool_calling_iterations=arena.env.max_turns,
+        max_tool_calling_iterations=max(arena.env.max_turns for arena in arenas.values()),
         learning_rate=learning_rate,
         logging_steps=1,
         **_ON_A_CPU,
     )
     return CpuGrpo(
         load_model(name),
-        reward_funcs=arena.reward,
+        reward_funcs=[arena.reward for arena in arenas.values()],
         args=config,
-        train_dataset=arena.train_dataset,
+        train_dataset=interleave_datasets(sets),
         processing_class=load_tokenizer(name),
-        environment_factory=arena.environment_factory,
+        environment_factory={source: arena.environment_factory for source, arena in arenas.items()},
     )

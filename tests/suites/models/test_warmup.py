@@ -171,7 +171,8 @@ def test_grpo_shows_the_prompts_of_an_evaluation_and_keeps_trls_loss(example, ti
     monkeypatch.setattr(example.train, "TASKS_A_STEP", 1)
     monkeypatch.setattr(example.train.CpuGrpo, "compute_loss", both_losses)
     arena = load(**STARTER, max_search_results=2)
-    trainer = example.train.grpo_trainer(tiny, arena, tmp_path, steps=1, learning_rate=1e-3)
+    arenas = {"one": arena, "other": load(**STARTER, max_search_results=2)}
+    trainer = example.train.grpo_trainer(tiny, arenas, tmp_path, steps=1, learning_rate=1e-3)
     trainer.train()
 
     assert trainer.state.log_history[0]["reward"] == 1 / example.train.ROLLOUTS
@@ -185,7 +186,11 @@ def test_grpo_shows_the_prompts_of_an_evaluation_and_keeps_trls_loss(example, ti
     ("query", "is_a_hop"), [("East Langham mayor", True), ("Daria Zubakis born", False), ("Oslo", False)]
 )
 def test_a_second_hop_searches_for_a_name_that_only_a_result_gave(example, query, is_a_hop):
-    first = {"tool": "search_corpus", "arguments": {"query": "Zubakis"}, "text": "Daria was born in East Langham."}
+    first = {
+        "tool": "search_corpus",
+        "arguments": {"query": "Zubakis"},
+        "text": "Daria was born in East Langham.",
+    }
     episode = {"steps": [first, {"tool": "search_corpus", "arguments": {"query": query}, "text": "Oslo"}]}
     assert example.report.takes_a_second_hop(episode, "Who leads the town of Daria Zubakis?") is is_a_hop
 
