@@ -15,7 +15,8 @@ SETTINGS = {
     "env": "context-1",
     "arguments": {
         "tasks": "builtin:email?tasks=3000",
-        "eval_tasks": "builtin:email?seed=1&tasks=100",
+        "eval_tasks": "builtin:email?tasks=100",
+        "eval_split": "validation",
         "max_examples": -1,
         "reward": "strict",
         "short_ids": True,

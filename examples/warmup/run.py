@@ -20,7 +20,6 @@ from transformers import Trainer
 
 import searcharena
 from searcharena import UsageError
-from searcharena.agents.oracle import GUESSING
 from searcharena.hosts import trl
 
 SETTINGS = {
@@ -62,10 +61,10 @@ def oracle_samples(training: dict[str, dict], out: Path) -> Dataset:
     for name, arguments in training.items():
         run, file = out / f"train-{name}", out / f"train-{name}.jsonl"
         searcharena.evaluate(searcharena.load(**arguments), "oracle", run, resume=True)
-        command("export", run, "--out", file, "--min-reward", 1)
+        command("export", run, "--out", file, "--min-reward", 1, "--skip-guesses")
         for sample in rows_of(file):
             turns = [message for message in sample["messages"] if message["role"] == "assistant"]
-            if len(turns) <= MOST_TURNS_IMITATED and not any(GUESSING in turn["content"] for turn in turns):
+            if len(turns) <= MOST_TURNS_IMITATED:
                 completion = sample["completion"] + AFTER_THE_ANSWER
                 samples.append(
                     {"prompt": sample["prompt"], "completion": completion, "tools": sample["tools"]}

@@ -252,3 +252,15 @@ def test_recall_and_rankings_are_refused_where_there_are_none(play, cli):
     play(in_order(says("Final Answer: []")), env="graphwalks", args=SCRIPTS["graphwalks"][0])
     assert "measures no recall" in cli("export", "run", "--out", "out.jsonl", "--min-recall", 0.5).stderr
     assert "ranks no documents" in cli("export", "run", "--out", "out.trec").stderr
+
+
+def test_the_oracles_guesses_are_counted_and_can_be_left_out(cli, tmp_path):
+    hidden = {**TASK, "id": "hidden", "question": "Which of the oaks?"}
+    env = searcharena.load(tasks=[TASK, hidden], corpus=DOCUMENTS)
+    searcharena.evaluate(env, "oracle", tmp_path / "run")
+    assert "In 1 of the episodes the oracle searched" in cli("export", "run", "--out", "all.jsonl").stdout
+    done = export(tmp_path / "run", tmp_path / "fair.jsonl", skip_guesses=True)
+    assert (done.guessing, done.left_out) == (0, {"in which the oracle guessed": 1})
+    assert [sample["task_id"] for sample in read_jsonl(tmp_path / "fair.jsonl")] == ["t"]
+    with pytest.raises(searcharena.UsageError, match=r"The highest reward is 2\.100"):
+        export(tmp_path / "run", tmp_path / "none.jsonl", min_reward=3)

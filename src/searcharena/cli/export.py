@@ -20,13 +20,23 @@ def command(
     per_turn: Annotated[
         bool, Option("--per-turn", help="Write a sample for each turn, not for each stretch between prunes.")
     ] = False,
+    skip_guesses: Annotated[
+        bool, Option("--skip-guesses", help="Leave out episodes in which the oracle searched with gold text.")
+    ] = False,
 ) -> None:
     """Write a run's episodes as training samples, as a spreadsheet, or as a TREC run file."""
     from searcharena.cli.output import say
     from searcharena.runs.export import export
 
-    done = export(run, out, min_reward=min_reward, min_recall=min_recall, per_turn=per_turn)
+    done = export(
+        run, out, min_reward=min_reward, min_recall=min_recall, per_turn=per_turn, skip_guesses=skip_guesses
+    )
     unit = "samples" if out.suffix.lower() in (".jsonl", ".parquet") else "lines"
     say(f"Wrote {done.rows} {unit} from {done.episodes} episodes to {out}")
     for reason, number in done.left_out.items():
         say(f"Left out: {number} {reason}.")
+    if done.guessing and unit == "samples":
+        say(
+            f"In {done.guessing} of the episodes the oracle searched with gold text that it had not been "
+            "shown, which a model can't imitate. --skip-guesses leaves them out."
+        )

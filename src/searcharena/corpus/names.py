@@ -32,6 +32,7 @@ _SIGNED = re.compile(r"\b([A-Za-z][A-Za-z\d]*)(\+\+|[+#](?![\w+#]))")
 _SIGNED_LETTER = re.compile(r"\b([A-Za-z])(\+\+|#(?![^\W\d]|#))(?=(\d?))")
 _SIGNS = {"++": "plusplus", "+": "plus", "#": "sharp"}
 _DOTTED = re.compile(r"(?<![\w.])\.([A-Za-z]{2,})")
+_INTERNATIONAL = re.compile(r"\+([0-9]{10,15})(?![0-9])")
 _PHONE_DIGITS = 7
 _PHONE_PARTS = 7
 _COUNTRY_DIGITS = 3
@@ -91,6 +92,8 @@ def wholes(word: str) -> list[str]:
             # With its beginnings, so that "3.11" finds "3.11.4".
             found += ["dot".join(groups[:end]) for end in range(2, len(groups) + 1)]
             found += _phone_numbers(groups)
+        for digits in _INTERNATIONAL.findall(word):  # nothing says where the country's code ends
+            found += [digits[start:] for start in range(1, _COUNTRY_DIGITS + 1)]
     for compound in _COMPOUND.findall(word):
         if compound.isalnum():
             found += wholes(compound)

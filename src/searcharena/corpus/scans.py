@@ -135,6 +135,6 @@ def matching(texts: pa.Array, pattern: str) -> pa.BooleanArray:
         return pc.match_substring_regex(texts, pattern)
     except pa.ArrowInvalid as error:
         raise UsageError(
-            f"{str(error)[:200]}. Patterns are RE2: there is no look-around or back-reference, "
-            "and a literal bracket needs a backslash."
+            f"{str(error)[:200]}. Patterns are RE2: a literal + * ? ( or [ needs a backslash, counts go up "
+            r"to 1000, and there is no look-around, back-reference, \u or \Z."
         ) from None

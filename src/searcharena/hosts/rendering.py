@@ -2,9 +2,12 @@
 
 import bisect
 import json
+import logging
+import operator
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -19,6 +22,8 @@ from searcharena.text import encodable
 
 _THINKING_FRAME = len("<think>\n\n</think>\n\n")
 _NAME = re.compile(r'"name"\s*:\s*"([\w.-]+)"')
+
+log = logging.getLogger(__name__)
 
 
 def make_renderer(tokenizer: Any, choice: str | Mapping[str, Any] | None = None) -> Any:
@@ -57,6 +62,26 @@ class Rendering:
 
     def prompt(self, messages: Sequence[Message]) -> list[int]:
         return self._render(messages, add_generation_prompt=True)
+
+    def check_tools(self) -> None:
+        """A template that drops the tools, or a parser of another family, would leave every reward at 0."""
+        if not self._tools:
+            return
+        name, question = self._tools[0]["function"]["name"], {"role": "user", "content": "?"}
+        prompt = self.prompt([question])
+        if name not in self._decode(prompt):
+            raise UsageError(
+                f"The chat template of {self._tokenizer.name_or_path!r} leaves the tools out of the prompt. "
+                "Use a model whose template has them, or name its family as the renderer."
+            )
+        call = {"id": "call_0", "type": "function", "function": {"name": name, "arguments": "{}"}}
+        whole = self._render([question, {"role": "assistant", "content": "", "tool_calls": [call]}])
+        shared = sum(1 for _ in takewhile(bool, map(operator.eq, prompt, whole)))
+        if not self.read(whole[:shared], whole[shared:]).get("tool_calls"):
+            log.warning(
+                "The renderer can't read a tool call as the chat template writes it, so episodes are likely "
+                "to earn 0. Check tool_parser, and that the tokenizer has that parser's tags as tokens."
+            )
 
     def turn_length(self, ids: list[int]) -> int:
         """How many sampled tokens make up the turn. What follows a closing tag is no part of it."""

@@ -98,13 +98,15 @@ class TokenRollout:
             raise UsageError("This rollout has ended.")
         if turn.logprobs is not None and len(turn.logprobs) != len(turn.ids):
             raise UsageError("A sampler must give one log-probability for each token, or none at all.")
-        if not turn.ids:
+        if len(turn.ids) == 0:
             self._stop_for(Fault("The sampler gave no token."))
             return
 
-        length = rendering.turn_length(list(turn.ids))
-        ids = list(turn.ids[:length])
-        self._record(prompt, Sampled(ids, turn.logprobs and turn.logprobs[:length]))
+        ids = list(map(int, turn.ids))  # a sampler may give arrays or tensors
+        length = rendering.turn_length(ids)
+        del ids[length:]
+        logprobs = None if turn.logprobs is None else list(map(float, turn.logprobs[:length]))
+        self._record(prompt, Sampled(ids, logprobs))
         before = episode.messages()
         cut_off = length >= self._max_turn_tokens if turn.cut_off is None else turn.cut_off
         message = rendering.read(prompt, ids)

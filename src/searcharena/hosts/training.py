@@ -59,23 +59,24 @@ class Training(Config):
 
     def order(self, split: str, epoch: int = 0) -> list[int]:
         """The positions of a split's tasks. Those for training are shuffled."""
-        if split not in self.splits:
-            raise UsageError(
-                f"There is no {split!r} split. There is train, and eval with eval_split or eval_tasks."
-            )
-        positions = list(range(len(self.splits[split].tasks)))
+        positions = list(range(len(self._env(split).tasks)))
         if split == "train":
             random.Random(f"epoch {epoch}").shuffle(positions)
         return positions
 
     def opening(self, split: str, position: int) -> list[Message]:
         """A row's prompt, for the trainer's logs. It has no question where the curriculum draws the task."""
-        env = self.splits[split]
+        env = self._env(split)
         return Episode(env, Task("", "") if self._draws(split) else env.tasks[position]).messages()
 
     def start(self, split: str, position: int, step: int) -> Episode:
         """The episode for a row, once the trainer has taken `step` steps. A group's rollouts get one task."""
-        env = self.splits[split]
+        env = self._env(split)
+        if not 0 <= position < len(env.tasks):
+            raise UsageError(
+                f"The {split} split has {len(env.tasks)} tasks, so no position {position}. "
+                "max_examples=-1 takes all of a source's tasks."
+            )
         step += first_step(env)
         if self._draws(split):
             task = env.sample(step * len(env.tasks) + position, training_step=step)
@@ -92,7 +93,9 @@ class Training(Config):
     def check(self, tokenizer: Any) -> None:
         """Refuse now what would otherwise fail every rollout, and warn of limits that disagree."""
         episode = self.start("train", 0, 0)
-        prompt = self.rollout(episode, tokenizer).prompt
+        rollout = self.rollout(episode, tokenizer)
+        rollout.rendering.check_tools()
+        prompt = rollout.prompt
         if prompt is None:
             raise UsageError(f"The first prompt and a turn don't fit in {self.max_length} tokens.")
         room = self.max_length - self.max_turn_tokens - len(prompt)
@@ -104,6 +107,13 @@ class Training(Config):
                 "max_length, or make the context smaller.",
                 *(budget, room),
             )
+
+    def _env(self, split: str) -> Env:
+        if split not in self.splits:
+            raise UsageError(
+                f"There is no {split!r} split. There is train, and eval with eval_split or eval_tasks."
+            )
+        return self.splits[split]
 
     def _draws(self, split: str) -> bool:
         return split == "train" and self.splits[split].curriculum.draws_tasks

@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from searcharena.agents.oracle import GUESSING
 from searcharena.episode import Segment
 from searcharena.errors import UsageError
 from searcharena.folders import replacing
@@ -38,6 +39,14 @@ class Exported:
     episodes: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     """Episodes, by the reason."""
+    guessing: int = 0
+    """The exported episodes in which the oracle searched with gold text."""
+
+
+class Filters(NamedTuple):
+    min_reward: float | None
+    min_recall: float | None
+    skip_guesses: bool
 
 
 def export(
@@ -47,6 +56,7 @@ def export(
     min_reward: float | None = None,
     min_recall: float | None = None,
     per_turn: bool = False,
+    skip_guesses: bool = False,
 ) -> Exported:
     """Write `out` in the format that its suffix names. A file that is there is replaced only on success."""
     run, suffix, done = Run(folder), out.suffix.lower(), Exported()
@@ -65,7 +75,8 @@ def export(
     tasks = {task.id: task for task in run.tasks()}
     count, baselines = _survey(run)
     # A run that is still being written has more lines by now, which the baselines don't cover.
-    episodes = _chosen(islice(run.records(), count), tasks, min_reward, min_recall, done, suffix == ".csv")
+    filters = Filters(min_reward, min_recall, skip_guesses)
+    episodes = _chosen(islice(run.records(), count), tasks, filters, done, suffix == ".csv")
 
     def rows() -> Iterator[Any]:
         for task, record in episodes:
@@ -92,7 +103,11 @@ def export(
         writers.get(suffix, _lines)(scratch, rows())
         if not done.rows:
             reasons = ", ".join(f"{number} {reason}" for reason, number in done.left_out.items())
-            raise UsageError(f"Nothing to export from the run's {count} episodes{reasons and ': '}{reasons}.")
+            rewards = [record["reward"] for record in run.records() if record["reward"] is not None]
+            best = f" The highest reward is {max(rewards):.3f}." if rewards and min_reward is not None else ""
+            raise UsageError(
+                f"Nothing to export from the run's {count} episodes{reasons and ': '}{reasons}.{best}"
+            )
     return done
 
 
@@ -151,11 +166,12 @@ def _survey(run: Run) -> tuple[int, dict[str, float]]:
 def _chosen(
     records: Iterable[Record],
     tasks: dict[str, Task],
-    min_reward: float | None,
-    min_recall: float | None,
+    filters: Filters,
     done: Exported,
     with_faults: bool,
 ) -> Iterator[tuple[Task, Record]]:
+    min_reward, min_recall, skip_guesses = filters
+
     def below(value: float, least: float | None) -> bool:
         return least is not None and value < least and not math.isclose(value, least)
 
@@ -173,9 +189,16 @@ def _chosen(
             done.left_out["below --min-reward"] += 1
         elif below(record["metrics"].get("recall", 0), min_recall):
             done.left_out["below --min-recall"] += 1
+        elif skip_guesses and _guesses(record):
+            done.left_out["in which the oracle guessed"] += 1
         else:
             done.episodes += 1
+            done.guessing += _guesses(record)
             yield tasks[record["task_id"]], record
+
+
+def _guesses(record: Record) -> bool:
+    return any(GUESSING in text_of(step.get("message") or {}) for step in record["steps"])
 
 
 def _encoded(value: Any) -> str:

@@ -1,8 +1,10 @@
 """The token-level rollout, with real renderers and a real model."""
 
 import asyncio
+import json
 import random
 
+import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, DynamicCache
@@ -133,6 +135,39 @@ def test_a_plain_chat_template_is_extended_without_rendering_a_turn_again(model_
     result = rollout.episode.steps[0].text
     ending = f"{odd}\n<|im_start|>tool\n{result}<|im_end|>\n<|im_start|>assistant\n2012<|im_end|>"
     assert plain.decode(sequence.ids).endswith(ending)
+
+
+def test_a_template_and_a_parser_that_would_earn_nothing_are_found_before_training(
+    model_folder, tokenizer, caplog
+):
+    fallback = Training(arguments=STARTER, renderer={"name": "default", "tool_parser": "qwen3"})
+    with pytest.raises(UsageError, match="leaves the tools out"):
+        fallback.check(tokenizer)
+    template = (ROOT / "examples/warmup/template.jinja").read_text()
+    for tag, warns in (("tool_call>", False), ("call>", True)):
+        own = type(tokenizer).from_pretrained(model_folder)
+        own.chat_template = template.replace("call>", tag)
+        fallback.check(own)
+        assert ("can't read a tool call" in caplog.text) == warns
+    caplog.clear()
+    Training(arguments=STARTER, renderer="qwen3").check(tokenizer)
+    assert "can't read a tool call" not in caplog.text
+
+
+def test_a_row_that_is_not_there_is_named():
+    for split, position, cause in (
+        ("train", 30, "has 30 tasks"),
+        ("train", -1, "no position"),
+        ("eval", 0, "eval_split"),
+    ):
+        with pytest.raises(UsageError, match=cause):
+            Training(arguments={"tasks": "builtin:starter"}).start(split, position, 0)
+
+
+def test_a_sampler_may_give_arrays(tokenizer):
+    ids = np.array(tokenizer.encode("2012<|im_end|>"))
+    (sequence,) = play(tokenizer, lambda prompt: (ids, np.full(len(ids), -0.5))).sequences
+    assert json.dumps([sequence.ids[-len(ids) :], sequence.logprobs[-1]]) == json.dumps([ids.tolist(), -0.5])
 
 
 def test_a_model_whose_calls_cannot_be_read_is_refused(tokenizer):
