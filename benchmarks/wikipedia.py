@@ -2,7 +2,8 @@
 
 python benchmarks/wikipedia.py 21000000
 
-It needs the maxscore extra, and about 2 GB of disk for each million passages, which it frees at the end.
+It needs the maxscore extra, and about 2 GB of disk for each million passages, which it frees at the end
+unless you pass --keep.
 """
 
 import argparse
