@@ -72,16 +72,16 @@ class Training(Config):
     def start(self, split: str, position: int, step: int) -> Episode:
         """The episode for a row, once the trainer has taken `step` steps. A group's rollouts get one task."""
         env = self._env(split)
-        if not 0 <= position < len(env.tasks):
+        step += first_step(env)
+        if self._draws(split):
+            task = env.sample(step * len(env.tasks) + position, training_step=step)
+        elif 0 <= position < len(env.tasks):
+            task = env.tasks[position]
+        else:
             raise UsageError(
                 f"The {split} split has {len(env.tasks)} tasks, so no position {position}. "
                 "max_examples=-1 takes all of a source's tasks."
             )
-        step += first_step(env)
-        if self._draws(split):
-            task = env.sample(step * len(env.tasks) + position, training_step=step)
-        else:
-            task = env.tasks[position]
         return env.start(task, training_step=step)
 
     def rollout(self, episode: Episode, tokenizer: Any) -> TokenRollout:

@@ -7,15 +7,18 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from searcharena.corpus import names, words
 from searcharena.corpus.chunk_file import text_array
+from searcharena.corpus.document import Hit
 from searcharena.corpus.store import Store
 
 _MOST_CHARS = 70_000_000  # ends a segment of very long chunks early
-_CACHED_WORDS = 1 << 20
+_SPLIT_AT_ONCE = 128
+_CACHED_WORDS = 1 << 19
 
 
 def term_hash(term: str) -> int:
@@ -30,11 +33,10 @@ class Chunks:
 
     def read(self, most: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """The next chunks: their terms' sorted hashes, their text as places in those, and their lengths."""
-        split = pc.utf8_split_whitespace(text_array(self._texts(most)))
-        encoded = split.flatten().dictionary_encode()
-        written, chunk_ends = encoded.indices.to_numpy(), split.offsets.to_numpy()
+        distinct, written, chunk_ends = self._words(most)
+        pa.default_memory_pool().release_unused()
 
-        analyzed = list(map(self._hashes_of, encoded.dictionary.to_pylist()))
+        analyzed = list(map(self._hashes_of, distinct))
         hashes, places = np.unique(np.frombuffer(b"".join(analyzed), np.int64), return_inverse=True)
         counts = np.fromiter(map(len, analyzed), np.int32) // 8
         firsts = counts.cumsum(dtype=np.int32) - counts
@@ -45,15 +47,21 @@ class Chunks:
         at = np.repeat(firsts - before[:-1], counts) + np.arange(before[-1], dtype=np.int32)
         return hashes, places.astype(np.int32)[at], np.diff(before[chunk_ends])
 
-    def _texts(self, most: int) -> list[str]:
-        texts, size = [], 0
-        for hit in itertools.islice(self._hits, most):
-            text = f"{hit.title}\n{hit.text}"
-            texts.append(names.with_phrases(text) if self._has_names else words.fold(text))
-            size += len(texts[-1])
-            if size > _MOST_CHARS:
-                break
-        return texts
+    def _words(self, most: int) -> tuple[list[str], NDArray[Any], NDArray[Any]]:
+        """The distinct words, the text as their numbers, and where each chunk ends, after a leading 0."""
+        pieces, lengths, size = [], [0], 0
+        hits = itertools.islice(self._hits, most)
+        while size < _MOST_CHARS and (texts := list(map(self._text, itertools.islice(hits, _SPLIT_AT_ONCE)))):
+            split = pc.utf8_split_whitespace(text_array(texts))
+            pieces.append(split.flatten())
+            lengths += split.value_lengths().to_pylist()
+            size += sum(map(len, texts))
+        encoded = pa.chunked_array(pieces).dictionary_encode().combine_chunks()
+        return encoded.dictionary.to_pylist(), np.array(encoded.indices.to_numpy()), np.cumsum(lengths)
+
+    def _text(self, hit: Hit) -> str:
+        text = f"{hit.title}\n{hit.text}"
+        return names.with_phrases(text) if self._has_names else words.fold(text)
 
     def _analyze(self, word: str) -> bytes:
         """The hashes of a word's terms, packed."""
