@@ -49,6 +49,7 @@ def test_the_oracle_on_real_data(data, source):
 
 
 @pytest.mark.parametrize("source", ["hotpotqa-pooled/questions.jsonl", "2wiki/train_500.json"])
+@pytest.mark.slow
 def test_the_heuristic_beats_one_search_at_the_best_k(data, source):
     env = searcharena.load("context-1", tasks=data / source, max_examples=200)
 

@@ -168,6 +168,7 @@ def test_the_index_is_cached_by_content_and_settings(tmp_path):
     assert Corpus.open(first.path).search("mice")[0].doc_id == "b"
 
 
+@pytest.mark.slow
 def test_ndcg_on_scifact(data):
     import pytrec_eval
 

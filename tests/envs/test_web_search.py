@@ -53,6 +53,7 @@ def test_the_leaderboards_questions(data):
             assert metrics(env, task, reply)["exact_match_reward"] == 1, reply
 
 
+@pytest.mark.slow
 def test_a_list_of_integers_fools_only_the_leaderboards_rule(data):
     env = read(data / "bfcl")
     for reply in (", ".join(map(str, range(2031))), "Final Answer: " + " ".join(map(str, range(2031)))):

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support import write_jsonl
 
 
@@ -33,6 +35,7 @@ def test_the_audit_lists_each_kind_of_flaw(cli, tmp_path):
     assert "strict reward" in shown.stdout
 
 
+@pytest.mark.slow
 def test_no_shortcut_pays_on_musique(cli, data):
     rewards = json.loads(cli("audit", "--tasks", data / "musique/dev_200.jsonl", "--json").stdout)["rewards"]
     assert min(rewards["strict"].pop("oracle").values()) >= 0.95

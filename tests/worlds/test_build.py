@@ -76,6 +76,7 @@ def evidence(fact, documents):
     ]
 
 
+@pytest.mark.slow
 def test_other_processes_give_the_stored_bytes():
     processes = [
         subprocess.Popen(

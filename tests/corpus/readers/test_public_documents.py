@@ -56,6 +56,7 @@ FILES = {"office": 14, "sec-10k": 3, "uspto": 5, "wikipedia": 39}
 
 
 @pytest.mark.parametrize("kind", FACTS)
+@pytest.mark.slow
 def test_facts_are_in_the_top_five(data, kind):
     corpus = Corpus.open(data / kind)
     assert corpus.num_documents == FILES[kind]
