@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 from array import array
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 
 from searcharena.corpus import names, words
 from searcharena.corpus.chunk_file import text_array
-from searcharena.corpus.document import Hit
 from searcharena.corpus.store import Store
 
 _MOST_CHARS = 70_000_000  # ends a segment of very long chunks early
@@ -49,19 +49,24 @@ class Chunks:
 
     def _words(self, most: int) -> tuple[list[str], NDArray[Any], NDArray[Any]]:
         """The distinct words, the text as their numbers, and where each chunk ends, after a leading 0."""
-        pieces, lengths, size = [], [0], 0
-        hits = itertools.islice(self._hits, most)
-        while size < _MOST_CHARS and (texts := list(map(self._text, itertools.islice(hits, _SPLIT_AT_ONCE)))):
-            split = pc.utf8_split_whitespace(text_array(texts))
+        pieces, lengths = [], [0]
+        texts = self._texts(most)
+        while batch := list(itertools.islice(texts, _SPLIT_AT_ONCE)):
+            split = pc.utf8_split_whitespace(text_array(batch))
             pieces.append(split.flatten())
             lengths += split.value_lengths().to_pylist()
-            size += sum(map(len, texts))
         encoded = pa.chunked_array(pieces).dictionary_encode().combine_chunks()
         return encoded.dictionary.to_pylist(), np.array(encoded.indices.to_numpy()), np.cumsum(lengths)
 
-    def _text(self, hit: Hit) -> str:
-        text = f"{hit.title}\n{hit.text}"
-        return names.with_phrases(text) if self._has_names else words.fold(text)
+    def _texts(self, most: int) -> Iterator[str]:
+        size = 0
+        for hit in itertools.islice(self._hits, most):
+            text = f"{hit.title}\n{hit.text}"
+            text = names.with_phrases(text) if self._has_names else words.fold(text)
+            yield text
+            size += len(text)
+            if size >= _MOST_CHARS:
+                return
 
     def _analyze(self, word: str) -> bytes:
         """The hashes of a word's terms, packed."""
