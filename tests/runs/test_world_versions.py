@@ -34,3 +34,15 @@ def test_a_run_records_its_version_and_a_bare_name_resumes_on_it(out, tmp_path, 
     assert play(BARE, "new").summary["config"]["tasks"] == f"{BARE}&version=2"
     with pytest.raises(UsageError, match="other settings"):
         play(f"{BARE}&version=2", began.folder, resume=True)
+
+
+@pytest.mark.parametrize("other", [{"agent": "oracle"}, {"rollouts": 2}, {"max_turns": 7}])
+def test_a_later_run_on_the_newer_world_does_not_hide_the_one_to_resume(other, tmp_path, monkeypatch):
+    def play(source, agent="guess", rollouts=1, resume=False, **arguments):
+        env = searcharena.load(tasks=source, **arguments)
+        return searcharena.evaluate(env, agent, rollouts=rollouts, resume=resume).folder
+
+    monkeypatch.chdir(tmp_path)
+    older, newer = play(f"{BARE}&version=1"), play(BARE, **other)
+    assert play(BARE, resume=True) == older
+    assert play(BARE, resume=True, **other) == newer

@@ -54,8 +54,6 @@ def command(
     dollars = Price.parse(price) if price is not None else None
     judging = options.judge_arguments(judge, judge_url, judge_key, judge_api, judge_extra_body)
     loaded = options.make_env(env, args, num_tasks, tasks=tasks, corpus=corpus, **judging)
-    if resume:
-        loaded = as_it_began(loaded, out)
     player = Player(
         agent,
         model,
@@ -71,6 +69,8 @@ def command(
         shares_openai_key=not getattr(loaded.config, "judge_holds_openai_key", False),
     )
     player.check(loaded)
+    if resume:
+        loaded = as_it_began(loaded, player, rollouts, out)
     cluster = Cluster(ray) if ray else None
     chosen = options.load_tasks(loaded, num_tasks)
     note(f"{loaded.name}: {len(chosen)} tasks, played by {model or 'the agent ' + (agent or 'heuristic')}.")

@@ -14,7 +14,7 @@ from searcharena.env import Agent, Env
 from searcharena.errors import Fault, UsageError
 from searcharena.references import InMemory, name_of
 from searcharena.runs.concurrency import concurrently, reserve_file_handles
-from searcharena.runs.folder import Run, describe, resume_conflicts, save_skipped, writing
+from searcharena.runs.folder import Run, describe, resume_conflicts, save_skipped, stored_config, writing
 from searcharena.runs.players import Player
 from searcharena.runs.records import Record, record_of, with_quotes
 from searcharena.runs.rescore import carried_over
@@ -58,7 +58,7 @@ def evaluate(
     player.check(env)
     folder = Path(out).expanduser() if out else None
     if resume:
-        env = as_it_began(env, folder)
+        env = as_it_began(env, player, rollouts, folder)
     return play_run(env, player, folder, rollouts=rollouts, concurrency=concurrency, resume=resume)
 
 
@@ -95,12 +95,17 @@ def play_run(
     return Run(folder)
 
 
-def as_it_began(env: Env, out: Path | None) -> Env:
+def as_it_began(env: Env, player: Player, rollouts: int, out: Path | None) -> Env:
     """The environment in which to resume a run, whose world may be older than the one that its name gives."""
-    summaries = (
-        [out / "summary.json"] if out else sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), reverse=True)
-    )
-    return on_the_stored_world(env, (run.summary for run in _readable(summaries)))
+    if out:
+        run = next(_readable([out / "summary.json"]), None)
+        return on_the_stored_world(env, run.summary) if run else env
+    played = {"env": env.name, "agent": player.describe(), "rollouts": rollouts, "seed": player.seed}
+    for run in _newest_first():
+        candidate = on_the_stored_world(env, run.summary)
+        if not resume_conflicts(run.summary, {**run.summary, **played, "config": stored_config(candidate)}):
+            return candidate
+    return env
 
 
 def _new_folder(env_name: str) -> Path:
@@ -119,10 +124,14 @@ def _new_folder(env_name: str) -> Path:
 
 def _latest(header: dict[str, Any]) -> Path:
     """The newest run in the default folder that has these settings."""
-    for run in _readable(sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), key=_by_age, reverse=True)):
+    for run in _newest_first():
         if not resume_conflicts(run.summary, header):
             return run.folder
     raise UsageError(f"No run in {DEFAULT_OUTPUTS}/ has these settings. Name the one to resume with --out.")
+
+
+def _newest_first() -> Iterator[Run]:
+    return _readable(sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), key=_by_age, reverse=True))
 
 
 def _readable(summaries: Iterable[Path]) -> Iterator[Run]:

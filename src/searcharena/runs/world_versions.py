@@ -1,6 +1,6 @@
 """A bare `builtin:NAME` gives the newest version of a world. A run records its own, and keeps it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from searcharena.env import Env
@@ -18,21 +18,17 @@ def with_versions(config: Mapping[str, Any], version: int = VERSION) -> dict[str
     return named | {name: pinned(named[name], version) for name in _SOURCES if _is_world(named.get(name))}
 
 
-def on_the_stored_world(env: Env, summaries: Iterable[Mapping[str, Any]]) -> Env:
-    """`env`, or a new one like it on the older world of the first run that was begun with its arguments."""
-    config = env.config.model_dump(mode="json")
-    for summary in summaries:
-        stored = summary["config"]
-        sources = [name for name in _SOURCES if _is_world(stored.get(name))]
-        if summary["env"] != env.name or not sources:
-            continue
-        version = parse_builtin(stored[sources[0]])[1].get("version", "")
-        as_begun = with_versions(config, int(version) if version.isdecimal() else VERSION)
-        if all(as_begun.get(name) == stored[name] for name in sources):
-            if as_begun == with_versions(config):
-                return env
-            return type(env)(env.config.model_copy(update={name: stored[name] for name in sources}))
-    return env
+def on_the_stored_world(env: Env, summary: Mapping[str, Any]) -> Env:
+    """`env`, or a new one like it on the run's older world, if that run was begun with its sources."""
+    config, stored = env.config.model_dump(mode="json"), summary["config"]
+    sources = {name: stored[name] for name in _SOURCES if _is_world(stored.get(name))}
+    if summary["env"] != env.name or not sources:
+        return env
+    version = parse_builtin(next(iter(sources.values())))[1].get("version", "")
+    as_begun = with_versions(config, int(version) if version.isdecimal() else VERSION)
+    if as_begun == with_versions(config) or any(as_begun.get(name) != sources[name] for name in sources):
+        return env
+    return type(env)(env.config.model_copy(update=sources))
 
 
 def _is_world(source: object) -> bool:
