@@ -4,6 +4,7 @@ import base64
 import html
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -16,7 +17,7 @@ _SECRET_PARAMETER = re.compile(
 )
 _SECRET_FIELD = re.compile(
     r"(?:api|access|secret|auth|bearer|refresh|private|subscription|azure_ad|hf)[_-]?(?:key|token)$"
-    r"|session[_-]?token$|secret$|password$|authorization$|credentials?$",
+    r"|^token$|session[_-]?token$|secret$|password$|authorization$|credentials?$",
     re.IGNORECASE,
 )
 _SEARCHED_CHARS = 8000
@@ -70,12 +71,8 @@ def secrets_of(*keys: str, address: str) -> list[str]:
 def settings_without_secrets(value: Any) -> Any:
     """JSON settings as they may be stored. Gateways take keys in a request's body too."""
     if isinstance(value, dict):
-        return {
-            inner: "***"
-            if _SECRET_FIELD.search(inner) and isinstance(item, str)
-            else settings_without_secrets(item)
-            for inner, item in value.items()
-        }
+        inner = {name: settings_without_secrets(item) for name, item in value.items()}
+        return inner | dict.fromkeys(secret_names(value), "***")
     if isinstance(value, list):
         return list(map(settings_without_secrets, value))
     return without_secrets(value) if isinstance(value, str) else value
@@ -87,8 +84,11 @@ def secrets_in(settings: Any) -> list[str]:
         return [secret for item in settings for secret in secrets_in(item)]
     if not isinstance(settings, dict):
         return []
-    own = [item for name, item in settings.items() if _SECRET_FIELD.search(name) and isinstance(item, str)]
-    return own + secrets_in(list(settings.values()))
+    return [settings[name] for name in secret_names(settings)] + secrets_in(list(settings.values()))
+
+
+def secret_names(settings: Mapping[str, Any]) -> list[str]:
+    return [name for name, item in settings.items() if _SECRET_FIELD.search(name) and isinstance(item, str)]
 
 
 def without_secrets(text: str) -> str:

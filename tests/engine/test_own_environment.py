@@ -176,3 +176,30 @@ def test_no_host_tests_an_environments_class_or_name():
     for package in ("hosts", "runs", "server", "cli"):
         for path in (ROOT / "src/searcharena" / package).rglob("*.py"):
             assert not lines_that_test_an_environment(path.read_text(encoding="utf-8")), path
+
+
+KEYED = """
+from capitals import Capitals
+
+class Settings(Capitals.config_type):
+    {name}: str
+
+class Keyed(Capitals):
+    config_type = Settings
+"""
+
+
+@pytest.mark.parametrize("name", ["api_key", "serper_api_key", "token", "db_password"])
+def test_a_key_among_the_settings_stays_out_of_the_run(cli, own_folder, name):
+    (own_folder / f"with_{name}.py").write_text(KEYED.format(name=name))
+    env, given = f"with_{name}:Keyed", json.dumps({name: "hush-0451"})
+    play = ["eval", env, "--agent", "oracle", "--out", "run", "-a"]
+    succeeds(cli(*play, given))
+    succeeds(cli(*play, json.dumps({name: "a-new-key"}), "--resume"))
+    succeeds(cli("view", "run"))
+    assert f"doesn't store {name}" in cli("rescore", "run", "--env", env, "--out", "again").stderr
+    succeeds(cli("rescore", "run", "--env", env, "-a", given, "--out", "again"))
+    assert rewards(own_folder / "again") == [1, 1, 1]
+    stored = b"".join(path.read_bytes() for run in ("run", "again") for path in (own_folder / run).iterdir())
+    assert b"hush-0451" not in stored
+    assert b"a-new-key" not in stored

@@ -42,8 +42,7 @@ log = logging.getLogger(__name__)
 
 
 def stored_config(env: Env) -> dict[str, Any]:
-    config = with_versions(env.config.model_dump(mode="json"))
-    return {name: settings_without_secrets(value) for name, value in config.items()}
+    return dict(settings_without_secrets(with_versions(env.config.model_dump(mode="json"))))
 
 
 def resume_conflicts(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
@@ -77,11 +76,8 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     for key in _SAME_ON_RESUME:
         if key == "config":
             # An earlier release may have stored a secret that is masked now.
-            pairs = {
-                name: (settings_without_secrets(value), settings_without_secrets(new[key].get(name)))
-                for name, value in old[key].items()
-            }
-            pairs = {name: pair for name, pair in pairs.items() if name not in _WHERE_SERVERS_ARE}
+            before, now = settings_without_secrets(old[key]), settings_without_secrets(new[key])
+            pairs = {name: (before[name], now.get(name)) for name in before if name not in _WHERE_SERVERS_ARE}
         elif _HEADER.get(key) is dict:
             pairs = {f"{key}.{n}": (old[key].get(n), new[key].get(n)) for n in {**old[key], **new[key]}}
         else:

@@ -12,6 +12,7 @@ from typing import Any
 from searcharena import envs
 from searcharena.env import Env
 from searcharena.errors import UsageError
+from searcharena.keys import secret_names
 from searcharena.models.overflow import says_too_long
 from searcharena.runs.concurrency import concurrently
 from searcharena.runs.folder import FORMAT, Run, save_skipped, stored_config, writing
@@ -89,6 +90,10 @@ def _env_for(run: Run, arguments: Mapping[str, Any], env_class: str | None, regr
         )
     # Someone else's folder must not choose the code that grades, nor the server that gets a key.
     kept = {k: v for k, v in old["config"].items() if not (regrading and k in GraderConfig.model_fields)}
+    if masked := [name for name in secret_names(kept) if name not in arguments]:
+        raise UsageError(
+            f"A run doesn't store {', '.join(masked)}, which may be secret. Give it again in -a."
+        )
     env = envs.make(env_class or envs.built_in_type(old["env"]), {**kept, **arguments})
     if env.name != old["env"]:
         raise UsageError(f"This run was played in {old['env']}, and {env_class} is {env.name}.")
