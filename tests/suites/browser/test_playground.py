@@ -139,6 +139,26 @@ def test_the_token_is_the_browsers_password(browser, serve):
         expect(page.locator("#results")).to_contain_text("Mallaig")
 
 
+def test_two_tabs_on_one_task_lose_none_of_each_others_work(browser, serve):
+    served = serve()
+    with browser.new_context() as window:
+        first, second = window.new_page(), window.new_page()
+        for tab in (first, second):
+            tab.goto(f"{served.url}/web")
+            steps_left(tab, 20)
+        read_all(first)
+        steps_left(first, 18)
+        first.get_by_label("Answer", exact=True).press_sequentially("Isle of Skye")
+        expect(second.get_by_label("Answer", exact=True)).to_have_value("Isle of Skye")
+        steps_left(second, 18)
+        submit(second, "Query", "filler")
+        steps_left(second, 17)
+        steps_left(first, 17)
+        first.reload()
+        steps_left(first, 17)
+        expect(first.get_by_label("Answer", exact=True)).to_have_value("Isle of Skye")
+
+
 def test_reload_back_and_the_task_list_lose_nothing(page, serve, width):
     served = serve(max_episodes=2)
     page.goto(f"{served.url}/web")

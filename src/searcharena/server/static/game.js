@@ -15,9 +15,11 @@ export async function request(path, body, signal) {
 // The actions are saved, so a page that is left needs no room on the server.
 addEventListener("pagehide", () => navigator.sendBeacon(address("leave"), JSON.stringify({ episode_id: episodeId })));
 
+export const storageKey = (setup, taskId) => `searcharena ${setup} ${taskId}`;
+
 export function savedWork(setup, taskId) {
   try {
-    return JSON.parse(localStorage.getItem(`searcharena ${setup} ${taskId}`));
+    return JSON.parse(localStorage.getItem(storageKey(setup, taskId)));
   } catch {
     return null;
   }
@@ -53,7 +55,7 @@ export class Game {
     const actions = [...this.actions, ...this.pending];
     const work = { actions, query, answer, done, ticked: [...this.ticked], uncited: [...this.uncited] };
     try {
-      localStorage.setItem(`searcharena ${this.setup} ${this.taskId}`, JSON.stringify(work));
+      localStorage.setItem(storageKey(this.setup, this.taskId), JSON.stringify(work));
       this.unsaved = false;
     } catch {
       this.unsaved = true;
@@ -86,7 +88,8 @@ export class Game {
     } finally {
       if (!signal.aborted) {
         this.pending = [];
-        if (actions.length) this.save();
+        // A task that was only opened is not saved: another tab may have gone further meanwhile.
+        if (pending.length || this.done) this.save();
       }
     }
     return !signal.aborted;

@@ -2,7 +2,7 @@
 
 import { drawBoard } from "./board.js";
 import { $, count, notify } from "./dom.js";
-import { Game, request } from "./game.js";
+import { Game, request, storageKey } from "./game.js";
 import { findTasks, openPicker } from "./picker.js";
 import { drawVerdict } from "./verdict.js";
 
@@ -172,6 +172,8 @@ function connectControls() {
   };
   $("jump").onclick = $("skip").onclick = showContext;
   addEventListener("popstate", followAddress);
+  // Another tab has worked on this task.
+  addEventListener("storage", ({ key }) => key === storageKey(game.setup, game.taskId) && followAddress());
   addEventListener("beforeunload", (event) => game.unsaved && !game.done && event.preventDefault());
 }
 
