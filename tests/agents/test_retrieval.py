@@ -40,6 +40,7 @@ def test_the_heuristic_plays_the_same_without_labels():
         assert play(env, "heuristic", task).steps == play(env, "heuristic", bare).steps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source",
     ["hotpotqa/dev_distractor_200.jsonl", "musique/dev_200.jsonl", "musique-pooled", "chroma-tasks"],
@@ -62,6 +63,7 @@ def test_the_heuristic_beats_one_search_at_the_best_k(data, source):
     assert average(env, "heuristic", "f_beta") >= max(best, 0.72)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["context-1", "search-rl"])
 def test_the_oracle_searches_a_benchmark_with_words_it_was_shown_or_says_that_it_guesses(data, name):
     env = searcharena.load(name, tasks=data / "musique", max_examples=20)

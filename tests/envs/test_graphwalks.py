@@ -46,6 +46,7 @@ def rows(tmp_path):
     return write_jsonl(tmp_path / "rows.jsonl", ROWS)
 
 
+@pytest.mark.slow
 def test_the_solver_matches_every_real_label(data):
     tasks = [t for n in ("small", "long") for t in load(tasks=data / f"graphwalks/rows_{n}.jsonl").tasks]
     assert len(tasks) == 25
@@ -55,6 +56,7 @@ def test_the_solver_matches_every_real_label(data):
     assert [task.id for task in bfs] == [task.id for task in tasks[:23] if task.id.startswith("bfs-")]
 
 
+@pytest.mark.slow
 def test_official_f1_on_the_cases_and_the_real_replies(data):
     cases, replies = (read_jsonl(data / f"graphwalks/{n}.jsonl") for n in ("scorer_cases", "model_outputs"))
     assert (len(cases), len(replies)) == (14, 31)
@@ -229,6 +231,7 @@ def test_shortcuts_earn_little():
     assert 0 < rewards["empty"]["all"] < 0.1
 
 
+@pytest.mark.slow
 def test_the_longest_rows_go_through_the_runner(data, cli, model_server, tmp_path):
     def solver(request):
         [message] = request["messages"]

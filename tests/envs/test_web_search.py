@@ -44,6 +44,7 @@ def metrics(env, task, reply, **how):
     return episode.score().metrics
 
 
+@pytest.mark.slow
 def test_the_leaderboards_questions(data):
     env = read(data / "bfcl")
     assert len(env.tasks) == 100 and env.tasks == read(data / "bfcl/BFCL_v4_web_search.json").tasks
@@ -145,6 +146,7 @@ def test_bad_arguments(arguments, reason):
         load(**arguments)
 
 
+@pytest.mark.slow
 def test_the_audit_of_the_closed_web(network):  # noqa: F811
     found = audit(load(tasks=f"{WORLD}&version=1", num_examples=15))
     means = {agent: sum(levels.values()) / len(levels) for agent, levels in found.rewards["default"].items()}

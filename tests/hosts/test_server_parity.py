@@ -26,6 +26,7 @@ def play(http, model, task_id):
                 return {"reward": step["reward"], **step["metadata"]["metrics"]}
 
 
+@pytest.mark.slow
 def test_the_server_gives_the_same_scores_as_our_own_runner(model_server, tmp_path):
     model = Model("search-rl")
     command = [*COMMAND, "serve", "-a", json.dumps(CASES["search-rl"]), "--port", "0"]
@@ -42,6 +43,7 @@ def test_the_server_gives_the_same_scores_as_our_own_runner(model_server, tmp_pa
     parity.assert_same(scores, expected)
 
 
+@pytest.mark.slow
 def test_serve_asks_a_judge_and_its_failure_is_a_fault(model_server):
     replies = [Raw(400, "{}"), says("Verdict: correct")]
     judge = model_server(lambda request: replies.pop())

@@ -112,6 +112,7 @@ def test_a_newer_format_is_refused(index, server):
         Corpus.open(index, **through(server))
 
 
+@pytest.mark.slow
 def test_a_killed_build_resumes(index, server):
     midway, killed = threading.Event(), threading.Event()
 

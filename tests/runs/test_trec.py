@@ -18,6 +18,7 @@ def judged(tmp_path, qrels=None):
     return pytrec_eval.RelevanceEvaluator(qrels, {"set_recall", "recip_rank"}).evaluate(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env", ["context-1", "search-rl"])
 def test_pytrec_eval_agrees_with_our_recall_on_scifact(env, cli, data, tmp_path):
     args = json.dumps({"tasks": str(data / "scifact"), "task_dataset_split": "test"})

@@ -203,6 +203,7 @@ def test_flashrag_passages_have_their_title_on_the_first_line(contents, title):
     assert corpus.fingerprint == Corpus.open([{"id": "0", "text": contents}]).fingerprint
 
 
+@pytest.mark.slow
 def test_financebench_by_quote_or_page(data):
     folder = data / "financebench"
     rows = map(json.loads, (folder / "financebench_open_source.jsonl").read_text().splitlines())

@@ -125,6 +125,7 @@ def test_chroma_rows_are_skipped_and_cleaned_as_their_pipeline_means(tmp_path, c
     assert "2 of the corpus's 3 documents are gold" in caplog.text
 
 
+@pytest.mark.slow
 def test_chroma_levels_alternatives_and_distractors(data):
     env = load(data / "chroma-tasks/finance.json")
     low, high = env.tasks
@@ -141,11 +142,13 @@ def test_chroma_levels_alternatives_and_distractors(data):
     assert all(place.spans for fact in mail.tasks[0].facts for place in fact.places)
 
 
+@pytest.mark.slow
 def test_rows_without_gold_are_counted(data, caplog):
     assert len(load(data / "hotpotqa/dev_fullwiki_500.json").tasks) == 149
     assert "skipped 351 tasks (gold is missing from the corpus)" in caplog.text
 
 
+@pytest.mark.slow
 def test_beir_splits_and_the_limit_on_tasks(data):
     env = searcharena.load("context-1", task_dataset_name=data / "scifact", task_dataset_split="test")
     assert (len(env.tasks), env.corpus.num_documents) == (100, 5183)

@@ -56,6 +56,7 @@ def test_the_parts_of_a_long_page_join_up_and_need_one_download(web, site):
     assert len(site.requests) == 1
 
 
+@pytest.mark.slow
 def test_wikipedia_pages_give_clean_text(web, site, data):
     env = web(page_chars=1_000_000)
     pages = sorted((data / "wikipedia").glob("*.html"))
@@ -173,6 +174,7 @@ def test_simulated_failures_are_seeded_and_can_be_tried_again(web, site):
     assert set(play()) == {"Fine."} and "Fine." not in play(failure_rate=1)
 
 
+@pytest.mark.slow
 def test_among_a_thousand_calls_one_that_hangs_times_out_alone(web, site, monkeypatch):
     site.routes["/search"] = lambda request: request.hits(request.query["q"])
     site.routes["/hang"] = lambda request: request.server.closing.wait()

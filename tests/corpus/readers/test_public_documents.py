@@ -64,6 +64,7 @@ def test_facts_are_in_the_top_five(data, kind):
     assert missed == []
 
 
+@pytest.mark.slow
 def test_filings_have_titles_and_no_xbrl_bookkeeping(data):
     corpus = Corpus.open(data / "sec-10k")
     assert corpus.document("aapl-10-k-2024-11-01.html").title == "Apple Inc. 10-K September 28, 2024"
@@ -73,6 +74,7 @@ def test_filings_have_titles_and_no_xbrl_bookkeeping(data):
     assert corpus.grep("us-gaap:|iso4217") == []
 
 
+@pytest.mark.slow
 def test_upstreams_mail_file_is_a_document_a_thread(data):
     corpus = Corpus.open(data / "chroma-tasks" / "inputs")
     assert corpus.search("Lena Brandt favour 2014-03-05", 1)[0].doc_id == "204"

@@ -8,6 +8,7 @@ from collections import Counter
 from html.parser import HTMLParser
 
 import olefile
+import pytest
 
 from searcharena import Corpus
 
@@ -76,6 +77,7 @@ def words(text):
     return Counter(re.findall(r"\w+", text.lower()))
 
 
+@pytest.mark.slow
 def test_98_of_100_words_of_each_file_are_kept(data):
     corpus, shares = Corpus.open(data / "office"), {}
     for path in sorted((data / "office").iterdir()):
