@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from searcharena.corpus.percentages import Percentages
 from searcharena.errors import UsageError
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -73,7 +74,8 @@ def excel_sheets(path: Path, columns: Collection[str]) -> dict[str, list[Line]]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            grids = {name: _grid(book.get_sheet_by_name(name)) for name in book.sheet_names}
+            percentages = Percentages(path.read_bytes())
+            grids = {name: _grid(book.get_sheet_by_name(name), percentages) for name in book.sheet_names}
     except CalamineError as error:
         raise UsageError(f"{path} is not a readable spreadsheet: {error}") from None
     tops = {name: grid[:_LINES_ABOVE_HEADER] for name, grid in grids.items()}
@@ -86,12 +88,12 @@ def excel_sheets(path: Path, columns: Collection[str]) -> dict[str, list[Line]]:
             above = _header_among(tops[name], path, columns)
             numbered = enumerate(grid[above:], above + 1)
             sheets[name] = [Line(cells, f"{path}, sheet {name}, row {n}") for n, cells in numbered]
-            _warn_of_percentages(sheets[name], columns)
+            if not percentages.known:
+                _warn_of_percentages(sheets[name], columns)
     return sheets
 
 
 def _warn_of_percentages(lines: list[Line], columns: Collection[str]) -> None:
-    """The library gives a cell's value and not its format."""
     read = [number for number, name in enumerate(lines[0].cells) if _known([name], columns)]
     shares = [(line.where, line.cells[n]) for line in lines for n in read if _SHARE.fullmatch(line.cells[n])]
     if shares:
@@ -153,9 +155,11 @@ def _unforced(cell: str) -> str:
     return forced[1] if cell.startswith("=") and (forced := _FORCED_TEXT.fullmatch(cell)) else cell
 
 
-def _grid(sheet: Any) -> list[list[str]]:
+def _grid(sheet: Any, percentages: Percentages) -> list[list[str]]:
     """A cell that is merged downward counts in each of its rows."""
-    grid = [[_as_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
+    values = sheet.to_python(skip_empty_area=False)
+    percentages.show(sheet.name, values)
+    grid = [[_as_text(value) for value in row] for row in values]
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in grid[top + 1 : bottom + 1]:
             if column < len(row):

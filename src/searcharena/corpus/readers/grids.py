@@ -9,6 +9,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from searcharena.corpus.percentages import Percentages
 from searcharena.corpus.readers.file_text import FileText, paged
 from searcharena.corpus.readers.markup import with_repeated_header
 from searcharena.corpus.readers.packed import (
@@ -69,9 +70,13 @@ def read_workbook(data: bytes) -> FileText:
 
     def sheets() -> Iterator[tuple[str, str]]:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        percentages = Percentages(data)
         for sheet in book.sheets_metadata:
             if sheet.typ == python_calamine.SheetTypeEnum.WorkSheet:
-                table = grid_text(book.get_sheet_by_name(sheet.name).to_python())
+                cells = book.get_sheet_by_name(sheet.name)
+                grid = cells.to_python()
+                percentages.show(sheet.name, grid, *cells.start or ())
+                table = grid_text(grid)
                 yield f"sheet {sheet.name}", table and f"{sheet.name}\n{table}"
 
     try:
