@@ -7,13 +7,19 @@ import contextlib
 import os
 import re
 import signal
+import socket
 import subprocess
 import tempfile
 
-from tests.support import ROOT
+from tests.generate.test_generate import author
+from tests.support import ROOT, says
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+AT_HAND = {"a model", "a running server"}
 
+_SERVE = """searcharena serve --port {0} &
+curl -s --retry 60 --retry-delay 1 --retry-connrefused 127.0.0.1:{0}/health
+"""
 _BLOCK = re.compile(r"^(?:<!-- needs: (.*?) -->\n)?```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -28,10 +34,32 @@ def script(page, at_hand=()):
     return "".join(commands for needs, commands in blocks(page) if needs.issubset(at_hand))
 
 
-def run(commands, folder):
+def follow(page, model_server, documents, folder, checkout=ROOT):
+    """Runs a page's blocks with a scripted model. `checkout` holds the examples that the page names."""
+    (folder / "my-documents").mkdir()
+    documents.rename(folder / "my-documents" / documents.name)
+    write = author()
+
+    def model(request):
+        if request["model"] == "JUDGE":
+            return says("Verdict: incorrect")
+        playing = any(tool["function"]["name"].endswith("answer") for tool in request.get("tools", ()))
+        return says("2012") if playing else write(request)
+
+    # The tests that the README names are the ones that .ci/run has just run.
+    commands = script(page, AT_HAND).replace("uv run pytest ", "uv run pytest --version ")
+    commands = re.sub(r"http://localhost:\d+/v1", model_server(model).url, commands)
+    if any("a running server" in needs for needs, _ in blocks(page)):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        commands = _SERVE.format(port) + commands.replace("localhost:8000", f"127.0.0.1:{port}")
+    run(commands, folder, checkout)
+
+
+def run(commands, folder, checkout=ROOT):
     assert commands
     for name in ("examples", "benchmarks"):
-        (folder / name).symlink_to(ROOT / name)
+        (folder / name).symlink_to(checkout / name)
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PRIME_")}
     variables |= {"UV_PROJECT": str(ROOT), "PRIME_RUNS_MODE": "disabled", "KEY_VAR": "none"}
     with tempfile.TemporaryFile("w+") as log:
