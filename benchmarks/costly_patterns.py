@@ -13,7 +13,7 @@ from pathlib import Path
 from scale import corpora
 
 from searcharena import Corpus, UsageError
-from searcharena.config import cache_dir
+from searcharena.core.config import cache_dir
 
 PLAIN_SCAN = r"\b[A-Z]{9}-\d{7}\b"
 ANY_LETTER = f"({'|'.join('abcdefghijklmnoprstuvwy ')})"

@@ -10,8 +10,8 @@ import time
 from statistics import fmean
 
 import searcharena
-from searcharena.disguise import disguise
 from searcharena.runs.players import play_out
+from searcharena.tasks.disguise import disguise
 
 PASSAGES = 100_000
 

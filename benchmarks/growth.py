@@ -5,7 +5,7 @@ import time
 from functools import partial
 
 import searcharena
-from searcharena.messages import MAX_REPLY_CHARS
+from searcharena.core.messages import MAX_REPLY_CHARS
 from searcharena.runs.records import record_of
 
 REPLIES = {

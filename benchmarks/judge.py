@@ -8,17 +8,16 @@ import random
 import sys
 from pathlib import Path
 
-from searcharena import Fault
+from searcharena import Fault, Model
 from searcharena.grading.answers import matches
 from searcharena.grading.judge import Judge
-from searcharena.models.chat import ChatModel
 
 SAMPLE = 200
 
 path, model, url = sys.argv[1:]
 rows = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
 rows = random.Random(0).sample([row for row in rows if row["answer_gpt35"]], SAMPLE)
-judge = Judge(ChatModel(model, url, temperature=0, max_tokens=200))
+judge = Judge(Model(model, url, temperature=0, max_tokens=200))
 
 people, matcher, judged = [], [], []
 for row in rows:

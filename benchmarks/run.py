@@ -15,7 +15,7 @@ from pathlib import Path
 
 from scale import corpora, engines, measures, runner, tables
 
-from searcharena.config import cache_dir
+from searcharena.core.config import cache_dir
 
 OF_A_CORPUS = ("build", "open", "search", "threads", "grep", "maxscore")
 SECTIONS = ("quality", *OF_A_CORPUS, "runner", "memory")

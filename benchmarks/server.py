@@ -40,7 +40,7 @@ def echo(index: str, port: int) -> None:
     import uvicorn
     from fastapi import FastAPI, WebSocket
 
-    from searcharena.corpus.words import terms
+    from searcharena.retrieval.lexical.words import terms
 
     opened, app = tantivy.Index.open(f"{index}/bm25"), FastAPI()
     schema, searcher = opened.schema, opened.searcher()

@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from searcharena.toolkit.budget import token_counter
+from searcharena.envs.shared.budget import token_counter
 
 ROOT = Path(__file__).parents[1]
 WORLDS = ("email", "finance", "legal", "web")

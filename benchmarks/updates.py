@@ -22,7 +22,7 @@ from searcharena import Corpus
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT))
 
-from tests.corpus.readers import made  # noqa: E402
+from tests.documents import made  # noqa: E402
 
 PARAGRAPHS = 10
 

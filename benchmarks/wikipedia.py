@@ -23,7 +23,7 @@ import httpx
 from scale import corpora
 from scale.measures import megabytes
 
-from searcharena.config import cache_dir
+from searcharena.core.config import cache_dir
 from server import cpu_seconds, running
 
 BATCH = 50

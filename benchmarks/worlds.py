@@ -18,8 +18,8 @@ from itertools import accumulate
 from statistics import mean
 
 import searcharena
-from searcharena.agents.fitted import adversary
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.envs.agents.fitted import adversary
 from searcharena.worlds.builtin import open_world
 from searcharena.worlds.world import NAMES
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from searcharena.envs import ENVS, built_in_type
+from searcharena.envs.shared.corpus_env import CorpusEnvConfig
+from searcharena.grading.config import GraderConfig
 from searcharena.grading.rewards import RewardConfig
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.tasks.bootstrap import BootstrapConfig
 from searcharena.tasks.corpora import CorpusConfig
 from searcharena.tasks.sources import SourceConfig
-from searcharena.toolkit.graded import GraderConfig
-from searcharena.toolkit.retrieval_env import RetrievalEnvConfig
 
 PAGE = Path(__file__).with_name("arguments.md")
 INTRODUCTION = """\
@@ -28,7 +28,7 @@ GROUPS = {
     "Retrieval": RetrieverConfig,
     "Grading": GraderConfig,
     "Reward": RewardConfig,
-    "Prompt and curriculum": RetrievalEnvConfig,
+    "Prompt and curriculum": CorpusEnvConfig,
     "Data generation": BootstrapConfig,
 }
 

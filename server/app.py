@@ -2,7 +2,7 @@
 
 import sys
 
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 from searcharena.server.app import app_from_environment
 
 try:

@@ -40,7 +40,7 @@ def open_env(folder, retriever="bm25"):
 def build_tantivy(corpus, folder):
     import tantivy
 
-    from searcharena.corpus.words import analyzer
+    from searcharena.retrieval.lexical.words import analyzer
 
     schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="words", index_option="freq")
     folder.mkdir()
@@ -58,7 +58,7 @@ def build_tantivy(corpus, folder):
 def open_tantivy(folder):
     from tantivy import Index, Occur, Query
 
-    from searcharena.corpus.words import analyzer
+    from searcharena.retrieval.lexical.words import analyzer
 
     index = Index.open(str(folder))
     schema, searcher, analyze = index.schema, index.searcher(), analyzer(True).analyze
@@ -74,7 +74,7 @@ def _tokenizer():
     import bm25s
     import Stemmer
 
-    from searcharena.corpus.words import STOP_WORDS
+    from searcharena.retrieval.lexical.words import STOP_WORDS
 
     options = {"stopwords": sorted(STOP_WORDS), "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
     return lambda texts, **more: bm25s.tokenize(texts, **options, **more)

@@ -34,7 +34,7 @@ def cpu_seconds(work, *arguments):
 
 
 def cache_off():
-    from searcharena.corpus import cache
+    from searcharena.common import query_cache as cache
 
     cache.MAX_K = 0
 
@@ -197,7 +197,7 @@ def grep(folder, count=11):
 
 def _rare(corpus, count):
     """Words of five letters or more in at most one chunk in 2,000, each with a phrase that it begins."""
-    from searcharena.corpus.words import terms
+    from searcharena.retrieval.lexical.words import terms
 
     rng, found = random.Random(0), {}
     for _ in range(100_000):

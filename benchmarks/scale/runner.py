@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from scale.measures import megabytes, seconds
+from searcharena import Model
 
 IN_FLIGHT = 256
 TURNS = 3
@@ -62,7 +63,7 @@ def _model(name):
         server = multiprocessing.get_context("spawn").Process(target=_serve, args=(listener,), daemon=True)
         server.start()
         try:
-            yield Player(model=name, base_url=f"http://127.0.0.1:{listener.getsockname()[1]}/v1")
+            yield Player(model=Model(name, f"http://127.0.0.1:{listener.getsockname()[1]}/v1"))
         finally:
             server.terminate()
 
@@ -90,7 +91,7 @@ def throughput(episodes=1000, rounds=3):
             while not episode.done:
                 prompts.append(episode.messages())
                 episode.act(player.chat.complete(prompts[-1], env.tools).message)
-        create = openai.OpenAI(base_url=player.base_url, api_key="none").chat.completions.create
+        create = openai.OpenAI(base_url=player.model.base_url, api_key="none").chat.completions.create
 
         def loop(send):
             with ThreadPoolExecutor(IN_FLIGHT) as pool:

@@ -9,24 +9,25 @@ __version__ = "0.1.0"
 _HOMES = {
     "load": "envs",
     "Corpus": "retrieval.corpus",
-    "Env": "env",
+    "Env": "core.env",
     "evaluate": "runs.runner",
-    "check_env": "check",
-    "Arguments": "tools",
-    "Tool": "tools",
-    "Config": "config",
-    "Mistake": "errors",
-    "Legend": "legend",
-    "Episode": "episode",
-    "Score": "episode",
-    "Step": "steps",
-    "Task": "task",
-    "Fault": "errors",
-    "UsageError": "errors",
+    "check_env": "core.check",
+    "Arguments": "core.tools",
+    "Tool": "core.tools",
+    "Config": "core.config",
+    "Mistake": "core.errors",
+    "Legend": "core.legend",
+    "Episode": "core.episode",
+    "Score": "core.episode",
+    "Step": "core.steps",
+    "Task": "core.task",
+    "Fault": "core.errors",
+    "UsageError": "core.errors",
     "SearchAction": "server.actions",
     "SearchEnv": "server.client",
-    "SearchEnvConfig": "envs.search_rl",
+    "SearchEnvConfig": "envs.search_rl.config",
     "ask": "runs.ask",
+    "Model": "models.model",
 }
 __all__ = [
     "Arguments",
@@ -37,6 +38,7 @@ __all__ = [
     "Fault",
     "Legend",
     "Mistake",
+    "Model",
     "Score",
     "SearchAction",
     "SearchEnv",
@@ -52,22 +54,23 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from searcharena.check import check_env
-    from searcharena.config import Config
-    from searcharena.env import Env
+    from searcharena.core.check import check_env
+    from searcharena.core.config import Config
+    from searcharena.core.env import Env
+    from searcharena.core.episode import Episode, Score
+    from searcharena.core.errors import Fault, Mistake, UsageError
+    from searcharena.core.legend import Legend
+    from searcharena.core.steps import Step
+    from searcharena.core.task import Task
+    from searcharena.core.tools import Arguments, Tool
     from searcharena.envs import load
-    from searcharena.envs.search_rl import SearchEnvConfig
-    from searcharena.episode import Episode, Score
-    from searcharena.errors import Fault, Mistake, UsageError
-    from searcharena.legend import Legend
+    from searcharena.envs.search_rl.config import SearchEnvConfig
+    from searcharena.models.model import Model
     from searcharena.retrieval.corpus import Corpus
     from searcharena.runs.ask import ask
     from searcharena.runs.runner import evaluate
     from searcharena.server.actions import SearchAction
     from searcharena.server.client import SearchEnv
-    from searcharena.steps import Step
-    from searcharena.task import Task
-    from searcharena.tools import Arguments, Tool
 
 
 def __getattr__(name: str) -> Any:

@@ -10,8 +10,8 @@ import pytest
 
 from searcharena import Corpus, UsageError
 from searcharena.corpus import manifest
-from searcharena.corpus.document import Document, Source
-from searcharena.retrieval import bm25
+from searcharena.documents.document import Document, Source
+from searcharena.retrieval.lexical import bm25
 
 WORDS = [f"w{n}" for n in range(12)]
 DOCUMENTS = [Document(str(n), " ".join(random.Random(n).choices(WORDS, k=6))) for n in range(900)]
@@ -20,7 +20,7 @@ FILES = ["*.json", "chunks.arrow", "*.npy", "*.bin", "bm25/meta.json", "bm25/*.i
 BUILD = """
 import os, resource, sys
 from searcharena import Corpus, UsageError
-from searcharena.corpus.document import Document, Source
+from searcharena.documents.document import Document, Source
 
 def read():
     yield from (Document(str(n), f"fish number {n}") for n in range(5000))

@@ -8,10 +8,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from searcharena import Corpus, UsageError
-from searcharena.corpus import grep
-from searcharena.corpus.document import Document
-from searcharena.corpus.literals import ANYTHING, required
-from searcharena.corpus.patterns import parse
+from searcharena.corpus.grep import search as grep
+from searcharena.corpus.grep.literals import ANYTHING, required
+from searcharena.corpus.grep.patterns import parse
+from searcharena.documents.document import Document
 
 WORDS = [
     *"alpha Alpha ALPHA alph alphaa beta betabeta task TAS\u212a ta\u017fk straße STRASSE STRAẞE".split(),

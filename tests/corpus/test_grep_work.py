@@ -5,9 +5,10 @@ import re2
 
 import searcharena
 from searcharena import Corpus, UsageError
-from searcharena.corpus import grep, scans
 from searcharena.corpus.chunk_file import text_array
-from searcharena.corpus.patterns import parse
+from searcharena.corpus.grep import scans
+from searcharena.corpus.grep import search as grep
+from searcharena.corpus.grep.patterns import parse
 
 LETTERS = random.Random(0)
 TEXTS = [

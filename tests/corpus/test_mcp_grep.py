@@ -1,5 +1,5 @@
 from searcharena import Corpus
-from searcharena.corpus import grep
+from searcharena.corpus.grep import search as grep
 from searcharena.server.library import _grep
 
 

@@ -11,11 +11,11 @@ import pytest
 
 from searcharena import Corpus, Fault, UsageError
 from searcharena.corpus import replacing, stored
-from searcharena.corpus.readers import contents, folders
-from tests.corpus import embeddings
-from tests.corpus.readers.made import pdf
-from tests.corpus.readers.test_files import write
-from tests.corpus.readers.test_mail import MAIL
+from searcharena.corpus.sources import contents, folders
+from tests.documents.made import pdf
+from tests.documents.test_files import write
+from tests.documents.test_mail import MAIL
+from tests.retrieval import embeddings
 from tests.support import ROOT
 
 KILLED_AT = """

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import searcharena
-from searcharena.steps import Step, held
+from searcharena.core.steps import Step, held
 from tests.support import calls, says, write_jsonl
 
 GOLD = ["g1", "g2", "g3"]

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import searcharena
 from searcharena import SearchEnvConfig, UsageError
+from searcharena.core.steps import Stop, held
+from searcharena.envs.shared.budget import used
 from searcharena.runs.audit import audit
-from searcharena.steps import Stop, held
-from searcharena.toolkit.budget import used
 from tests.support import calls, in_order, read_jsonl, says
 
 DOCUMENTS = [

@@ -3,8 +3,8 @@ import re
 import pytest
 
 import searcharena
-from searcharena.episode import Episode
-from searcharena.steps import Step, held
+from searcharena.core.episode import Episode
+from searcharena.core.steps import Step, held
 from tests.support import calls, says
 
 WORLD = "builtin:email?documents=150&tasks=6"

@@ -6,8 +6,8 @@ import pytest
 
 import searcharena
 from searcharena import UsageError
-from searcharena.agents.web_search import AGENTS
 from searcharena.envs import make
+from searcharena.envs.web_search.agents import AGENTS
 from searcharena.runs.audit import audit
 from searcharena.runs.records import episode_of, record_of
 from searcharena.tasks import web_search as reader

@@ -4,9 +4,9 @@ from itertools import permutations
 import pytest
 
 import searcharena
+from searcharena.core.task import Fact, Place, Task
 from searcharena.grading.answer_kinds import is_right, names_all
 from searcharena.runs.report.episodes import _items
-from searcharena.task import Fact, Place, Task
 
 MEMBERS = [["Anvida redesign", "Anvida"], ["Harbow & Partners"], ["Mara Sandovic"]]
 

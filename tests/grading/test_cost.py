@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import searcharena
 from searcharena import UsageError
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.steps import Step, held
 from searcharena.grading.cost import tokens_used
-from searcharena.steps import Step, held
 from tests.support import calls
 
 TOOLS = {"context-1": ("search_corpus", "submit_answer"), "search-rl": ("search", "answer")}

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from searcharena.core.steps import Passage, Step
+from searcharena.core.task import Fact, Place, Task
 from searcharena.grading.evidence import carries, weigh
 from searcharena.grading.rewards import prune_penalty, strict_terms
-from searcharena.steps import Passage, Step
-from searcharena.task import Fact, Place, Task
 
 
 def chunk(doc_id, part):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from searcharena.keys import secrets_in, settings_without_secrets
+from searcharena.common.keys import secrets_in, settings_without_secrets
 from searcharena.runs.folder import differences
 
 

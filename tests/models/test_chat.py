@@ -3,7 +3,8 @@ import threading
 
 import pytest
 
-from searcharena.errors import Fault
+from searcharena import Model
+from searcharena.core.errors import Fault
 from searcharena.models.chat import ChatModel
 from searcharena.runs.concurrency import concurrently
 from tests.support import Raw, says
@@ -17,7 +18,7 @@ def failing(message):
 
 def test_output_that_llama_cpp_cannot_parse_is_the_models_reply(model_server):
     server = model_server(failing("Failed to parse input at pos 22: <tool_call>\n{broken"))
-    reply = ChatModel("scripted", server.url).complete(PROMPT)
+    reply = ChatModel(Model("scripted", server.url)).complete(PROMPT)
     assert reply.message == {"role": "assistant", "content": "<tool_call>\n{broken"}
     assert len(server.requests) == 1
 
@@ -25,13 +26,13 @@ def test_output_that_llama_cpp_cannot_parse_is_the_models_reply(model_server):
 def test_any_other_failure_of_the_server_is_still_a_fault(model_server):
     server = model_server(failing("Out of memory. Failed to parse input at pos 1: x"))
     with pytest.raises(Fault, match="Out of memory"):
-        ChatModel("scripted", server.url, retries=0).complete(PROMPT)
+        ChatModel(Model("scripted", server.url, retries=0)).complete(PROMPT)
 
 
 def test_every_thread_has_a_request_in_flight_and_gets_its_own_reply(model_server):
     everyone = threading.Barrier(40)
     server = model_server(lambda request: (everyone.wait(60), says(request["messages"][0]["content"]))[1])
-    chat = ChatModel("scripted", server.url, retries=0)
+    chat = ChatModel(Model("scripted", server.url, retries=0))
 
     def ask(n):
         return n, chat.complete([{"role": "user", "content": str(n)}]).message["content"]

@@ -10,7 +10,8 @@ import random
 import pytest
 
 import searcharena
-from searcharena.messages import MAX_CALLS_PER_REPLY, MAX_REPLY_CHARS
+from searcharena import Model
+from searcharena.core.messages import MAX_CALLS_PER_REPLY, MAX_REPLY_CHARS
 from searcharena.models.answers import MAX_ANSWER_BYTES
 from searcharena.models.chat import ChatModel
 from searcharena.models.refusals import Refusal
@@ -127,7 +128,7 @@ def strictly(line):
 )
 def test_no_reply_crashes_a_run_or_is_a_fault(cli, monkeypatch, tmp_path, name, arguments, share):
     env = searcharena.load(name, **arguments)
-    fuzzer, player = Fuzzer(name, env.tools), Player(model="m", base_url="http://127.0.0.1:9/v1")
+    fuzzer, player = Fuzzer(name, env.tools), Player(model=Model("m", "http://127.0.0.1:9/v1"))
     monkeypatch.setattr(Transport, "post", fuzzer.post)
     while fuzzer.replies < CASES * share:
         folder = tmp_path / str(fuzzer.replies)
@@ -152,6 +153,6 @@ def test_no_reply_crashes_a_run_or_is_a_fault(cli, monkeypatch, tmp_path, name, 
 def test_a_reply_past_a_limit_is_scored_as_cut_off(model_server, reply):
     env = searcharena.load(tasks="builtin:starter")
     episode = env.start(env.tasks[0])
-    ChatModel("m", model_server(lambda request: reply()).url).play(episode)
+    ChatModel(Model("m", model_server(lambda request: reply()).url)).play(episode)
     assert (episode.stop, episode.score().reward) == ("token_limit", 0)
     assert len(json.dumps([step.to_json() for step in episode.steps])) < 2000

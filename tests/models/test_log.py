@@ -1,7 +1,7 @@
 import random
 
 import searcharena
-from searcharena.steps import fold, held, seen
+from searcharena.core.steps import fold, held, seen
 
 
 def count_passages(total, step):

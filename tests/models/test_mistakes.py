@@ -11,9 +11,11 @@ from urllib.parse import quote
 
 import pytest
 
-from searcharena.errors import Fault, UsageError
-from searcharena.keys import quoted
+from searcharena import Model
+from searcharena.common.keys import quoted
+from searcharena.core.errors import Fault, UsageError
 from searcharena.models.chat import ChatModel
+from searcharena.models.transport import is_openai
 from searcharena.runs import runner
 from tests.support import COMMAND, Raw, says
 
@@ -45,14 +47,14 @@ def test_secrets_in_the_address_are_sent_and_never_repeated(model_server):
     server = model_server(lambda request: Raw(503, f"No: in/the+query in%2Fthe%2Bquery hunter2 {login}"))
     address = server.url.replace("//", "//me:hunter2@") + "?key=in%2Fthe%2Bquery"
     with pytest.raises(Fault, match=r"/v1/ answered 503: No: \*\*\* \*\*\* \*\*\* \*\*\* ") as fault:
-        ChatModel("m", address, retries=0).complete(PROMPT)
+        ChatModel(Model("m", address, retries=0)).complete(PROMPT)
     assert "hunter2" not in str(fault.value)
 
 
 def test_a_key_in_a_reply_is_masked(model_server, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     server = model_server(lambda request: says(f"You sent {KEY}"))
-    assert ChatModel("m", server.url, "MY_KEY").complete(PROMPT).message["content"] == "You sent ***"
+    assert ChatModel(Model("m", server.url, "MY_KEY")).complete(PROMPT).message["content"] == "You sent ***"
 
 
 def test_azure_gets_its_version_and_its_header(model_server, monkeypatch):
@@ -60,18 +62,27 @@ def test_azure_gets_its_version_and_its_header(model_server, monkeypatch):
     server, seen = model_server(lambda request: says("2012")), []
     handler = server.RequestHandlerClass
     monkeypatch.setattr(handler, "log_request", lambda h, *_: seen.append((h.path, h.headers["api-key"])))
-    ChatModel("m", f"{server.url}/d/chat/completions?api-version=2025-04-01", "MY_KEY").complete(PROMPT)
+    ChatModel(Model("m", f"{server.url}/d/chat/completions?api-version=2025-04-01", "MY_KEY")).complete(
+        PROMPT
+    )
     assert seen == [("/v1/d/chat/completions?api-version=2025-04-01", KEY)]
 
 
-@pytest.mark.parametrize("is_the_judges", [False, True])
-def test_openais_key_goes_to_one_of_the_model_and_the_judge(cli, model_server, monkeypatch, is_the_judges):
+@pytest.mark.parametrize("holder", ["", "-k", "--judge-key", "OPENAI_BASE_URL"])
+def test_openais_key_goes_only_where_it_was_sent(cli, model_server, monkeypatch, holder):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     model, judge = model_server(lambda _: says("Who knows?")), model_server(lambda _: says("Verdict: no"))
-    named = ("--judge-key", "OPENAI_API_KEY") if is_the_judges else ()
+    named = (holder, "OPENAI_API_KEY") if holder.startswith("-") else ()
+    if holder == "OPENAI_BASE_URL":
+        monkeypatch.setenv(holder, model.url)
     cli(*STARTER, "-m", "m", "-b", model.url, "--judge", "j", "--judge-url", judge.url, *named)
-    holder, other = (judge, model) if is_the_judges else (model, judge)
-    assert (set(holder.keys), set(other.keys)) == ({f"Bearer {KEY}"}, {"Bearer none"})
+    assert set(model.keys) == {f"Bearer {KEY}" if holder in ("-k", "OPENAI_BASE_URL") else "Bearer none"}
+    assert set(judge.keys) == {f"Bearer {KEY}" if holder == "--judge-key" else "Bearer none"}
+
+
+def test_openais_key_is_not_for_its_host_over_plain_http():
+    assert is_openai("https://api.openai.com/v1")
+    assert not is_openai("http://api.openai.com/v1")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +101,7 @@ def test_openais_key_goes_to_one_of_the_model_and_the_judge(cli, model_server, m
 def test_a_setting_that_cannot_work_is_named(monkeypatch, settings, cause):
     monkeypatch.setenv("TWO_LINES", "sk-one\nsk-two")
     with pytest.raises(UsageError, match=cause):
-        ChatModel("m", **{"base_url": "http://127.0.0.1:9/v1", **settings})
+        ChatModel(Model("m", **{"base_url": "http://127.0.0.1:9/v1", **settings}))
 
 
 def test_too_few_file_handles_are_named(model_server, tmp_path):

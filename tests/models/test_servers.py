@@ -3,7 +3,8 @@ import json
 import pytest
 
 import searcharena
-from searcharena.errors import Fault, UsageError
+from searcharena import Model
+from searcharena.core.errors import Fault, UsageError
 from searcharena.models.chat import ChatModel
 from tests.models import servers
 from tests.models.servers import completion, error, failing_to_parse, pruning
@@ -19,14 +20,14 @@ def env():
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("searcharena.retries.FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr("searcharena.common.retries.FIRST_PAUSE_SECONDS", 0)
 
 
 @pytest.fixture
 def play(env, model_server):
     def run(script, env=env, **options):
         run.server, episode = model_server(script), env.start(env.tasks[0])
-        ChatModel("m", run.server.url, max_tokens=99, **options).play(episode, seed=1)
+        ChatModel(Model("m", run.server.url, max_tokens=99, **options)).play(episode, seed=1)
         return episode
 
     return run
@@ -170,7 +171,7 @@ def test_a_server_that_drops_the_question_stops_the_run_with_the_remedy(play, ro
 def test_a_first_prompt_that_is_cut_is_noticed(model_server):
     server = model_server(lambda request: completion({"content": "[]"}, prompt_tokens=4096))
     with pytest.raises(UsageError, match="only 4,096 tokens"):
-        ChatModel("m", server.url).complete([{"role": "user", "content": "a1 -> b2\n" * 3000}])
+        ChatModel(Model("m", server.url)).complete([{"role": "user", "content": "a1 -> b2\n" * 3000}])
 
 
 def test_counts_that_leave_out_cached_tokens_or_never_change_are_no_truncation(play, roomy):

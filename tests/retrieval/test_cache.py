@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from searcharena import Corpus
-from searcharena.corpus import cache
-from searcharena.corpus.document import Document
-from searcharena.retrieval.bm25 import Bm25
+from searcharena.common import query_cache as cache
+from searcharena.documents.document import Document
+from searcharena.retrieval.lexical.bm25 import Bm25
 
 
 @pytest.fixture

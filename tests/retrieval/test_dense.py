@@ -13,7 +13,7 @@ import pytest
 from searcharena import Corpus, Fault, UsageError
 from searcharena.retrieval.dense import endpoint, retriever
 from searcharena.retrieval.dense import nearest as finders
-from tests.corpus.embeddings import embeds, ids, nearest, notes, refuses, sent, through
+from tests.retrieval.embeddings import embeds, ids, nearest, notes, refuses, sent, through
 from tests.support import Raw
 
 ROWS = notes(600)  # two blocks: 512 and 88

@@ -13,7 +13,7 @@ import searcharena
 from searcharena import Corpus, Fault, UsageError
 from searcharena.retrieval.dense.batching import Batcher
 from searcharena.retrieval.fusion import fuse
-from tests.corpus.embeddings import embeds, ids, nearest, notes, refuses, sent, through
+from tests.retrieval.embeddings import embeds, ids, nearest, notes, refuses, sent, through
 from tests.support import read_jsonl, write_jsonl
 
 FLEET = [
@@ -155,7 +155,7 @@ def test_bm25_loads_nothing_of_dense_search_and_collection_name_switches_nothing
     assert type(Corpus.open(FLEET, retriever="bm25", collection_name="mail")) is Corpus
     program = """if True:
         import sys
-        from searcharena.corpus.document import Document
+        from searcharena.documents.document import Document
         from searcharena.tasks.corpora import CorpusConfig, open_corpus
         open_corpus([Document("a", "owl")], CorpusConfig.parse({"collection_name": "mail"})).search("owl")
         assert not {"searcharena.retrieval.hybrid", "openai", "usearch", "chromadb"} & set(sys.modules)

@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+import searcharena
+from searcharena.runs.folder import Run
 from tests.support import Raw, read_jsonl, says
 
 
@@ -51,3 +53,14 @@ def test_faults_stay_faults_and_nothing_is_overwritten(cli, model_server, tmp_pa
     assert "another --out" in cli("rescore", "a", "--out", "a").stderr
     assert "needs a new run" in cli("rescore", "a", "-a", '{"max_turns": 3}', "--out", "c").stderr
     assert not (tmp_path / "c").exists()
+
+
+def test_a_plain_rescore_keeps_the_range_of_tasks_without_evidence(cli):
+    rows = [{"question": f"What is {n} and one?", "answer": str(n + 1)} for n in range(4)]
+    env = searcharena.load(tasks=rows, corpus=[{"id": "a", "text": "Sums."}])
+    run = searcharena.evaluate(env, lambda episode: "2" if "1" in episode.task.question else "3", out="run")
+    assert cli("rescore", "run", "--out", "again").returncode == 0
+    again = Run("again").summary
+    assert again["rules"] == run.summary["rules"]
+    assert again["rules"]["reward_range"] == [0, 1]
+    assert again["metrics"] == run.summary["metrics"]

@@ -121,7 +121,7 @@ def test_a_lone_surrogate_from_the_model_harms_nothing(cli, model_server):
 def test_a_wrong_key_or_model_stops_the_run(cli, model_server, monkeypatch, status, cause):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-very-secret")
     server = model_server(lambda _: Raw(status, '{"error": "bad: sk-very-secret"}'))
-    done = run(cli, server, "-c", 1)
+    done = run(cli, server, "-c", 1, "-k", "OPENAI_API_KEY")
     assert (done.returncode, len(server.requests)) == (2, 1)
     assert cause in done.stderr
     assert "very-secret" not in done.stderr

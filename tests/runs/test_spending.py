@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 from searcharena.runs.spending import Price, Spending
 from tests.support import says
 

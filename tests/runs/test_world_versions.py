@@ -1,7 +1,7 @@
 import pytest
 
 import searcharena
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 from searcharena.runs.world_versions import with_versions
 
 BARE = "builtin:web?documents=150&tasks=2"

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from searcharena import Mistake
-from searcharena.errors import Fault
+from searcharena.core.errors import Fault
 from tests.server.support import SEARCH
 from tests.support import write_jsonl
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import searcharena
 from searcharena import UsageError
+from searcharena.core.task import Task
 from searcharena.grading.answers import answer_f1, matches
-from searcharena.task import Task
 from searcharena.tasks.text import has_words, locate
 from tests.support import write_jsonl
 

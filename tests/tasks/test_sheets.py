@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import searcharena
 from searcharena import Corpus, UsageError
-from searcharena.corpus.document import Document, Page
-from searcharena.corpus.rows import read_rows
+from searcharena.documents.document import Document, Page
+from searcharena.files.rows import read_rows
 from searcharena.runs.export import export
 from searcharena.runs.spreadsheet import as_text
 from searcharena.tasks.cells import answers_in, names_in

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import searcharena
-from searcharena.corpus.rows import is_hub
+from searcharena.files.rows import is_hub
 
 
 def test_a_folder_named_like_an_owner_does_not_hide_a_hub_id(monkeypatch, tmp_path):

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 import searcharena
-from searcharena import retries
+from searcharena.common import retries
 from tests.support import write_jsonl
 
 PUBLIC = "93.184.216.34"

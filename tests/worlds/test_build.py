@@ -11,7 +11,7 @@ from itertools import combinations
 import pytest
 
 import searcharena
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 from searcharena.worlds import domain, names
 from searcharena.worlds.build import (
     DISTRICT_DOCUMENTS,

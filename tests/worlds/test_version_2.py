@@ -9,7 +9,7 @@ from itertools import combinations
 import pytest
 
 import searcharena
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 from searcharena.worlds.build import NAMES, Recipe, build
 from searcharena.worlds.domain import table
 from searcharena.worlds.questions.examiner import HOW_TO_ABSTAIN, KINDS

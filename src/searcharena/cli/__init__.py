@@ -8,7 +8,7 @@ import sys
 import typer
 
 from searcharena import __version__
-from searcharena.errors import Fault, Mistake, UsageError
+from searcharena.core.errors import Fault, Mistake, UsageError
 
 COMMANDS = (
     "eval",

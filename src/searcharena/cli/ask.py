@@ -5,30 +5,25 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from searcharena.cli import options
+from searcharena.cli.model_flags import with_model
+from searcharena.models.model import Model
 
 if TYPE_CHECKING:
-    from searcharena.steps import Step
+    from searcharena.core.steps import Step
 
 
+@with_model
 def command(
     corpus: options.CorpusSource,
     question: Annotated[str, Argument(help="What you want to know.")],
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    key_var: options.KeyVar = None,
+    model: Model | None = None,
     rollouts: Annotated[int, Option("--rollouts", "-r", min=1, help="Searches to run and fuse.")] = 1,
-    max_tokens: options.MaxTokens = None,
-    temperature: options.Temperature = None,
-    timeout: options.Timeout = 300,
-    retries: options.Retries = 3,
-    api: options.Api = None,
-    extra_body: options.ExtraBody = None,
     args: options.Args = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Answer a question from a corpus, with ranked and quoted sources."""
     from searcharena.cli.output import note, say
-    from searcharena.envs.context_1 import Context1Config
+    from searcharena.envs.context_1.config import Context1Config
     from searcharena.runs.ask import ask
 
     def watch(rollout: int, step: "Step") -> None:
@@ -42,22 +37,7 @@ def command(
             note(f"{label}{verb} {what[:100]!r} -> {names or 'nothing'}")
 
     Context1Config.parse(arguments := options.arguments(args))  # so that none can pass for a flag
-    result = ask(
-        corpus,
-        question,
-        model=model,
-        base_url=base_url,
-        key_var=key_var,
-        rollouts=rollouts,
-        max_tokens=max_tokens,
-        temperature=temperature,
-        timeout=timeout,
-        retries=retries,
-        api=api,
-        extra_body=options.extra_body(extra_body),
-        watch=watch,
-        **arguments,
-    )
+    result = ask(corpus, question, model=model, rollouts=rollouts, watch=watch, **arguments)
     if as_json:
         print(json.dumps(asdict(result), indent=2))
         return

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from searcharena.cli import options
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 
 
 def command(
@@ -19,7 +19,7 @@ def command(
     from rich.filesize import decimal
 
     from searcharena.cli.output import note, say, table
-    from searcharena.config import cache_dir
+    from searcharena.core.config import cache_dir
     from searcharena.corpus import stored
 
     entries = stored.entries()

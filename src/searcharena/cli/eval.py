@@ -1,15 +1,19 @@
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
 from searcharena.cli import options
+from searcharena.cli.model_flags import with_judge, with_model
+from searcharena.models.model import Model
 
 if TYPE_CHECKING:
     from searcharena.runs.summary import Tally
 
 
+@with_model
+@with_judge
 def command(
     env: options.EnvName = "context-1",
     tasks: options.Tasks = None,
@@ -19,27 +23,16 @@ def command(
         str | None,
         Option(metavar="NAME", help="heuristic (the default), oracle, or your own as module:name."),
     ] = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    key_var: options.KeyVar = None,
+    model: Model | None = None,
     num_tasks: options.NumTasks = None,
     rollouts: options.Rollouts = 1,
     concurrency: options.Concurrency = None,
-    max_tokens: options.MaxTokens = None,
-    temperature: options.Temperature = None,
-    timeout: options.Timeout = 300,
-    retries: options.Retries = 3,
-    api: options.Api = None,
-    extra_body: options.ExtraBody = None,
     seed: Annotated[int | None, Option(help="Seeds the model's sampling, apart for each episode.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder; a new one in outputs/.")] = None,
     resume: Annotated[bool, Option("--resume", help="Finish a run, and try its faults again.")] = False,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Play on a Ray cluster, or 'local'.")] = None,
-    judge: options.Judge = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key: options.JudgeKey = None,
-    judge_api: options.JudgeApi = None,
-    judge_extra_body: options.JudgeExtraBody = None,
+    *,
+    judging: dict[str, Any],
     price: options.Price = None,
     all_metrics: options.AllMetrics = False,
 ) -> None:
@@ -52,28 +45,15 @@ def command(
     from searcharena.runs.spending import Price
 
     dollars = Price.parse(price) if price is not None else None
-    judging = options.judge_arguments(judge, judge_url, judge_key, judge_api, judge_extra_body)
     loaded = options.make_env(env, args, num_tasks, tasks=tasks, corpus=corpus, **judging)
-    player = Player(
-        agent,
-        model,
-        base_url,
-        key_var,
-        max_tokens,
-        temperature,
-        timeout,
-        retries,
-        seed,
-        api=api,
-        extra_body=options.extra_body(extra_body),
-        shares_openai_key=not getattr(loaded.config, "judge_holds_openai_key", False),
-    )
+    player = Player(agent, model, seed)
     player.check(loaded)
     if resume:
         loaded = as_it_began(loaded, player, rollouts, out)
     cluster = Cluster(ray) if ray else None
     chosen = options.load_tasks(loaded, num_tasks)
-    note(f"{loaded.name}: {len(chosen)} tasks, played by {model or 'the agent ' + (agent or 'heuristic')}.")
+    who = model.name if model else f"the agent {agent or 'heuristic'}"
+    note(f"{loaded.name}: {len(chosen)} tasks, played by {who}.")
 
     with cluster or nullcontext(), progress() as bar:
         line, folder = bar.add_task("Episodes", total=len(chosen) * rollouts), out

@@ -4,15 +4,17 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from searcharena.cli import options
+from searcharena.cli.model_flags import with_model
+from searcharena.core.errors import UsageError
+from searcharena.models.model import Model
 
 
+@with_model
 def command(
     corpus: options.CorpusSource,
-    model: Annotated[str, Option("--model", "-m", help="A model that can call tools.")],
+    model: Model | None,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the tasks.")],
     tasks: Annotated[int, Option("--tasks", "-n", min=1, help="How many accepted tasks.")] = 20,
-    base_url: options.BaseUrl = None,
-    key_var: options.KeyVar = None,
     domain: Annotated[
         str | None, Option(metavar="NAME", help="email, finance, legal or web; else told from each document.")
     ] = None,
@@ -22,12 +24,6 @@ def command(
     test_share: Annotated[float, Option(min=0, max=1, help="The share of tasks for the test split.")] = 0.2,
     token_cap: Annotated[int | None, Option(min=1, help="Stop once this many tokens are spent.")] = None,
     concurrency: Annotated[int, Option("--concurrency", "-c", min=1, max=4096, help="Attempts at once.")] = 8,
-    max_tokens: options.MaxTokens = None,
-    temperature: options.Temperature = None,
-    timeout: options.Timeout = 300,
-    retries: options.Retries = 3,
-    api: options.Api = None,
-    extra_body: options.ExtraBody = None,
     seed: Annotated[int, Option(help="Chooses the passages that attempts start from.")] = 0,
     args: options.Args = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the tasks that are in --out.")] = False,
@@ -37,25 +33,15 @@ def command(
     from searcharena.generate.checks import REASONS
     from searcharena.generate.ledger import ACCEPTED, CAPPED, FAULT
     from searcharena.generate.pipeline import Generator, Plan
-    from searcharena.models.chat import ChatModel
     from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
-    chat = ChatModel(
-        model,
-        base_url,
-        key_var,
-        max_tokens=max_tokens,
-        temperature=temperature,
-        timeout=timeout,
-        retries=retries,
-        api=api,
-        extra_body=options.extra_body(extra_body),
-    )
+    if not model:
+        raise UsageError("generate needs a model that can call tools. Name it with -m.")
     plan = Plan(tasks, domain, extend, test_share, token_cap, concurrency, seed)
     opened = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)))
-    generator = Generator(opened, chat, plan, out.expanduser())
+    generator = Generator(opened, model, plan, out.expanduser())
     ledger = generator.ledger
-    note(f"Writing {tasks} tasks from {opened.num_documents:,} documents with {model}.")
+    note(f"Writing {tasks} tasks from {opened.num_documents:,} documents with {model.name}.")
 
     with progress() as bar:
         line = bar.add_task("Tasks", total=tasks)

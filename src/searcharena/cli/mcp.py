@@ -1,21 +1,23 @@
 from typing import TYPE_CHECKING
 
 from searcharena.cli import options
+from searcharena.cli.model_flags import with_model
+from searcharena.models.model import Model
 
 if TYPE_CHECKING:
     from searcharena.retrieval.corpus import Corpus
 
 
+@with_model
 def command(
     corpus: options.CorpusSource,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    key_var: options.KeyVar = None,
+    model: Model | None = None,
     args: options.Args = None,
 ) -> None:
     """Serve a corpus to a coding assistant, by MCP on standard input and output. -m adds the tool ask."""
-    from searcharena.envs.context_1 import Context1, Context1Config
-    from searcharena.errors import require
+    from searcharena.core.errors import require
+    from searcharena.envs.context_1.config import Context1Config
+    from searcharena.envs.context_1.env import Context1
     from searcharena.runs.ask import ask
     from searcharena.runs.players import Player
     from searcharena.server.library import LiveCorpus, make_server
@@ -23,12 +25,12 @@ def command(
 
     require("mcp.server.mcpserver", "mcp")
     config = Context1Config.parse(arguments := options.arguments(args))
-    Player(model=model, base_url=base_url, key_var=key_var).check(Context1(config))
+    Player(model=model).check(Context1(config))
     # The open corpus has its retriever already.
     arguments = {name: value for name, value in arguments.items() if name not in config.retrieval()}
 
     def answer(opened: "Corpus", question: str) -> str:
-        result = ask(opened, question, model=model, base_url=base_url, key_var=key_var, **arguments)
+        result = ask(opened, question, model=model, **arguments)
         lines = [result.answer or "The model gave no answer.", ""]
         for source in result.sources:
             page = f" ({source.page})" if source.page else ""

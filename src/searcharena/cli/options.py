@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from searcharena.env import Env
-    from searcharena.task import Task
+    from searcharena.core.env import Env
+    from searcharena.core.task import Task
 
 EnvName = Annotated[
     str,
@@ -29,65 +29,22 @@ Tasks = Annotated[str | None, Option(metavar="SRC", help="A file, a folder, a hu
 Corpus = Annotated[str | None, Option(metavar="SRC", help="The documents, where the tasks bring none.")]
 Args = Annotated[str | None, Option("--args", "-a", metavar="JSON", help="Arguments, as a JSON object.")]
 NumTasks = Annotated[int | None, Option("--num-tasks", "-n", min=-1, help="How many tasks; -1 for all.")]
-Model = Annotated[str | None, Option("--model", "-m", help="A model on an OpenAI-compatible server.")]
-BaseUrl = Annotated[str | None, Option("--base-url", "-b", metavar="URL", help="The server's address.")]
-KeyVar = Annotated[
-    str | None, Option("--key-var", "-k", metavar="KEY_VAR", help="The variable that holds the key.")
-]
 Rollouts = Annotated[int, Option("--rollouts", "-r", min=1, help="Attempts at each task.")]
 Concurrency = Annotated[int | None, Option("--concurrency", "-c", min=1, max=4096, help="Episodes at once.")]
-MaxTokens = Annotated[int | None, Option("--max-tokens", "-t", min=1, help="The limit on each reply.")]
-Temperature = Annotated[float | None, Option("--temperature", "-T", min=0)]
-Timeout = Annotated[float, Option(min=0.01, help="Seconds to wait for one reply.")]
-Retries = Annotated[int, Option(min=0, help="Further tries after a failed request.")]
-Api = Annotated[
-    str | None,
-    Option(metavar="chat|responses", help="The default is chat, unless the server asks for responses."),
-]
-ExtraBody = Annotated[
-    str | None,
-    Option(metavar="JSON", help="Further fields for each request, such as reasoning_effort or top_p."),
-]
 Price = Annotated[
     str | None, Option(metavar="IN,OUT", help="Dollars for a million tokens, to report the cost.")
 ]
 AllMetrics = Annotated[bool, Option("--all-metrics", help="Show every metric. summary.json has them anyway.")]
-Judge = Annotated[
-    str | None, Option(metavar="MODEL", help="A model to ask about the answers that the matcher refuses.")
-]
-JudgeUrl = Annotated[str | None, Option(metavar="URL", help="The judge's server.")]
-JudgeKey = Annotated[str | None, Option(metavar="KEY_VAR", help="The variable that holds the judge's key.")]
-JudgeApi = Annotated[str | None, Option(metavar="chat|responses", help="The judge's API.")]
-JudgeExtraBody = Annotated[
-    str | None, Option(metavar="JSON", help="Further fields for the judge's requests.")
-]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 def arguments(text: str | None, **flags: Any) -> dict[str, Any]:
     """The JSON of -a, overridden by the flags that were given."""
-    parsed = _json_object(text or "{}", "-a", '{"max_turns": 12}')
+    parsed = json_object(text or "{}", "-a", '{"max_turns": 12}')
     return {**parsed, **{name: value for name, value in flags.items() if value is not None}}
 
 
-def extra_body(text: str | None, flag: str = "--extra-body") -> dict[str, Any] | None:
-    return _json_object(text, flag, '{"reasoning_effort": "low"}') if text else None
-
-
-def judge_arguments(
-    model: str | None, url: str | None, key_var: str | None, api: str | None, body: str | None
-) -> dict[str, Any]:
-    """The judge's flags as arguments of an environment."""
-    return {
-        "judge": model,
-        "judge_url": url,
-        "judge_key_var": key_var,
-        "judge_api": api,
-        "judge_extra_body": extra_body(body, "--judge-extra-body"),
-    }
-
-
-def _json_object(text: str, flag: str, sample: str) -> dict[str, Any]:
+def json_object(text: str, flag: str, sample: str) -> dict[str, Any]:
     example = f"as in {flag} '{sample}'"
     try:
         parsed = json.loads(text)

@@ -1,11 +1,13 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from searcharena.cli import options
+from searcharena.cli.model_flags import with_judge
 
 
+@with_judge
 def command(
     run: options.RunFolder,
     out: Annotated[Path, Option(metavar="DIR", help="The new run folder.")],
@@ -13,11 +15,8 @@ def command(
     env: Annotated[
         str | None, Option(metavar="MODULE:CLASS", help="The environment, where it is not a built-in one.")
     ] = None,
-    judge: options.Judge = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key: options.JudgeKey = None,
-    judge_api: options.JudgeApi = None,
-    judge_extra_body: options.JudgeExtraBody = None,
+    *,
+    judging: dict[str, Any],
     price: options.Price = None,
     all_metrics: options.AllMetrics = False,
 ) -> None:
@@ -28,7 +27,6 @@ def command(
     from searcharena.runs.rescore import rescore
     from searcharena.runs.spending import Price
 
-    judging = options.judge_arguments(judge, judge_url, judge_key, judge_api, judge_extra_body)
     dollars = Price.parse(price) if price is not None else None
     rescored = rescore(Run(run), options.arguments(args, **judging), out, env, dollars)
     print_summary(rescored.summary, all_metrics)

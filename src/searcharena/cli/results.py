@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from searcharena.cli.output import say, table
+from searcharena.core.steps import Fate
 from searcharena.runs.summary import remarks, worth_showing
-from searcharena.steps import Fate
 
 
 def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:

@@ -1,10 +1,12 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from searcharena.cli import options
+from searcharena.cli.model_flags import with_judge
 
 
+@with_judge
 def command(
     tasks: options.Tasks = None,
     corpus: options.Corpus = None,
@@ -14,9 +16,8 @@ def command(
     max_episodes: Annotated[int | None, Option(min=1, help="Episodes in play at once; 10,000.")] = None,
     idle_seconds: Annotated[float | None, Option(help="When an idle episode expires; 3,600.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Processes, for sockets and /retrieve; 1.")] = None,
-    judge: options.Judge = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key: options.JudgeKey = None,
+    *,
+    judging: dict[str, Any],
 ) -> None:
     """Serve search-rl over HTTP and WebSocket, with a playground at /web.
 
@@ -25,7 +26,7 @@ def command(
     from searcharena.server.listen import serve
     from searcharena.server.settings import Settings
 
-    judging = options.arguments(None, judge=judge, judge_url=judge_url, judge_key_var=judge_key)
+    judging = options.arguments(None, **judging)
     options.arguments(args)  # for its advice on quoting
     limits = {"max_episodes": max_episodes, "idle_seconds": idle_seconds, "workers": workers}
     settings = Settings.from_environment(tasks=tasks, corpus=corpus, args=args or None, **limits)

@@ -13,7 +13,7 @@ def command(
 ) -> None:
     """Write a run as one HTML page: metrics, where facts were lost, and every episode."""
     from searcharena.cli.output import say
-    from searcharena.errors import UsageError
+    from searcharena.core.errors import UsageError
     from searcharena.runs.folder import Run
     from searcharena.runs.report import write_report
 

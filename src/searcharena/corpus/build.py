@@ -13,11 +13,12 @@ from typing import Any, Protocol
 
 from filelock import Timeout
 
+from searcharena.core.errors import UsageError
+from searcharena.core.text import encodable
 from searcharena.corpus import stored
 from searcharena.corpus.chunk_file import BATCH_ROWS, Chunk, ChunkFileWriter
 from searcharena.corpus.chunking import chunk_spans, page_label
-from searcharena.corpus.document import Document, Omission, Page, Reading, Source
-from searcharena.corpus.grep import write_signatures
+from searcharena.corpus.grep.search import write_signatures
 from searcharena.corpus.manifest import (
     FORMAT,
     DamagedIndex,
@@ -27,8 +28,7 @@ from searcharena.corpus.manifest import (
     write_manifest,
 )
 from searcharena.corpus.replacing import alike, recover, refuse_strays, replace_folder
-from searcharena.errors import UsageError
-from searcharena.text import encodable
+from searcharena.documents.document import Document, Omission, Page, Reading, Source
 
 _NOTE_EVERY_ROWS = 25 * BATCH_ROWS
 

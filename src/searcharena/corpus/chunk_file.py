@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from searcharena.corpus.chunking import chunk_id
-from searcharena.corpus.document import Hit, Page
+from searcharena.documents.document import Hit, Page
 
 BATCH_ROWS = 4096
 

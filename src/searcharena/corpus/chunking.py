@@ -4,8 +4,8 @@ import bisect
 import re
 from collections.abc import Iterator, Sequence
 
-from searcharena.corpus.document import Page
-from searcharena.task import Span
+from searcharena.core.task import Span
+from searcharena.documents.document import Page
 
 _LAST_SENTENCE_END = re.compile(r".*(?:[.!?][\"'”’)\]]?\s|\n|[。！？।])", re.DOTALL)
 _LAST_SPACE = re.compile(r".*\s", re.DOTALL)

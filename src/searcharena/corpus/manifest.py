@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from searcharena.config import cache_dir
-from searcharena.corpus.document import Omission
-from searcharena.errors import UsageError
-from searcharena.folders import replacing
+from searcharena.common.folders import replacing
+from searcharena.core.config import cache_dir
+from searcharena.core.errors import UsageError
+from searcharena.documents.document import Omission
 
 FORMAT = 2
 MANIFEST = "searcharena-index.json"

@@ -7,9 +7,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from searcharena.core.errors import UsageError
 from searcharena.corpus.manifest import MANIFEST
 from searcharena.corpus.store import Store
-from searcharena.errors import UsageError
 
 _MADE_LATER = re.compile(
     r"(?:earlier-)?vectors-[0-9a-f]{24}|maxscore|\.maxscore\.\w+|\.DS_Store|" + re.escape(f".{MANIFEST}.new")

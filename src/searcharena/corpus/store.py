@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from searcharena.core.errors import UsageError
+from searcharena.core.text import encodable
 from searcharena.corpus.chunk_file import ChunkFile, text_array
 from searcharena.corpus.chunking import split_chunk_id
-from searcharena.corpus.document import Document, Hit
-from searcharena.corpus.grep import Grep, Matches
+from searcharena.corpus.grep.search import Grep, Matches
 from searcharena.corpus.manifest import account_of, read_manifest
-from searcharena.corpus.titles import title_in
-from searcharena.errors import UsageError
-from searcharena.text import encodable
+from searcharena.documents.document import Document, Hit
+from searcharena.documents.titles import title_in
 
 MAX_PATTERN_CHARS = 1_000
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from searcharena.config import cache_dir
+from searcharena.core.config import cache_dir
 from searcharena.corpus.manifest import MANIFEST
 
 VERSIONS_KEPT = 3

@@ -4,16 +4,16 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from searcharena.env import Env
-from searcharena.errors import UsageError, unknown
-from searcharena.references import is_reference, name_of, resolve
+from searcharena.common.references import is_reference, name_of, resolve
+from searcharena.core.env import Env
+from searcharena.core.errors import UsageError, unknown
 
 ENVS = {
-    "context-1": "searcharena.envs.context_1:Context1",
-    "search-rl": "searcharena.envs.search_rl:SearchRL",
-    "search-r1": "searcharena.envs.search_r1:SearchR1",
-    "graphwalks": "searcharena.envs.graphwalks:GraphWalks",
-    "bfcl-v4-web-search": "searcharena.envs.web_search:WebSearch",
+    "context-1": "searcharena.envs.context_1.env:Context1",
+    "search-rl": "searcharena.envs.search_rl.env:SearchRL",
+    "search-r1": "searcharena.envs.search_r1.env:SearchR1",
+    "graphwalks": "searcharena.envs.graphwalks.env:GraphWalks",
+    "bfcl-v4-web-search": "searcharena.envs.web_search.env:WebSearch",
 }
 
 

@@ -5,20 +5,21 @@ from typing import Annotated, Any
 
 from pydantic import Field, WithJsonSchema
 
+from searcharena.core.task import Span, Task
+from searcharena.core.tools import Arguments, Ids
 from searcharena.corpus.chunking import split_chunk_id
-from searcharena.corpus.document import Hit
-from searcharena.corpus.rows import Row
-from searcharena.envs.context_1 import Context1, Context1Config
+from searcharena.documents.document import Hit
+from searcharena.envs.context_1.config import Context1Config
+from searcharena.envs.context_1.env import Context1
+from searcharena.files.rows import Row
 from searcharena.generate.matching import quoted, states, words
 from searcharena.grading.values import same_figures
 from searcharena.retrieval.corpus import Corpus
 from searcharena.runs.audit import audit
-from searcharena.task import Span, Task
 from searcharena.tasks.draft import Pool
 from searcharena.tasks.formats.chroma import chroma
 from searcharena.tasks.resolving import Resolver
 from searcharena.tasks.text import has_words, locate
-from searcharena.tools import Arguments, Ids
 
 Json = dict[str, Any]
 

@@ -3,17 +3,18 @@
 import random
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from searcharena.corpus.document import Hit
-from searcharena.envs.context_1 import Context1, Context1Config
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.steps import Message, Step, Stop
+from searcharena.core.task import Task
+from searcharena.core.tools import Tool
+from searcharena.documents.document import Hit
+from searcharena.envs.context_1.config import Context1Config
+from searcharena.envs.context_1.env import Context1
+from searcharena.envs.shared.budget import show
 from searcharena.generate import prompts
 from searcharena.generate.checks import Json, Proposal, Rejected, check_searches, gold_chunks, row_of
-from searcharena.models.chat import Reply
+from searcharena.models.replies import Reply
 from searcharena.retrieval.corpus import Corpus
-from searcharena.steps import Message, Step, Stop
-from searcharena.task import Task
-from searcharena.toolkit.budget import show
-from searcharena.tools import Tool
 
 Complete = Callable[[Sequence[Message], Sequence[Json]], Reply]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from searcharena.corpus.readers.folders import TASKS_MANIFEST
-from searcharena.errors import UsageError
-from searcharena.folders import claimed, replacing
+from searcharena.common.folders import claimed, replacing
+from searcharena.core.errors import UsageError
+from searcharena.corpus.sources.folders import TASKS_MANIFEST
 from searcharena.generate.checks import Json, Rejected, items_of, places_of
 from searcharena.generate.matching import words
 from searcharena.retrieval.corpus import Corpus

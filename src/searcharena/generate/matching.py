@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from searcharena.corpus.words import fold
-from searcharena.task import Span
+from searcharena.core.task import Span
+from searcharena.retrieval.lexical.words import fold
 from searcharena.tasks.text import locate
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")

@@ -7,17 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from searcharena.corpus.document import Hit
-from searcharena.errors import Fault, UsageError, unknown
+from searcharena.core.errors import Fault, UsageError, unknown
+from searcharena.core.steps import Message
+from searcharena.documents.document import Hit
 from searcharena.generate.checks import Json, Rejected, chunks_of, items_of
 from searcharena.generate.explore import brief_for, draw_start, write_task
 from searcharena.generate.ledger import ACCEPTED, CAPPED, FAULT, Ledger
 from searcharena.generate.prompts import DOMAINS, domain_of
 from searcharena.generate.verify import verify
-from searcharena.models.chat import ChatModel, Conversation, Reply
+from searcharena.models.chat import ChatModel, Conversation
+from searcharena.models.model import Model
+from searcharena.models.replies import Reply
 from searcharena.retrieval.corpus import Corpus
 from searcharena.runs.concurrency import concurrently, reserve_file_handles
-from searcharena.steps import Message
 
 ATTEMPTS_A_TASK = 5
 FAULTS_IN_A_ROW = 10
@@ -49,18 +51,18 @@ class _Capped(Exception):
 class Generator:
     """Workers only read and call the model. One thread owns the ledger, and accepts or rejects."""
 
-    def __init__(self, corpus: Corpus, model: ChatModel, plan: Plan, out: Path) -> None:
+    def __init__(self, corpus: Corpus, model: Model, plan: Plan, out: Path) -> None:
         if plan.domain and plan.domain not in DOMAINS:
             raise UsageError(unknown("domain", plan.domain, DOMAINS))
         if corpus.num_chunks < 10:
             raise UsageError(
                 f"The corpus has {corpus.num_chunks} chunks, too few to search. It needs at least 10."
             )
-        self._corpus, self._model, self._plan = corpus, model, plan
+        self._corpus, self._model, self._plan = corpus, ChatModel(model), plan
         self._counting = threading.Lock()
         self._number = self._made = self._faults = 0
         reserve_file_handles(min(plan.concurrency, plan.tasks))
-        settings = {"model": model.model, **model.request_settings, "corpus": corpus.fingerprint}
+        settings = {"model": model.name, **model.request_settings(), "corpus": corpus.fingerprint}
         self.ledger = Ledger(out, settings, plan.test_share)
 
     def run(self, resume: bool = False, watch: Callable[[Json], None] = lambda record: None) -> str | None:

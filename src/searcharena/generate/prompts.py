@@ -2,7 +2,7 @@
 
 import re
 
-from searcharena.corpus.document import Document
+from searcharena.documents.document import Document
 
 DOMAINS = {
     "email": "The documents are mail threads. Link threads through a person, a plan or an event that one "

@@ -6,8 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from searcharena.corpus.document import Hit
-from searcharena.errors import Mistake
+from searcharena.core.errors import Mistake
+from searcharena.core.steps import Step, text_of
+from searcharena.core.text import without_thinking
+from searcharena.core.tools import Arguments, Tool
+from searcharena.documents.document import Hit
 from searcharena.generate import prompts
 from searcharena.generate.checks import (
     Json,
@@ -27,9 +30,6 @@ from searcharena.generate.explore import Complete, passages
 from searcharena.generate.matching import states
 from searcharena.grading.answers import matches
 from searcharena.retrieval.corpus import Corpus
-from searcharena.steps import Step, text_of
-from searcharena.text import without_thinking
-from searcharena.tools import Arguments, Tool
 
 CANDIDATES_A_SEARCH = 3
 

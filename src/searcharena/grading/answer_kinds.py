@@ -7,12 +7,12 @@ where the corpus lacks the answer.
 import re
 from collections.abc import Sequence
 
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.steps import seen
+from searcharena.core.task import NO_ANSWER, Span, Task
 from searcharena.grading.answers import final_answer, matches
 from searcharena.grading.evidence import weigh
 from searcharena.grading.subanswers import subanswers_found
-from searcharena.steps import seen
-from searcharena.task import NO_ANSWER, Span, Task
 
 MAX_CHARS_A_MEMBER = 200
 

@@ -4,9 +4,9 @@ import html
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from searcharena.core.steps import Passage, Step, seen
+from searcharena.core.task import Fact
 from searcharena.grading.evidence import carries
-from searcharena.steps import Passage, Step, seen
-from searcharena.task import Fact
 
 
 class Citations(NamedTuple):

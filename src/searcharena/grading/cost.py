@@ -11,10 +11,10 @@ from typing import Any
 
 from pydantic import Field
 
-from searcharena.config import Config
-from searcharena.episode import Episode, Score
+from searcharena.core.config import Config
+from searcharena.core.episode import Episode, Score
+from searcharena.core.steps import Message, Step, text_of
 from searcharena.grading.rewards import STRICT_EVIDENCE_WEIGHT
-from searcharena.steps import Message, Step, text_of
 
 BYTES_PER_TOKEN = 4
 """Bytes, since scripts that take more of them a character also take more tokens."""
@@ -59,12 +59,15 @@ def byte_length(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def with_cost(episode: Episode, score: Score, default_term: str = "", default_weight: float = 0.0) -> Score:
+def with_cost(
+    episode: Episode, score: Score, default_term: str = "", default_weight: float = 0.0, most: float = 1.0
+) -> Score:
     """The score under the environment's `cost_weight`.
 
     An episode is solved if its reward pays for the right answer. The default reward does that in
-    `default_term`, with `default_weight`. Solved episodes are placed above the best unsolved one, by their
-    reward and their tokens. An unsolved one keeps its reward: if it paid too, giving up would beat trying.
+    `default_term`, with `default_weight` of its `most`. Solved episodes are placed above the best
+    unsolved one, by their reward and their tokens. An unsolved one keeps its reward: if it paid too, giving
+    up would beat trying.
     """
     weight = episode.env.config.cost_weight
     if not weight:
@@ -75,7 +78,6 @@ def with_cost(episode: Episode, score: Score, default_term: str = "", default_we
         solved = score.terms["answer"] > 0
         most_unsolved = STRICT_EVIDENCE_WEIGHT if "evidence" in score.terms else 0.0
     else:
-        most = episode.env.reward_range[1]
         solved, most_unsolved = score.terms[default_term] > 0, most - default_weight
 
     tokens = tokens_used(episode.steps)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from searcharena.steps import Passage
-from searcharena.task import Fact, Place
+from searcharena.core.steps import Passage
+from searcharena.core.task import Fact, Place
 
 
 @dataclass(frozen=True, slots=True)

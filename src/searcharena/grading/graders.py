@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from searcharena.errors import Fault, UsageError
-from searcharena.steps import Verdict
+from searcharena.core.errors import Fault, UsageError
+from searcharena.core.steps import Verdict
 
-Grader = Callable[[str, Sequence[str], str], Verdict]
-"""Takes the question, the accepted answers and the answer. Raises Fault if it can give no verdict."""
+
+class Grader(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def __call__(self, question: str, accepted: Sequence[str], answer: str) -> Verdict:
+        """Raises Fault if it can give no verdict."""
 
 
 @dataclass(frozen=True)

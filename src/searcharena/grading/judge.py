@@ -6,10 +6,11 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache
 
-from searcharena.errors import Fault, UsageError
+from searcharena.core.errors import Fault, UsageError
+from searcharena.core.steps import Verdict, text_of
+from searcharena.core.text import without_thinking
 from searcharena.models.chat import ChatModel
-from searcharena.steps import Verdict, text_of
-from searcharena.text import without_thinking
+from searcharena.models.model import Model
 
 MAX_ANSWER_CHARS = 4000
 """A longer answer is wrong unasked. Otherwise a model could overflow the judge, and so avoid a score."""
@@ -56,8 +57,8 @@ _FLAGS = {
 class Judge:
     """Threads may share one. The same answer to the same question is put to the model once."""
 
-    def __init__(self, model: ChatModel) -> None:
-        self._model, self.name = model, f"judge:{model.model}"
+    def __init__(self, model: Model) -> None:
+        self._model, self.name = ChatModel(model), f"judge:{model.name}"
         self._lock_for = lru_cache(CACHED_VERDICTS)(lambda case: threading.Lock())
         self._verdict_on = lru_cache(CACHED_VERDICTS)(self._ask)
 

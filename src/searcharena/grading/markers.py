@@ -5,8 +5,8 @@ import html
 import json
 import re
 
+from searcharena.core.text import encodable, without_thinking
 from searcharena.grading.numerals import with_digits
-from searcharena.text import encodable, without_thinking
 
 MAX_NESTING = 8
 _CONTEXT_CHARS = 300

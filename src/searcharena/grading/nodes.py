@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from searcharena.text import without_thinking
+from searcharena.core.text import without_thinking
 
 _MARKER = re.compile(r"final[ \t]+answer[*_ \t]*:", re.IGNORECASE)
 _LIST = re.compile(r"(?:```\w+|[\s*_`$])*+\[([^\[\]]*)\]")

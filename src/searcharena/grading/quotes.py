@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.steps import Passage, Step, held
+from searcharena.core.task import Fact, Place, Span
 from searcharena.grading.evidence import weigh
 from searcharena.grading.rewards import cited
-from searcharena.steps import Passage, Step, held
-from searcharena.task import Fact, Place, Span
 
 QUOTE_CHARS = 400
 

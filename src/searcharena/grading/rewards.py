@@ -6,14 +6,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from searcharena.config import Config
-from searcharena.episode import Episode
+from searcharena.core.config import Config
+from searcharena.core.episode import Episode
+from searcharena.core.steps import Passage, Step, Stop, held, hold, seen
+from searcharena.core.task import Task
 from searcharena.grading.answer_kinds import is_earned, is_right
 from searcharena.grading.answers import answer_f1
 from searcharena.grading.evidence import Evidence, carries, weigh
 from searcharena.grading.squad import squad_em, squad_f1
-from searcharena.steps import Passage, Step, Stop, held, hold, seen
-from searcharena.task import Task
 
 STRICT_EVIDENCE_WEIGHT = 0.4
 EVIDENCE_METRICS = frozenset(

@@ -6,9 +6,9 @@ A step's `data["returned"]` is the span of its text that came from the backend. 
 import json
 from collections.abc import Sequence
 
+from searcharena.core.steps import Step
+from searcharena.core.task import Task
 from searcharena.grading.mentions import spaced, wrote
-from searcharena.steps import Step
-from searcharena.task import Task
 
 
 def subanswers(task: Task) -> list[Sequence[str]]:

@@ -9,9 +9,9 @@ from functools import cache
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from searcharena import envs
-from searcharena.env import Env
-from searcharena.errors import UsageError
-from searcharena.task import Task
+from searcharena.core.env import Env
+from searcharena.core.errors import UsageError
+from searcharena.core.task import Task
 
 MAX_THREADS = 256
 

@@ -11,12 +11,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from searcharena import envs
-from searcharena.env import Env
-from searcharena.episode import Episode
-from searcharena.errors import Fault, PromptTooLong, UsageError, require
+from searcharena.core.env import Env
+from searcharena.core.episode import Episode
+from searcharena.core.errors import Fault, PromptTooLong, UsageError, require
+from searcharena.core.steps import Message, Step, Stop
 from searcharena.hosts.common import find, in_order, off_loop
 from searcharena.models.overflow import is_overflow
-from searcharena.steps import Message, Step, Stop
 
 require("inspect_ai", "inspect")
 

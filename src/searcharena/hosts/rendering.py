@@ -12,13 +12,13 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from searcharena.config import explain
-from searcharena.env import Env
-from searcharena.errors import UsageError, require
+from searcharena.core.config import explain
+from searcharena.core.env import Env
+from searcharena.core.errors import UsageError, require
+from searcharena.core.json_values import storable
+from searcharena.core.steps import Message, text_of
+from searcharena.core.text import encodable
 from searcharena.grading.cost import byte_length
-from searcharena.json_values import storable
-from searcharena.steps import Message, text_of
-from searcharena.text import encodable
 
 _THINKING_FRAME = len("<think>\n\n</think>\n\n")
 _NAME = re.compile(r'"name"\s*:\s*"([\w.-]+)"')

@@ -9,12 +9,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from searcharena.episode import Episode, Score
-from searcharena.errors import Fault, PromptTooLong, UsageError
+from searcharena.core.episode import Episode, Score
+from searcharena.core.errors import Fault, PromptTooLong, UsageError
+from searcharena.core.steps import Stop
 from searcharena.grading.cost import SAMPLED_BYTES
 from searcharena.hosts.common import off_loop
 from searcharena.hosts.rendering import Rendering
-from searcharena.steps import Stop
 
 __all__ = ["Sampled", "TokenRollout", "TokenSequence"]
 

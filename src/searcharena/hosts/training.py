@@ -10,15 +10,15 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from searcharena.config import Config
-from searcharena.env import Env
-from searcharena.episode import Episode
-from searcharena.errors import UsageError
+from searcharena.core.config import Config
+from searcharena.core.env import Env
+from searcharena.core.episode import Episode
+from searcharena.core.errors import UsageError
+from searcharena.core.steps import Message, text_of
+from searcharena.core.task import Task
 from searcharena.hosts.common import first_step, load_splits
 from searcharena.hosts.rendering import Rendering, make_renderer
 from searcharena.hosts.rollout import TokenRollout
-from searcharena.steps import Message, text_of
-from searcharena.task import Task
 
 __all__ = ["Training"]
 
@@ -121,8 +121,8 @@ class Training(Config):
 
 def _budget_tokens(episode: Episode, tokenizer: Any) -> int:
     """The environment's bounded context in the model's tokens, at the rate that the opening text shows."""
-    budget, count = episode.env.budget, getattr(episode.env, "count", None)
-    if not budget or not count:
+    budget, count = episode.env.budget, episode.env.count
+    if not budget:
         return 0
     text = "\n".join(map(text_of, episode.messages()))
     return int(budget * len(tokenizer.encode(text, add_special_tokens=False)) / max(count(text), 1))

@@ -21,14 +21,14 @@ from functools import cached_property, partial, reduce
 from types import GenericAlias
 from typing import Any
 
-from searcharena.env import Env
-from searcharena.episode import MAX_CALLS_PER_TURN, Episode, Score
-from searcharena.errors import Fault, UsageError, require
+from searcharena.core.env import Env
+from searcharena.core.episode import MAX_CALLS_PER_TURN, Episode, Score
+from searcharena.core.errors import Fault, UsageError, require
+from searcharena.core.steps import Message, Step, Stop
+from searcharena.core.task import Task
+from searcharena.core.tools import Arguments, Tool
 from searcharena.hosts.common import find, first_step, in_order, load_splits, off_loop
 from searcharena.hosts.trl_tags import roll_out
-from searcharena.steps import Message, Step, Stop
-from searcharena.task import Task
-from searcharena.tools import Arguments, Tool
 
 __all__ = ["Arena", "load"]
 

@@ -10,12 +10,12 @@ from datasets import Dataset
 from trl import AsyncGRPOConfig, AsyncGRPOTrainer
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, TurnRecord
 
-from searcharena.errors import PromptTooLong, UsageError
+from searcharena.core.errors import PromptTooLong, UsageError
+from searcharena.core.steps import Message
 from searcharena.hosts.common import off_loop
 from searcharena.hosts.rollout import Sampled
 from searcharena.hosts.training import Training
 from searcharena.models.overflow import is_overflow
-from searcharena.steps import Message
 
 __all__ = ["ArenaConfig", "ArenaLoop", "ArenaTrainer", "train_dataset"]
 

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from typing import Any
 
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.steps import Message
 from searcharena.hosts.rendering import Rendering
 from searcharena.hosts.rollout import Sampled, TokenRollout, TokenSequence
-from searcharena.steps import Message
 
 _TURN = "TEXT-OF-A-TURN"
 _NO_LIMIT = sys.maxsize

@@ -15,7 +15,7 @@ from omegaconf import OmegaConf
 from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopMetrics, AgentLoopOutput, register
 from verl.trainer.ppo.v1.replay_buffer import ReplayBuffer
 
-from searcharena.errors import Fault, UsageError
+from searcharena.core.errors import Fault, UsageError
 from searcharena.hosts.common import off_loop
 from searcharena.hosts.rollout import Sampled
 from searcharena.hosts.training import Training

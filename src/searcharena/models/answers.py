@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from searcharena.json_values import read_json, storable
-from searcharena.keys import quoted
-from searcharena.messages import UNREADABLE_CALL, well_formed
+from searcharena.common.keys import quoted
+from searcharena.common.retries import Transient
+from searcharena.core.json_values import read_json, storable
+from searcharena.core.messages import UNREADABLE_CALL, well_formed
 from searcharena.models.apis import Api
 from searcharena.models.refusals import Refusal
 from searcharena.models.replies import Reply, Unreadable
-from searcharena.retries import Transient
 
 MAX_ANSWER_BYTES = 32 * 2**20
 _SHORTEST_REAL_KEY = 12

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
-from searcharena.messages import well_formed
+from searcharena.core.messages import well_formed
+from searcharena.core.steps import Message, text_of
 from searcharena.models.replies import Reply, usage_of, was_cut_off
-from searcharena.steps import Message, text_of
 
 Json = dict[str, Any]
 

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -10,23 +9,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from searcharena.episode import Episode
-from searcharena.errors import Fault, PromptRefused, PromptTooLong, UsageError, unknown
-from searcharena.keys import secrets_in, settings_without_secrets
+from searcharena.common.keys import secrets_in
+from searcharena.common.retries import Transient, is_transient, with_retries
+from searcharena.core.episode import Episode
+from searcharena.core.errors import Fault, PromptRefused, PromptTooLong, UsageError
+from searcharena.core.steps import Message
 from searcharena.models import truncation
 from searcharena.models.answers import as_mistake, read_answer
 from searcharena.models.apis import APIS
 from searcharena.models.history import REPAIRS, Repair, blanked, parseable
+from searcharena.models.model import Model
 from searcharena.models.overflow import is_overflow
 from searcharena.models.refusals import Refusal
-from searcharena.models.replies import Reply as Reply
-from searcharena.models.replies import Unreadable
+from searcharena.models.replies import Reply, Unreadable
 from searcharena.models.transport import DEFAULT_KEY_VAR, Transport, default_address, is_openai
 from searcharena.models.truncation import Counted
-from searcharena.retries import Transient, is_transient, with_retries
-from searcharena.steps import Message
 
-_OUR_FIELDS = ("model", "messages", "input", "tools", "stream", "previous_response_id", "background")
 _FALSE_ALARMS = 3
 """After so many, a server's token counts are taken to say nothing of truncation."""
 
@@ -66,49 +64,25 @@ class _Refused(Exception):
 class ChatModel:
     """Threads may share one. Raises UsageError for a refusal that can never pass, and Fault for the rest."""
 
-    def __init__(
-        self,
-        model: str,
-        base_url: str | None = None,
-        key_var: str | None = None,
-        *,
-        max_tokens: int | None = None,
-        temperature: float | None = None,
-        timeout: float = 300,
-        retries: int = 3,
-        api: str | None = None,
-        extra_body: Mapping[str, Any] | None = None,
-        shares_openai_key: bool = True,
-    ) -> None:
-        """Without `shares_openai_key`, OPENAI_API_KEY goes to another server only if `key_var` names it."""
-        if api not in (None, *APIS):
-            raise UsageError(unknown("API", str(api), APIS))
-        if temperature is not None and not math.isfinite(temperature):
-            raise UsageError("The temperature (-T) must be a finite number.")
-        self._extra_body = _checked(extra_body or {})
-        address = base_url or default_address()
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._extra_body: dict[str, Any] = json.loads(json.dumps(dict(model.extra_body or {})))
+        address = model.base_url or default_address()
         is_official = bool(re.match(r"https://api\.openai\.com(?:/|$)", address))
-        may_have_key = shares_openai_key or is_openai(address)
-        if is_official or (may_have_key and os.environ.get(DEFAULT_KEY_VAR, "").strip()):
+        key_var = model.key_var
+        if is_official or (is_openai(address) and os.environ.get(DEFAULT_KEY_VAR, "").strip()):
             key_var = key_var or DEFAULT_KEY_VAR
-        self._server = Transport(address, key_var, timeout, secrets_in(self._extra_body))
-        self.model, self.address = model, self._server.address
+        self._server = Transport(address, key_var, model.timeout, secrets_in(self._extra_body))
+        self.address = self._server.address
         # OpenAI's newer models refuse the older name, and many other servers ignore the newer one.
-        self._wording = _Wording(api or "chat", "max_completion_tokens" if is_official else "max_tokens")
-        self._api_was_given = api is not None
-        self._max_tokens, self._temperature, self._retries = max_tokens, temperature, retries
+        limit = "max_completion_tokens" if is_official else "max_tokens"
+        self._wording = _Wording(model.api or "chat", limit)
         self._has_answered, self._false_alarms = False, 0
 
     @property
     def api(self) -> str:
         """The API in use."""
         return self._wording.api
-
-    @property
-    def request_settings(self) -> dict[str, Any]:
-        """The API and the extra body as they may be stored, each None unless it was given."""
-        api = self.api if self._api_was_given else None
-        return {"api": api, "extra_body": settings_without_secrets(self._extra_body) or None}
 
     def play(self, episode: Episode, seed: int | None = None) -> None:
         conversation, stop = Conversation(), episode.env.dialect.stop_strings
@@ -132,7 +106,7 @@ class ChatModel:
         conversation = conversation or Conversation()
         options = {"tools": tools or None, "seed": seed, "stop": list(stop) or None}
         try:
-            reply = self._ask(conversation.as_sent(messages), options, self._retries)
+            reply = self._ask(conversation.as_sent(messages), options, self.model.retries)
         except _Refused as refused:
             reply = self._ask_another_way(messages, options, conversation, refused)
         sent = Counted(conversation.as_sent(messages), reply.usage.get("prompt_tokens", 0))
@@ -154,7 +128,7 @@ class ChatModel:
             if (mended := trial.as_sent(messages)) != sent:
                 sent = mended
                 try:
-                    reply = self._ask(sent, options, self._retries)
+                    reply = self._ask(sent, options, self.model.retries)
                 except _Refused as again:
                     refused = again
                 else:
@@ -179,7 +153,7 @@ class ChatModel:
         if not has_turns:
             raise refused.fault
         try:  # the server may have recovered just now, or may fail at random
-            return self._ask(messages, options, max(self._retries, 2))
+            return self._ask(messages, options, max(self.model.retries, 2))
         except _Refused as again:
             raise PromptRefused(str(again.fault)) from None
 
@@ -191,7 +165,7 @@ class ChatModel:
         if self._false_alarms >= _FALSE_ALARMS or not truncation.looks_truncated(sent, first, last):
             return
         with suppress(_Refused, Fault):
-            usage = self._ask(truncation.with_filler(sent.messages), options, self._retries).usage
+            usage = self._ask(truncation.with_filler(sent.messages), options, self.model.retries).usage
             tokens = usage.get("prompt_tokens", 0)
             if truncation.FEWEST_TOKENS <= tokens < sent.tokens + truncation.FILLER_WORDS / 2:
                 raise UsageError(
@@ -224,7 +198,8 @@ class ChatModel:
             raise
 
     def _request(self, messages: Sequence[Message], options: Mapping[str, Any], wording: _Wording) -> Reply:
-        given = {"model": self.model, wording.limit: self._max_tokens, "temperature": self._temperature}
+        model = self.model
+        given = {"model": model.name, wording.limit: model.max_tokens, "temperature": model.temperature}
         given |= {**options, **self._extra_body}
         api, server = APIS[wording.api], self._server
         body = api.request(messages, {name: value for name, value in given.items() if value is not None})
@@ -239,11 +214,7 @@ class ChatModel:
     def _other_wording(self, wording: _Wording, refusal: Refusal) -> _Wording | None:
         """What the server asks for in its refusal, where that changes no result."""
         words = refusal.message if refusal.status in (400, 404) else ""
-        if (
-            wording.api == "chat"
-            and not self._api_was_given
-            and re.search(r"/responses|Responses API", words)
-        ):
+        if wording.api == "chat" and not self.model.api and re.search(r"/responses|Responses API", words):
             return wording._replace(api="responses")
         if wording.limit == "max_tokens" and re.search(r"[Uu]se .max_completion_tokens", words):
             return wording._replace(limit="max_completion_tokens")
@@ -256,7 +227,7 @@ class ChatModel:
         if self._wording is old:  # or else another thread has done it
             self._wording = new
             if new.api != old.api:
-                log.info("%s needs the Responses API, so that is used (--api responses).", self.model)
+                log.info("%s needs the Responses API, so that is used (--api responses).", self.model.name)
 
     def _answer_to(
         self, refusal: Refusal, messages: Sequence[Message], options: Mapping[str, Any], is_first: bool
@@ -291,15 +262,3 @@ def _has_broken_calls(messages: Sequence[Message]) -> bool:
         return [call["function"] for message in history for call in message.get("tool_calls") or ()]
 
     return functions(parseable(messages)) != functions(messages)
-
-
-def _checked(extra_body: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        body: dict[str, Any] = json.loads(json.dumps(dict(extra_body), allow_nan=False))
-    except (ValueError, TypeError, RecursionError):
-        raise UsageError("--extra-body must be a JSON object, without NaN or Infinity.") from None
-    if ours := [name for name in _OUR_FIELDS if body.get(name, False) is not False]:
-        raise UsageError(f"--extra-body can't set {', '.join(ours)}, which searcharena sets itself.")
-    if not isinstance(body.get("reasoning", {}), dict):
-        raise UsageError('In --extra-body, reasoning is an object, such as {"effort": "low"}.')
-    return body

@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from searcharena.json_values import read_arguments
+from searcharena.core.json_values import read_arguments
+from searcharena.core.steps import Message, text_of
 from searcharena.models.apis import ITEMS
-from searcharena.steps import Message, text_of
 
 Repair = Callable[[Sequence[Message]], list[Message]]
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from searcharena.json_values import read_json, storable
+from searcharena.core.json_values import read_json, storable
 
 _UNREADABLE_OUTPUT = re.compile(
     r"failed to parse input at pos \d+:? ?|the model produced output that does not match"  # llama.cpp

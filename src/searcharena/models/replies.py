@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from searcharena.errors import PromptRefused
-from searcharena.messages import token_counts
-from searcharena.retries import Transient
-from searcharena.steps import Message
+from searcharena.common.retries import Transient
+from searcharena.core.errors import PromptRefused
+from searcharena.core.messages import token_counts
+from searcharena.core.steps import Message
 
 # Servers have many words for breaking off, so it is the good endings that are listed.
 _WHOLE = re.compile(

@@ -11,11 +11,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import openai
 
-from searcharena.errors import UsageError
-from searcharena.keys import quoted, read_key, secrets_of, without_secrets
+from searcharena.common.keys import quoted, read_key, secrets_of, without_secrets
+from searcharena.common.retries import Transient, retry_after
+from searcharena.core.errors import UsageError
 from searcharena.models.answers import MAX_ANSWER_BYTES
 from searcharena.models.refusals import Refusal
-from searcharena.retries import Transient, retry_after
 
 DEFAULT_KEY_VAR = "OPENAI_API_KEY"
 MAX_TIMEOUT_SECONDS = 7 * 24 * 3600
@@ -26,8 +26,8 @@ def default_address() -> str:
     return os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
 
 
-def origin_of(address: str | None) -> tuple[str | None, int | None]:
-    """The host and port of a server. Raises UsageError for an address that can't be one."""
+def origin_of(address: str | None) -> tuple[str, str, int | None]:
+    """The scheme, host and port of a server. Raises UsageError for an address that can't be one."""
     address = address or default_address()
     problem = "The server's address must look like http://localhost:8000/v1"
     if not re.fullmatch(r"https?://[^/\s?#]+\S*", address) or not address.isprintable():
@@ -38,13 +38,13 @@ def origin_of(address: str | None) -> tuple[str | None, int | None]:
             raise ValueError
     except ValueError:
         raise UsageError(f"{problem}, with a host and a port from 1 to 65535. Check -b.") from None
-    return parts.hostname, parts.port
+    return parts.scheme, parts.hostname, parts.port
 
 
 def is_openai(address: str | None) -> bool:
     """Whether OPENAI_API_KEY belongs to this server."""
     try:
-        return origin_of(address) in (("api.openai.com", None), origin_of(None))
+        return origin_of(address) in (("https", "api.openai.com", None), origin_of(None))
     except UsageError:
         return False
 
@@ -57,7 +57,7 @@ class Transport:
     ) -> None:
         if not 0 < timeout <= MAX_TIMEOUT_SECONDS:
             raise UsageError(f"--timeout must be a number of seconds, up to {MAX_TIMEOUT_SECONDS:,}.")
-        host = origin_of(address)[0] or ""
+        host = origin_of(address)[1]
         key = read_key(key_var, "-k") if key_var else ""
         base, _, query = address.partition("?")
         base = re.sub(r"/(?:chat/completions|responses)$", "", base.rstrip("/"))

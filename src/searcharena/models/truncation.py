@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from searcharena.steps import Message, text_of
+from searcharena.core.steps import Message, text_of
 
 REMEDY = (
     "Give it a larger context and start a new run. For Ollama, restart it with OLLAMA_CONTEXT_LENGTH=32768 "

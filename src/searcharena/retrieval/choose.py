@@ -1,10 +1,10 @@
 """Opens the retriever that the arguments name. Heavy ones are imported only when they are chosen."""
 
+from searcharena.common.references import resolve_function
 from searcharena.corpus.store import Store
-from searcharena.references import resolve_function
-from searcharena.retrieval.bm25 import Bm25
 from searcharena.retrieval.config import RetrieverConfig, is_address
 from searcharena.retrieval.external import External
+from searcharena.retrieval.lexical.bm25 import Bm25
 from searcharena.retrieval.retriever import Retriever
 
 
@@ -30,7 +30,7 @@ def _first_stage(config: RetrieverConfig, store: Store | None) -> Retriever:
     if config.retriever == "bm25":
         return Bm25(store)
     if config.retriever == "maxscore":
-        from searcharena.retrieval.maxscore.retriever import MaxScore
+        from searcharena.retrieval.lexical.maxscore.retriever import MaxScore
 
         return MaxScore(store)
     from searcharena.retrieval.dense.retriever import Dense

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from searcharena.config import Config
-from searcharena.errors import unknown
-from searcharena.keys import without_secrets
-from searcharena.references import OrFunction, is_reference
+from searcharena.common.keys import without_secrets
+from searcharena.common.references import OrFunction, is_reference
+from searcharena.core.config import Config
+from searcharena.core.errors import unknown
 
 RETRIEVERS = ("bm25", "maxscore", "dense", "hybrid")
 

@@ -6,18 +6,18 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from searcharena.corpus import readers
+from searcharena.core.errors import UsageError
+from searcharena.corpus import sources as readers
 from searcharena.corpus.build import Retrieval, Settings, ensure_index
-from searcharena.corpus.document import Document, Hit, Source
 from searcharena.corpus.manifest import is_index
-from searcharena.corpus.readers.memory import in_memory
-from searcharena.corpus.readers.tables import Fields
+from searcharena.corpus.sources.memory import in_memory
 from searcharena.corpus.store import Store, check_request
-from searcharena.errors import UsageError
-from searcharena.retrieval.bm25 import Bm25Writer
+from searcharena.documents.document import Document, Hit, Source
+from searcharena.documents.tables import Fields
 from searcharena.retrieval.choose import open_retriever
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.retrieval.dense.earlier import hand_down
+from searcharena.retrieval.lexical.bm25 import Bm25Writer
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 
 _ACCOUNT_LINES = 10

@@ -7,13 +7,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from searcharena.corpus.document import Hit
+from searcharena.common.keys import without_secrets
+from searcharena.core.errors import Fault, Mistake, UsageError
+from searcharena.core.text import encodable
 from searcharena.corpus.store import Store
-from searcharena.errors import Fault, Mistake, UsageError
-from searcharena.keys import without_secrets
+from searcharena.documents.document import Hit
 from searcharena.retrieval.locating import Found, as_chunks, locate
 from searcharena.retrieval.retriever import first_new
-from searcharena.text import encodable
 
 SearchFunction = Callable[[str, int], Iterable[Any]]
 

@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Collection
 from functools import lru_cache
 
-from searcharena.corpus.document import Hit
 from searcharena.corpus.store import Store
-from searcharena.retrieval.bm25 import Bm25
+from searcharena.documents.document import Hit
 from searcharena.retrieval.dense.retriever import Dense
 from searcharena.retrieval.fusion import fuse
+from searcharena.retrieval.lexical.bm25 import Bm25
 from searcharena.retrieval.retriever import CACHED_QUERIES, Ranking, depth_for, first_new
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from searcharena.corpus.build import Settings
 from searcharena.corpus.chunking import chunk_id, chunk_spans
-from searcharena.corpus.document import Hit
 from searcharena.corpus.store import Store
-from searcharena.corpus.words import terms
+from searcharena.documents.document import Hit
+from searcharena.retrieval.lexical.words import terms
 
 MAX_CHUNKS_PER_RESULT = 3
 """A result that is a whole long document shows only its chunks that are most like the query."""

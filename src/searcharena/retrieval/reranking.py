@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from functools import lru_cache
 
-from searcharena.corpus.document import Hit
+from searcharena.core.text import encodable
+from searcharena.documents.document import Hit
 from searcharena.retrieval.dense.batching import Batcher
 from searcharena.retrieval.dense.embedder import passage
 from searcharena.retrieval.dense.models import Reranker
 from searcharena.retrieval.dense.nearest import ranked
 from searcharena.retrieval.retriever import CACHED_QUERIES, Ranking, Retriever
-from searcharena.text import encodable
 
 
 class Reranked:

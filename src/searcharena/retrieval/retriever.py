@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection, Iterable
 from typing import Protocol
 
-from searcharena.corpus.document import Hit
+from searcharena.documents.document import Hit
 
 MAX_QUERY_CHARS = 10_000
 DEPTH = 100

@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from searcharena.common.keys import quoted, read_key, without_secrets
+from searcharena.common.retries import Transient, retry_after, with_retries
+from searcharena.core.errors import UsageError
 from searcharena.corpus.chunking import split_chunk_id
-from searcharena.errors import UsageError
-from searcharena.keys import quoted, read_key, without_secrets
-from searcharena.retries import Transient, retry_after, with_retries
 
 TIMEOUT_SECONDS = 60
 RETRIES = 2

@@ -4,28 +4,30 @@ import logging
 import os
 import re
 from collections import Counter as Tally
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from searcharena.core.episode import Episode
+from searcharena.core.errors import Fault, UsageError
+from searcharena.core.steps import Step, Stop, held
+from searcharena.core.task import Task
+from searcharena.core.text import encodable
+from searcharena.core.tools import Tool
 from searcharena.corpus.chunking import page_label
-from searcharena.corpus.document import Hit
-from searcharena.corpus.words import terms
-from searcharena.envs.context_1 import Context1, Context1Config
-from searcharena.episode import Episode
-from searcharena.errors import Fault, UsageError
+from searcharena.documents.document import Hit
+from searcharena.envs.context_1.config import Context1Config
+from searcharena.envs.context_1.env import Context1
 from searcharena.grading.answers import final_answer, matches
+from searcharena.models.model import MODEL_OPTIONS, Model
 from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.fusion import fuse
+from searcharena.retrieval.lexical.words import terms
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 from searcharena.runs.concurrency import concurrently
 from searcharena.runs.players import Player
-from searcharena.steps import Step, Stop, held
-from searcharena.task import Task
 from searcharena.tasks.corpora import open_corpus
 from searcharena.tasks.text import has_words
-from searcharena.text import encodable
-from searcharena.tools import Tool
 
 QUOTE_CHARS = 400
 
@@ -87,41 +89,26 @@ def ask(
     corpus: str | os.PathLike[str] | Corpus,
     question: str,
     *,
-    model: str | None = None,
-    base_url: str | None = None,
-    key_var: str | None = None,
+    model: Model | str | None = None,
     rollouts: int = 1,
-    max_tokens: int | None = None,
-    temperature: float | None = None,
-    timeout: float = 300,
-    retries: int = 3,
-    api: str | None = None,
-    extra_body: Mapping[str, Any] | None = None,
     watch: Watcher = lambda rollout, step: None,
     **arguments: Any,
 ) -> Answer:
     """Search `corpus` for the answer to `question`. Without a model, the heuristic finds the sources.
 
-    `watch` gets each step as it happens. `arguments` are those of `context-1`, such as `max_turns`.
-    Raises Fault only if every rollout ends in one.
+    `watch` gets each step as it happens. `arguments` are those of `context-1`, such as `max_turns`, and
+    the options of a model that is given by its name. Raises Fault only if every rollout ends in one.
     """
     if not question.strip() or len(question) > MAX_QUERY_CHARS:
         raise UsageError(f"The question must have from 1 to {MAX_QUERY_CHARS:,} characters.")
     if rollouts < 1:
         raise UsageError(f"rollouts must be at least 1, and is {rollouts}.")
-    config = Context1Config.parse(arguments)
-    player = Player(
-        None,
-        model,
-        base_url,
-        key_var,
-        max_tokens,
-        temperature,
-        timeout,
-        retries,
-        api=api,
-        extra_body=extra_body,
-    )
+    options = {name: arguments.pop(name) for name in MODEL_OPTIONS if name in arguments}
+    if isinstance(model, str):
+        model = Model(model, **options)
+    elif any(options.values()):
+        raise UsageError(f"{', '.join(options)} can go only with a model's name.")
+    config, player = Context1Config.parse(arguments), Player(model=model)
     env = _Watched(config)
     player.check(env)
     env.over(open_corpus(corpus if isinstance(corpus, Corpus) else os.fspath(corpus), config))

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from searcharena.agents.fitted import adversary
-from searcharena.env import Env
+from searcharena.core.env import Env
+from searcharena.core.task import DIFFICULTIES, Task
+from searcharena.envs.agents.fitted import adversary
 from searcharena.grading.squad import normalise
 from searcharena.runs.players import play_out
-from searcharena.task import DIFFICULTIES, Task
 from searcharena.tasks.text import has_words
 
 log = logging.getLogger(__name__)

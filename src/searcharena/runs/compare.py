@@ -3,7 +3,7 @@
 from statistics import fmean
 from typing import Any
 
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 from searcharena.runs.folder import Run, differences
 from searcharena.runs.stats import estimate
 from searcharena.runs.summary import worth_showing

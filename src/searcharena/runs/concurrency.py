@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TypeVar
 
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 
 _SPARE_FILE_HANDLES = 32
 

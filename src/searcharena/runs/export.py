@@ -14,16 +14,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from searcharena.agents.oracle import GUESSING
-from searcharena.episode import Segment
-from searcharena.errors import UsageError
-from searcharena.folders import replacing
+from searcharena.common.folders import replacing
+from searcharena.core.episode import Segment
+from searcharena.core.errors import UsageError
+from searcharena.core.steps import Message, text_of
+from searcharena.core.task import Task
+from searcharena.core.text import encodable
+from searcharena.envs.agents.oracle import GUESSING
 from searcharena.runs import spreadsheet, trec
 from searcharena.runs.folder import Run
 from searcharena.runs.records import Record, episode_of
-from searcharena.steps import Message, text_of
-from searcharena.task import Task
-from searcharena.text import encodable
 
 log = logging.getLogger(__name__)
 

@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import IO, Any
 
 import searcharena
-from searcharena.env import Env
+from searcharena.common.folders import claimed, replacing
+from searcharena.common.keys import settings_without_secrets
+from searcharena.core.env import Env
+from searcharena.core.errors import UsageError
+from searcharena.core.json_values import storable
+from searcharena.core.task import Task
 from searcharena.envs import own_class
-from searcharena.errors import UsageError
-from searcharena.folders import claimed, replacing
-from searcharena.json_values import storable
-from searcharena.keys import settings_without_secrets
 from searcharena.runs.migrations import from_format_1
 from searcharena.runs.recorded import RecordedEnv, read_rules, rules_of
 from searcharena.runs.records import Record
 from searcharena.runs.summary import Tally
 from searcharena.runs.world_versions import with_versions
-from searcharena.task import Task
 
 FORMAT = 2
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from searcharena import envs
+from searcharena.core.task import Task, fingerprint
 from searcharena.runs.recorded import rules_of
 from searcharena.runs.world_versions import with_versions
-from searcharena.task import Task, fingerprint
 
 
 def from_format_1(summary: dict[str, Any], tasks: Iterable[Task]) -> dict[str, Any]:
@@ -16,7 +16,8 @@ def from_format_1(summary: dict[str, Any], tasks: Iterable[Task]) -> dict[str, A
     It knew only the built-in environments, and only version 1 of the worlds.
     """
     env = envs.make(envs.built_in_type(summary["env"]), summary["config"])
-    as_loaded = (replace(t, labels={k: v for k, v in t.labels.items() if k != "quotes"}) for t in tasks)
+    as_loaded = [replace(t, labels={k: v for k, v in t.labels.items() if k != "quotes"}) for t in tasks]
+    env.use_stored_tasks(as_loaded)
     return {
         **summary,
         "env_class": None,

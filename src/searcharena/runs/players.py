@@ -4,16 +4,16 @@ import asyncio
 import inspect
 import threading
 import zlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
-from searcharena.env import Agent, Env
-from searcharena.episode import Episode
-from searcharena.errors import EpisodeEnded, Fault, UsageError, unknown
-from searcharena.references import is_reference, resolve_function
-from searcharena.steps import Stop
+from searcharena.common.references import InMemory, is_reference, name_of, resolve_function
+from searcharena.core.env import Agent, Env
+from searcharena.core.episode import Episode
+from searcharena.core.errors import EpisodeEnded, Fault, UsageError, unknown
+from searcharena.core.steps import Stop
+from searcharena.models.model import Model
 
 if TYPE_CHECKING:
     from searcharena.models.chat import ChatModel
@@ -27,41 +27,33 @@ _starting_the_loop = threading.Lock()
 class Player:
     agent: str | None = None
     """One of the environment's agents by name, or `module:name`."""
-    model: str | None = None
-    base_url: str | None = None
-    key_var: str | None = None
-    max_tokens: int | None = None
-    temperature: float | None = None
-    timeout: float = 300
-    retries: int = 3
+    model: Model | None = None
     seed: int | None = None
-    api: str | None = None
-    extra_body: Mapping[str, Any] | None = None
-    shares_openai_key: bool = True
-    """Whether OPENAI_API_KEY goes to a server other than OpenAI's without being named."""
+    """Seeds the model's sampling, apart for each episode."""
 
     def __post_init__(self) -> None:
         if self.agent and self.model:
             raise UsageError("Pass either --agent or -m, not both.")
-        if not self.model and (self.base_url or self.key_var):
-            raise UsageError("-b and -k need a model: pass -m MODEL too.")
-        if not self.model and (self.api or self.extra_body):
-            raise UsageError("--api and --extra-body need a model: pass -m MODEL too.")
+
+    @classmethod
+    def of(cls, player: Model | Agent | str | None) -> "Player":
+        if isinstance(player, Model):
+            return cls(model=player)
+        if player is None or isinstance(player, str):
+            return cls(player)
+        if not callable(player):
+            raise UsageError(f"A player is a Model, a function or an agent's name, not {player!r:.60}.")
+        return cls(InMemory(name_of(player), player))
 
     def describe(self) -> dict[str, Any]:
-        """What decides the results. The address is left out, so that a run can resume on a new server."""
-        if not self.model:
-            return {"name": str(self.agent or DEFAULT_AGENT)}
-        sampling = {"model": self.model, "max_tokens": self.max_tokens, "temperature": self.temperature}
-        return {**sampling, **{name: value for name, value in self.chat.request_settings.items() if value}}
+        return self.model.describe() if self.model else {"name": str(self.agent or DEFAULT_AGENT)}
 
     @cached_property
     def chat(self) -> "ChatModel":
         from searcharena.models.chat import ChatModel
 
-        names = ("max_tokens", "temperature", "timeout", "retries", "api", "extra_body", "shares_openai_key")
-        options = {name: getattr(self, name) for name in names}
-        return ChatModel(self.model or "", self.base_url, self.key_var, **options)
+        assert self.model
+        return ChatModel(self.model)
 
     def check(self, env: Env) -> None:
         """Refuse a missing key or an unknown agent before any data is loaded."""

@@ -18,14 +18,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import searcharena
+from searcharena.common.references import own_modules
+from searcharena.core.env import Env
+from searcharena.core.errors import Fault, UsageError, require
+from searcharena.core.task import Task
 from searcharena.corpus.manifest import read_manifest
-from searcharena.env import Env
-from searcharena.errors import Fault, UsageError, require
-from searcharena.references import own_modules
 from searcharena.runs.players import Player
 from searcharena.runs.ray_worker import Index, Setup, Worker
 from searcharena.runs.records import Record, record_of
-from searcharena.task import Task
 
 TRIES = 3
 PIECE_BYTES = 32 << 20
@@ -181,7 +181,7 @@ def _setup(env: Env, player: Player) -> Setup:
     config = env.config.model_dump(mode="json")
     names = [value for name, value in config.items() if name.endswith("_key_var") and value]
     if player.model:
-        names += [player.key_var or "OPENAI_API_KEY", "OPENAI_BASE_URL"]
+        names += [player.model.key_var or "OPENAI_API_KEY", "OPENAI_BASE_URL"]
     variables = {name: os.environ.get(name, "") for name in names}
     folder, make_env = env.for_workers()
     # A copy of the player leaves its open connections behind.

@@ -11,14 +11,14 @@ from pathlib import Path
 from filelock import FileLock
 
 import searcharena
-from searcharena.config import cache_dir
+from searcharena.core.config import cache_dir
+from searcharena.core.env import Env
+from searcharena.core.errors import UsageError
+from searcharena.core.task import Task
 from searcharena.corpus.manifest import DamagedIndex, read_manifest
-from searcharena.env import Env
-from searcharena.errors import UsageError
 from searcharena.runs.players import Player
 from searcharena.runs.records import Record
 from searcharena.runs.runner import attempt
-from searcharena.task import Task
 
 
 @dataclass(frozen=True)

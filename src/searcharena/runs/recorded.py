@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from searcharena.dialects import STORED
-from searcharena.env import Env
-from searcharena.episode import Episode, Score
-from searcharena.errors import UsageError
-from searcharena.legend import Legend
-from searcharena.steps import Fate
-from searcharena.task import Task
-from searcharena.tools import Tool
+from searcharena.core.dialects import STORED
+from searcharena.core.env import Env
+from searcharena.core.episode import Episode, Score
+from searcharena.core.errors import UsageError
+from searcharena.core.legend import Legend
+from searcharena.core.steps import Fate
+from searcharena.core.task import Task
+from searcharena.core.tools import Tool
 
 
 def rules_of(env: Env) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from searcharena.env import Env
-from searcharena.episode import Episode
-from searcharena.errors import Fault
-from searcharena.steps import Step, Stop
-from searcharena.task import Task
+from searcharena.core.env import Env
+from searcharena.core.episode import Episode
+from searcharena.core.errors import Fault
+from searcharena.core.steps import Step, Stop
+from searcharena.core.task import Task
 
 Record = dict[str, Any]
 

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from searcharena import envs
-from searcharena.env import Env
-from searcharena.errors import UsageError
-from searcharena.keys import secret_names
+from searcharena.common.keys import secret_names
+from searcharena.core.env import Env
+from searcharena.core.errors import UsageError
+from searcharena.core.steps import Stop
+from searcharena.core.task import Task
+from searcharena.grading.config import GraderConfig
 from searcharena.models.overflow import says_too_long
 from searcharena.runs.concurrency import concurrently
 from searcharena.runs.folder import FORMAT, Run, save_skipped, stored_config, writing
 from searcharena.runs.recorded import rules_of
 from searcharena.runs.records import Record, episode_of, record_of
 from searcharena.runs.spending import Price
-from searcharena.steps import Stop
-from searcharena.task import Task
-from searcharena.toolkit.graded import GraderConfig
 
 GRADED_AT_ONCE = 16
 
@@ -42,6 +42,7 @@ def rescore(
     env = _env_for(run, arguments, env_class, regrading)
     _note_new_rules(run, env)
     tasks = {task.id: task for task in run.tasks()}
+    env.use_stored_tasks(list(tasks.values()))
 
     def again(record: Record) -> Record:
         return _scored_again(record, env, tasks[record["task_id"]], regrading)
@@ -129,8 +130,6 @@ def _scored_again(record: Record, env: Env, task: Task, regrading: bool) -> Reco
             return record
         episode.end(Stop.CONTEXT_LIMIT)  # version 1 of the rules took a full context for a fault
     verdict = episode.ending.verdict if episode.ending else None
-    judge = getattr(env.config, "judge", None)
-    is_cached = verdict and verdict.right is not None and verdict.grader == f"judge:{judge}"
-    if regrading and not is_cached:
+    if regrading and not (verdict and env.verdict_stands(verdict)):
         episode = episode.regraded()
     return {**record, **record_of(episode, record["rollout"])}

@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from searcharena.env import Agent, Env
-from searcharena.errors import Fault, UsageError
-from searcharena.references import InMemory, name_of
+from searcharena.core.env import Agent, Env
+from searcharena.core.errors import Fault, UsageError
+from searcharena.core.task import Task
+from searcharena.models.model import Model
 from searcharena.runs.concurrency import concurrently, reserve_file_handles
 from searcharena.runs.folder import Run, describe, resume_conflicts, save_skipped, stored_config, writing
 from searcharena.runs.players import Player
@@ -21,7 +22,6 @@ from searcharena.runs.rescore import carried_over
 from searcharena.runs.spending import Price
 from searcharena.runs.summary import Tally
 from searcharena.runs.world_versions import on_the_stored_world
-from searcharena.task import Task
 
 DEFAULT_OUTPUTS = Path("outputs")
 
@@ -39,7 +39,7 @@ def attempt(env: Env, player: Player, task: Task, rollout: int) -> Record:
 
 def evaluate(
     env: Env,
-    agent: Agent | str | None = None,
+    agent: Model | Agent | str | None = None,
     out: str | os.PathLike[str] | None = None,
     *,
     rollouts: int = 1,
@@ -48,13 +48,13 @@ def evaluate(
 ) -> Run:
     """Play every task of `env` with `agent`, and write an ordinary run folder. The result has its `summary`.
 
-    `agent` is a function that plays an episode, or the name of one of the environment's own agents.
+    `agent` is a Model, a function that plays an episode, or the name of one of the environment's own agents.
     """
     if not isinstance(env, Env):
         raise UsageError("evaluate takes an environment, such as searcharena.load(...) gives.")
     if min(rollouts, concurrency) < 1:
         raise UsageError("rollouts and concurrency must each be at least 1.")
-    player = Player(agent if agent is None or isinstance(agent, str) else InMemory(name_of(agent), agent))
+    player = Player.of(agent)
     player.check(env)
     folder = Path(out).expanduser() if out else None
     if resume:

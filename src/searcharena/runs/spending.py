@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 from searcharena.runs.records import Record
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from searcharena.core.steps import Step, seen
+from searcharena.core.task import Task
+from searcharena.core.text import encodable
 from searcharena.runs.records import Record
-from searcharena.steps import Step, seen
-from searcharena.task import Task
-from searcharena.text import encodable
 
 MAX_CELL_CHARS = 32_000
 """Excel breaks the row at a cell of more than 32,767 characters."""

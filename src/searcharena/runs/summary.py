@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from math import comb, inf
 from typing import Any
 
+from searcharena.core.steps import Fate, Slip
+from searcharena.core.task import DIFFICULTIES
 from searcharena.runs.records import Record
 from searcharena.runs.spending import Spending
 from searcharena.runs.stats import Estimate, Range, estimate
-from searcharena.steps import Fate, Slip
-from searcharena.task import DIFFICULTIES
 
 
 class Tally:

@@ -3,12 +3,12 @@
 import re
 from urllib.parse import quote
 
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
+from searcharena.core.steps import Step, held
+from searcharena.core.task import Task
+from searcharena.core.text import encodable
 from searcharena.runs.folder import Run
 from searcharena.runs.records import Record
-from searcharena.steps import Step, held
-from searcharena.task import Task
-from searcharena.text import encodable
 
 NOTHING = "%NONE"
 """Stands for an empty ranking, which trec_eval would leave out of its means. No escaped id equals it."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from searcharena.env import Env
+from searcharena.core.env import Env
 from searcharena.worlds.builtin import is_builtin, parse_builtin, pinned
 from searcharena.worlds.world import VERSION
 

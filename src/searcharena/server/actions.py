@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from searcharena.toolkit import search_rl_tools as tools
+from searcharena.envs.search_rl import tools
 
 MAX_ANSWER_CHARS = 100_000
 

@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 from starlette.requests import ClientDisconnect
 
 from searcharena import __version__
-from searcharena.envs.search_rl import SearchRL
+from searcharena.envs.search_rl.env import SearchRL
 from searcharena.retrieval.corpus import Corpus
 from searcharena.server import mcp, playground, sockets
 from searcharena.server.actions import Observation, SearchAction, State

@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from searcharena.errors import Fault, UsageError
-from searcharena.keys import without_secrets
+from searcharena.common.keys import without_secrets
+from searcharena.core.errors import Fault, UsageError
 from searcharena.server.actions import SearchAction, SearchObservation, State
 
 if TYPE_CHECKING:
-    from searcharena.envs.search_rl import SearchEnvConfig
+    from searcharena.envs.search_rl.config import SearchEnvConfig
     from searcharena.server.docker import Container
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 
-from searcharena.errors import Fault, UsageError
+from searcharena.core.errors import Fault, UsageError
 
 PORT = 8000
 

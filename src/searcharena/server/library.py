@@ -11,10 +11,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from searcharena import __version__
+from searcharena.core.errors import Fault, Mistake, UsageError, require
 from searcharena.corpus.chunking import page_label
-from searcharena.corpus.document import Hit
-from searcharena.corpus.readers.folders import stamp_of, walk
-from searcharena.errors import Fault, Mistake, UsageError, require
+from searcharena.corpus.sources.folders import stamp_of, walk
+from searcharena.documents.document import Hit
 from searcharena.retrieval.corpus import Corpus
 
 READ_CHARS = 12_000

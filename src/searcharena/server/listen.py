@@ -12,7 +12,7 @@ from functools import partial
 import uvicorn
 from fastapi import FastAPI
 
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 from searcharena.server import workers
 from searcharena.server.app import create_app
 from searcharena.server.settings import Settings

@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import Request, Response
 
 from searcharena import __version__
-from searcharena.errors import unknown
+from searcharena.core.errors import unknown
 from searcharena.server.sessions import Sessions
 from searcharena.server.wire import Refusal, read_json, respond
 

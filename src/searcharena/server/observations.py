@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from searcharena.envs.search_rl import UNLOCATED, SearchRL
-from searcharena.episode import Episode, Score
-from searcharena.steps import held, seen
-from searcharena.toolkit.budget import used
+from searcharena.core.episode import Episode, Score
+from searcharena.core.steps import held, seen
+from searcharena.envs.search_rl.env import UNLOCATED, SearchRL
+from searcharena.envs.shared.budget import used
 
 
 def reply(env: SearchRL, episode: Episode, episode_id: str) -> dict[str, Any]:

@@ -15,12 +15,12 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import Field
 
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.task import DIFFICULTIES, Task
 from searcharena.server.actions import Payload, SearchAction
 from searcharena.server.review import board, review
 from searcharena.server.sessions import Session, Sessions
 from searcharena.server.wire import Refusal, ResetRequest, read_json, respond, validate
-from searcharena.task import DIFFICULTIES, Task
 
 TASKS_A_PAGE = 20
 

@@ -14,8 +14,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 from pydantic_core import to_json
 
-from searcharena.corpus.document import Hit
-from searcharena.errors import Mistake
+from searcharena.core.errors import Mistake
+from searcharena.documents.document import Hit
 from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 from searcharena.server.wire import decode, failure, read_body, validate

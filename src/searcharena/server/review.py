@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from searcharena.envs.search_rl import SearchRL
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.steps import Step, held
+from searcharena.envs.search_rl.env import SearchRL
+from searcharena.envs.shared.budget import used
 from searcharena.grading.evidence import weigh
 from searcharena.grading.quotes import chunks_read, quotes_as_found
 from searcharena.grading.rewards import cited
-from searcharena.steps import Step, held
-from searcharena.toolkit.budget import used
 
 
 def board(env: SearchRL, episode: Episode) -> dict[str, Any]:

@@ -12,12 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from searcharena.envs.search_rl import SearchRL
-from searcharena.episode import Episode
-from searcharena.errors import UsageError
+from searcharena.core.episode import Episode
+from searcharena.core.errors import UsageError
+from searcharena.core.task import Task, with_difficulty
+from searcharena.envs.search_rl.env import SearchRL
 from searcharena.server import observations
 from searcharena.server.wire import Refusal, ResetRequest, failure
-from searcharena.task import Task, with_difficulty
 
 SEARCH_THREADS = 32
 REMEMBERED_EXPIRIES = 100_000

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 from pydantic import Field, Json, SecretStr
 
-from searcharena.config import Config
-from searcharena.envs.search_rl import SearchEnvConfig, SearchRL
-from searcharena.errors import UsageError
+from searcharena.core.config import Config
+from searcharena.core.errors import UsageError
+from searcharena.envs.search_rl.config import SearchEnvConfig
+from searcharena.envs.search_rl.env import SearchRL
 from searcharena.retrieval.corpus import Corpus
 from searcharena.tasks.corpora import CorpusConfig, open_corpus
 

@@ -7,8 +7,8 @@ from fastapi import Request, Response
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json, to_json
 
-from searcharena.config import Config, explain
-from searcharena.errors import Fault
+from searcharena.core.config import Config, explain
+from searcharena.core.errors import Fault
 from searcharena.server.actions import Payload, SearchAction
 
 MAX_MESSAGE_BYTES = 4 * 2**20

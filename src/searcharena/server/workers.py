@@ -12,7 +12,7 @@ from collections.abc import Callable
 from multiprocessing.connection import wait
 from typing import Any, TypeAlias
 
-from searcharena.errors import Fault, UsageError
+from searcharena.core.errors import Fault, UsageError
 
 BACKLOG = 2048
 _SECONDS_TO_STOP = 10

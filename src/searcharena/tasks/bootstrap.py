@@ -19,10 +19,10 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import Field
 
-from searcharena.config import Config
-from searcharena.corpus.readers.pages import decode
-from searcharena.errors import Fault, UsageError
-from searcharena.keys import without_secrets
+from searcharena.common.keys import without_secrets
+from searcharena.core.config import Config
+from searcharena.core.errors import Fault, UsageError
+from searcharena.documents.pages import decode
 from searcharena.tasks.reading import read_tasks, task_files
 
 _PACKAGE = "agentic_search_data_gen"

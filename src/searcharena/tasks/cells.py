@@ -4,7 +4,7 @@ import ast
 import re
 from typing import Any
 
-from searcharena.corpus.readers.tables import as_id
+from searcharena.documents.tables import as_id
 
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.DOTALL)
 _NUMPY_REPR = re.compile(r"array\((\[.*\])(?:,\s*dtype=[^()]*)?\)", re.DOTALL)

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import Field
 
-from searcharena.config import Config
-from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import Row
-from searcharena.corpus.sheets import column_key
+from searcharena.core.config import Config
+from searcharena.documents.tables import as_id
+from searcharena.files.rows import Row
+from searcharena.files.sheets import column_key
 from searcharena.tasks.cells import answers_in, names_in, texts_in
 from searcharena.tasks.draft import Draft, Need, Pool, Skip
 

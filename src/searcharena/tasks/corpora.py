@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from searcharena.common.references import InMemory
 from searcharena.corpus.build import Settings
-from searcharena.corpus.document import Document, Source
-from searcharena.references import InMemory
+from searcharena.documents.document import Document, Source
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.retrieval.corpus import Corpus
 from searcharena.worlds.builtin import is_builtin, open_world

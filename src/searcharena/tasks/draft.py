@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from searcharena.corpus.document import Document
-from searcharena.corpus.readers.tables import numbered
+from searcharena.documents.document import Document
+from searcharena.documents.tables import numbered
 
 
 class Skip(Exception):

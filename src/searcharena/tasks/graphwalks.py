@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from searcharena.corpus.rows import Row, is_hub, load_hub, read_rows, suffix_of
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
+from searcharena.core.text import encodable
+from searcharena.files.rows import Row, is_hub, load_hub, read_rows, suffix_of
 from searcharena.grading.nodes import split_nodes
 from searcharena.tasks.reading import files_of_split
-from searcharena.text import encodable
 
 COLUMNS = ("prompt", "answer_nodes", "prompt_chars", "problem_type")
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 from urllib.parse import unquote
 
-from searcharena.corpus.readers import mail
 from searcharena.corpus.store import Store
+from searcharena.documents import mail
 
 _SUFFIX = re.compile(r"\.[^\W\d]\w{0,4}\Z")
 _FILE_THEN_MORE = re.compile(r"\.[a-z]\w{1,3}[,\s]")

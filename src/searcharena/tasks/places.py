@@ -7,13 +7,13 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from searcharena.corpus.document import Document
+from searcharena.core.task import Place, Span
+from searcharena.core.text import encodable
 from searcharena.corpus.store import Store
-from searcharena.task import Place, Span
+from searcharena.documents.document import Document
 from searcharena.tasks.draft import Label, Skip
 from searcharena.tasks.names import Names, is_like_a_file
 from searcharena.tasks.text import Text
-from searcharena.text import encodable
 
 MAX_PLACES_IN_A_DOCUMENT = 16
 PAGE_PART_CHARS = 300

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from searcharena.corpus.readers import corpus_file
-from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import (
+from searcharena.core.errors import UsageError
+from searcharena.core.task import Task
+from searcharena.corpus.sources import corpus_file
+from searcharena.documents.tables import as_id
+from searcharena.files.rows import (
     ROW_SUFFIXES,
     Row,
     hub_rows,
@@ -19,9 +21,7 @@ from searcharena.corpus.rows import (
     rows_in_memory,
     suffix_of,
 )
-from searcharena.corpus.sheets import EXCEL_SUFFIXES, NoHeader
-from searcharena.errors import UsageError
-from searcharena.task import Task
+from searcharena.files.sheets import EXCEL_SUFFIXES, NoHeader
 from searcharena.tasks.columns import ANSWER, QUESTION, ColumnConfig, Reading, group_name, has_column
 from searcharena.tasks.draft import Draft, Skip
 from searcharena.tasks.formats import beir, format_of, plain, squad

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from searcharena.core.task import DIFFICULTIES, Fact, Place, Task
+from searcharena.core.text import encodable
 from searcharena.corpus.store import Store
 from searcharena.grading.squad import normalise
-from searcharena.task import DIFFICULTIES, Fact, Place, Task
 from searcharena.tasks.cells import pages_in
 from searcharena.tasks.draft import Cell, Draft, Label, Need, Skip
 from searcharena.tasks.places import Finder
-from searcharena.text import encodable
 
 GOLD_IS_MISSING = "gold is missing from the corpus"
 

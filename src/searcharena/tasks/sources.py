@@ -8,14 +8,14 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, model_validator
 
-from searcharena.config import with_synonyms
+from searcharena.common.references import InMemory, OrData
+from searcharena.core.config import with_synonyms
+from searcharena.core.errors import UsageError
+from searcharena.core.task import Task, with_difficulty
 from searcharena.corpus.manifest import is_index
-from searcharena.corpus.readers import source_of
-from searcharena.corpus.readers.tables import Fields
-from searcharena.errors import UsageError
-from searcharena.references import InMemory, OrData
+from searcharena.corpus.sources import source_of
+from searcharena.documents.tables import Fields
 from searcharena.retrieval.corpus import Corpus
-from searcharena.task import Task, with_difficulty
 from searcharena.tasks.columns import ColumnConfig
 from searcharena.tasks.corpora import CorpusConfig, open_corpus
 from searcharena.tasks.reading import read_tasks, tasks_in_memory
@@ -103,7 +103,7 @@ def _as_given(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sourc
 
 
 def _disguised(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sources:
-    from searcharena.disguise import disguise
+    from searcharena.tasks.disguise import disguise
 
     if config.has_own_retriever:
         raise UsageError(

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from searcharena.core.errors import UsageError
+from searcharena.core.task import Task
 from searcharena.corpus.store import Store
-from searcharena.errors import UsageError
-from searcharena.task import Task
 from searcharena.tasks.draft import Draft, Pool, Skip
 from searcharena.tasks.resolving import GOLD_IS_MISSING, Resolver
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, islice
 
-from searcharena.task import Span
+from searcharena.core.task import Span
 
 _PLAIN_MARKS = dict(zip("‘’‚‛′“”„‟″‐‑‒–—―−", "'''''\"\"\"\"\"-------", strict=True))
 _MARK = re.compile(f"[{''.join(_PLAIN_MARKS)}]")

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import Row, hub_rows, is_hub, load_hub, read_rows, rows_in_memory
-from searcharena.errors import UsageError
-from searcharena.references import InMemory
-from searcharena.steps import text_of
-from searcharena.task import Task
+from searcharena.common.references import InMemory
+from searcharena.core.errors import UsageError
+from searcharena.core.steps import text_of
+from searcharena.core.task import Task
+from searcharena.core.text import encodable
+from searcharena.documents.tables import as_id
+from searcharena.files.rows import Row, hub_rows, is_hub, load_hub, read_rows, rows_in_memory
 from searcharena.tasks.cells import written_list
 from searcharena.tasks.reading import files_of_split
-from searcharena.text import encodable
 
 QUESTION = ("prompt", "messages", "question", "query", "problem")
 ANSWER = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from searcharena.errors import Fault
+from searcharena.core.errors import Fault
 from searcharena.web.cache import Cache
 from searcharena.web.client import REFUSED, Failed
 from searcharena.web.pages import readable

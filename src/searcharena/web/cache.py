@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from searcharena.errors import Fault, UsageError
+from searcharena.core.errors import Fault, UsageError
 
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"SAwc")

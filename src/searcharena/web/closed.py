@@ -3,9 +3,9 @@
 import re
 from urllib.parse import quote, unquote
 
-from searcharena.corpus.document import Hit
-from searcharena.corpus.words import terms
+from searcharena.documents.document import Hit
 from searcharena.retrieval.corpus import Corpus
+from searcharena.retrieval.lexical.words import terms
 from searcharena.web.client import Failed, status_line
 from searcharena.web.results import Download, Result
 

@@ -8,9 +8,9 @@ import time
 from abc import ABC, abstractmethod
 from typing import Any
 
-from searcharena.errors import Fault, require
-from searcharena.retries import Transient, retry_after, with_retries
-from searcharena.text import encodable
+from searcharena.common.retries import Transient, retry_after, with_retries
+from searcharena.core.errors import Fault, require
+from searcharena.core.text import encodable
 from searcharena.web.client import MAX_CONNECTIONS, Client, Failed, status_line, web_url
 from searcharena.web.results import Result
 

@@ -6,8 +6,8 @@ import threading
 from email.message import Message
 from typing import Any
 
-from searcharena.corpus.readers.pages import trafilatura
-from searcharena.text import encodable
+from searcharena.core.text import encodable
+from searcharena.documents.pages import trafilatura
 from searcharena.web.client import Client, Failed, status_line, web_url
 from searcharena.web.results import Download
 

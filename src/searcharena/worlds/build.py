@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from searcharena.config import Config
-from searcharena.corpus.document import Document, Source
-from searcharena.errors import UsageError, unknown
-from searcharena.task import LazyTasks, Task
+from searcharena.core.config import Config
+from searcharena.core.errors import UsageError, unknown
+from searcharena.core.task import LazyTasks, Task
+from searcharena.documents.document import Document, Source
 from searcharena.worlds import facts, pages
 from searcharena.worlds.domain import Domain, load
 from searcharena.worlds.layouts import LAYOUTS

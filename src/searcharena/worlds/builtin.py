@@ -3,7 +3,7 @@
 import logging
 from urllib.parse import parse_qsl
 
-from searcharena.errors import UsageError, unknown
+from searcharena.core.errors import UsageError, unknown
 from searcharena.worlds.world import NAMES, VERSION, World
 
 PREFIX = "builtin:"

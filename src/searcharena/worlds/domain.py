@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from searcharena.config import Config
+from searcharena.core.config import Config
 
 Lines = Annotated[tuple[str, ...], BeforeValidator(lambda text: text.strip().splitlines())]
 Items = Annotated[tuple[str, ...], BeforeValidator(lambda text: re.split(r",\s+", text.strip()))]

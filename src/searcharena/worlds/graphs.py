@@ -9,7 +9,7 @@ from random import Random
 
 from pydantic import Field
 
-from searcharena.config import Config
+from searcharena.core.config import Config
 
 VERSION = 1
 """Goes up whenever the same options would give other graphs."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 
-from searcharena.corpus.document import Document
+from searcharena.documents.document import Document
 from searcharena.worlds.pages import Outline
 from searcharena.worlds.values import written
 

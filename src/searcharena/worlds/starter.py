@@ -4,8 +4,8 @@ import hashlib
 import json
 from importlib.resources import files
 
-from searcharena.corpus.document import Document, Source
-from searcharena.task import Fact, Place, Task
+from searcharena.core.task import Fact, Place, Task
+from searcharena.documents.document import Document, Source
 from searcharena.worlds.world import World
 
 

@@ -2,9 +2,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from searcharena.corpus.document import Source
-from searcharena.errors import UsageError
-from searcharena.task import Task, difficulties_in
+from searcharena.core.errors import UsageError
+from searcharena.core.task import Task, difficulties_in
+from searcharena.documents.document import Source
 
 NAMES = ("email", "web", "finance", "legal")
 VERSION = 2

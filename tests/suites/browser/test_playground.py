@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from searcharena import Fault
-from searcharena.task import Fact, Place
+from searcharena.core.task import Fact, Place
 from tests.server.support import Served
 from tests.support import write_jsonl
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import searcharena
 from searcharena import Score
-from tests.engine.capitals import Capitals
+from tests.core.capitals import Capitals
 from tests.support import ROOT, calls, in_order, says, turn_of, write_jsonl
 
 HOSTILE = '</script><script>alert(1)</script><img src=x onerror="alert(2)"> 😀'

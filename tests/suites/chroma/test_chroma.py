@@ -19,7 +19,7 @@ import pytest
 
 from searcharena import Corpus, Fault, UsageError
 from searcharena.retrieval.dense import chroma
-from tests.corpus.embeddings import embeds, ids, nearest, notes, sent, through
+from tests.retrieval.embeddings import embeds, ids, nearest, notes, sent, through
 from tests.support import COMMAND, read_jsonl, write_jsonl
 
 ROWS = notes(700)

@@ -10,9 +10,9 @@ import pytest
 from inspect_ai.log import read_eval_log
 
 from searcharena import Arguments, Fault, Step, Tool
-from searcharena.dialects import Tags
+from searcharena.core.dialects import Tags
 from searcharena.hosts.inspect import arena
-from tests.engine.capitals import ATLAS, Capitals
+from tests.core.capitals import ATLAS, Capitals
 from tests.hosts import parity
 from tests.support import ROOT, Raw, calls, in_order, says, turn_of
 
@@ -79,7 +79,7 @@ def test_the_model_gets_the_prompts_and_scores_of_the_runner(name, evaluate, mod
 
 
 def test_the_command_runs_an_environment_from_the_current_folder(model_server, tmp_path):
-    shutil.copy(ROOT / "tests/engine/capitals.py", tmp_path)
+    shutil.copy(ROOT / "tests/core/capitals.py", tmp_path)
     model = ["--model", MODEL, "--model-base-url", model_server(knows_capitals).url]
     task = ["searcharena/arena", "-T", "env=capitals:Capitals", "-T", "weight=0.5"]
     parity.run(

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from searcharena import Corpus
-from searcharena.retrieval.maxscore import terms
+from searcharena.retrieval.lexical.maxscore import terms
 from tests.support import ROOT, read_jsonl, write_jsonl
 
 WORDS = [f"w{n}" for n in range(300)]

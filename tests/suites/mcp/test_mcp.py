@@ -10,8 +10,8 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
-from tests.corpus.readers.made import pdf, xlsx
-from tests.corpus.readers.test_files import write
+from tests.documents.made import pdf, xlsx
+from tests.documents.test_files import write
 from tests.support import ROOT, calls, in_order
 
 COMMAND = shutil.which("searcharena")

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from searcharena import Corpus, UsageError
-from tests.corpus.embeddings import ids
+from tests.retrieval.embeddings import ids
 from tests.support import read_jsonl
 
 EMBEDDER, RERANKER = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"

@@ -8,8 +8,8 @@ import torch
 from trl import GRPOTrainer
 
 from searcharena import UsageError
-from searcharena.envs.search_r1 import CORRECTION
-from searcharena.errors import Fault
+from searcharena.core.errors import Fault
+from searcharena.envs.search_r1.env import CORRECTION
 from searcharena.hosts.trl import load
 from tests.hosts import parity
 from tests.suites.models.test_grpo import tiny, trainer_for  # noqa: F401

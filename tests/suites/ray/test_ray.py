@@ -177,7 +177,7 @@ def play(episode):
 
 
 def test_an_environment_and_an_agent_that_only_the_driver_has(cluster):
-    shutil.copy(ROOT / "tests/engine/capitals.py", cluster.driver)
+    shutil.copy(ROOT / "tests/core/capitals.py", cluster.driver)
     (cluster.driver / "my_agents.py").write_text(WAITS_FOR_THE_FAR_NODE.format(far=str(cluster.far_cache)))
     flags = ["--agent", "my_agents:play", "-r", 20, "--ray", cluster.address, "--out", "own"]
     evaluate(cluster, "capitals:Capitals", *flags)

@@ -17,8 +17,8 @@ import pytest
 
 import searcharena
 from tests import manual
-from tests.corpus import embeddings
 from tests.generate.test_generate import corpus  # noqa: F401
+from tests.retrieval import embeddings
 from tests.support import COMMAND, says
 
 BLOCK = re.compile(r"^(?:<!-- needs: ([^\n]*) -->\n)?```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)

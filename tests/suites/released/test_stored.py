@@ -13,8 +13,8 @@ from statistics import mean
 import pytest
 
 import searcharena
-from tests.corpus import embeddings
 from tests.generate.test_generate import FIRMS, author
+from tests.retrieval import embeddings
 from tests.support import ModelServer, calls, in_order, read_jsonl, says, write_jsonl
 from tests.web.standins import ROW, Site
 

@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from searcharena import SearchEnv
-from searcharena.errors import Fault
+from searcharena.core.errors import Fault
 from searcharena.server import workers
 from tests.server.support import SEARCH
 from tests.support import COMMAND

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import searcharena
-from searcharena.errors import Fault
+from searcharena.core.errors import Fault
 from tests.hosts import parity
 from tests.support import ModelServer, calls
 

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 
 import trl
 
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
 from searcharena.hosts.training import Training
 from tests.suites.trainers import scripted
 from tests.support import ROOT

@@ -10,7 +10,7 @@ import torch
 from transformers import AutoModelForCausalLM, DynamicCache
 
 import searcharena
-from searcharena.errors import Fault, PromptTooLong, UsageError
+from searcharena.core.errors import Fault, PromptTooLong, UsageError
 from searcharena.hosts.rollout import Sampled
 from searcharena.hosts.training import Training
 from tests.hosts import parity

@@ -13,7 +13,7 @@ from peft import get_peft_model
 from transformers import Qwen3Config, Qwen3ForCausalLM
 from trl.trainer.async_grpo_trainer import AsyncRolloutWorker, TurnRecord, select_adapter_sync
 
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
 from searcharena.hosts.training import Training
 from searcharena.hosts.trl_async import ArenaConfig, ArenaTrainer, _cut, train_dataset
 from tests.hosts import parity

@@ -20,7 +20,7 @@ from verl.utils.config import validate_config
 from verl.utils.dataset.rl_dataset import collate_fn
 from verl.workers.rollout.replica import TokenOutput
 
-from searcharena.errors import Fault, UsageError
+from searcharena.core.errors import Fault, UsageError
 from searcharena.hosts.training import Training
 from tests.hosts import parity
 from tests.suites.ray import conftest as ray_suite

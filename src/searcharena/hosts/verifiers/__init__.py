@@ -4,7 +4,7 @@ import importlib.util
 from collections.abc import Mapping
 from typing import Any
 
-from searcharena.errors import UsageError, require
+from searcharena.core.errors import UsageError, require
 
 
 def load_environment(name: str, arguments: Mapping[str, Any]) -> Any:

@@ -6,8 +6,10 @@ import aiohttp
 import verifiers.v1 as vf
 from verifiers.v1.runtimes import ProgramResult
 
-from searcharena.episode import Episode
-from searcharena.errors import Fault, PromptRefused, PromptTooLong
+from searcharena.common.retries import Transient, is_transient, with_retries_async
+from searcharena.core.episode import Episode
+from searcharena.core.errors import Fault, PromptRefused, PromptTooLong
+from searcharena.core.steps import Message
 from searcharena.hosts.common import off_loop
 from searcharena.models.answers import as_mistake, read_answer
 from searcharena.models.apis import APIS
@@ -15,8 +17,6 @@ from searcharena.models.history import REPAIRS
 from searcharena.models.overflow import is_overflow
 from searcharena.models.refusals import Refusal
 from searcharena.models.replies import Reply, Unreadable
-from searcharena.retries import Transient, is_transient, with_retries_async
-from searcharena.steps import Message
 
 RETRIES = 3
 

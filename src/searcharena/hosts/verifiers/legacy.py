@@ -11,14 +11,14 @@ from datasets import Dataset
 from pydantic import Field, model_validator
 from verifiers.types import AssistantMessage, State, SystemMessage, TimeSpan, ToolMessage, UserMessage
 
-from searcharena.config import Config
-from searcharena.env import Env
-from searcharena.episode import Episode
-from searcharena.errors import Fault, PromptTooLong
+from searcharena.core.config import Config
+from searcharena.core.env import Env
+from searcharena.core.episode import Episode
+from searcharena.core.errors import Fault, PromptTooLong
+from searcharena.core.steps import Message
 from searcharena.hosts.common import Draw, find, for_training, in_order, load_splits, off_loop
 from searcharena.models.history import parseable
 from searcharena.models.overflow import is_overflow
-from searcharena.steps import Message
 
 
 class StepCounting(Config):

@@ -14,9 +14,9 @@ import verifiers.v1 as vf
 from pydantic import Field, create_model, field_validator, model_validator
 
 from searcharena import envs
-from searcharena.env import Env
-from searcharena.episode import Episode
-from searcharena.errors import Fault, UsageError
+from searcharena.core.env import Env
+from searcharena.core.episode import Episode
+from searcharena.core.errors import Fault, UsageError
 from searcharena.hosts.common import find, for_training, off_loop
 
 _envs: dict[str, Env] = {}

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from searcharena.corpus.document import Hit
-from searcharena.errors import Fault, UsageError, require
-from searcharena.keys import quoted, read_key, without_secrets
+from searcharena.common.keys import quoted, read_key, without_secrets
+from searcharena.core.errors import Fault, UsageError, require
+from searcharena.documents.document import Hit
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.retrieval.dense.embedder import Embedder, Matrix, passage, same_model
 from searcharena.retrieval.dense.nearest import ranked

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from searcharena.core.errors import UsageError
 from searcharena.corpus.store import Store
-from searcharena.errors import UsageError
 from searcharena.retrieval.dense.embedder import passage
 
 FILES = ("manifest.json", "vectors.f32", "checksums.u32")

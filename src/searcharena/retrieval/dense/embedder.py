@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from searcharena.corpus.document import Hit
-from searcharena.errors import Fault
+from searcharena.core.errors import Fault
+from searcharena.documents.document import Hit
 
 Matrix = NDArray[np.float32]
 

@@ -9,8 +9,8 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 import openai
 
-from searcharena.errors import Fault, UsageError
-from searcharena.keys import quoted, read_key, without_secrets
+from searcharena.common.keys import quoted, read_key, without_secrets
+from searcharena.core.errors import Fault, UsageError
 from searcharena.retrieval.dense.embedder import Matrix
 
 TEXTS_PER_REQUEST = 32  # the default limit of Text Embeddings Inference

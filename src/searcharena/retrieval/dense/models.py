@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from searcharena.errors import Fault, UsageError, require
+from searcharena.core.errors import Fault, UsageError, require
 from searcharena.retrieval.dense.embedder import Matrix
 
 

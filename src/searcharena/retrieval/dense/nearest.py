@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from searcharena.errors import require
+from searcharena.core.errors import require
 from searcharena.retrieval.dense.embedder import Matrix
 from searcharena.retrieval.dense.progress import tracked
 from searcharena.retrieval.dense.vectors import Vectors, writing

@@ -5,9 +5,10 @@ import time
 from collections.abc import Collection
 from functools import lru_cache
 
-from searcharena.corpus.document import Hit
+from searcharena.core.errors import Fault, require
+from searcharena.core.text import encodable
 from searcharena.corpus.store import Store
-from searcharena.errors import Fault, require
+from searcharena.documents.document import Hit
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.retrieval.dense import nearest
 from searcharena.retrieval.dense.batching import Batcher
@@ -16,7 +17,6 @@ from searcharena.retrieval.dense.models import LocalEncoder
 from searcharena.retrieval.dense.nearest import Nearest
 from searcharena.retrieval.dense.vectors import Vectors, key_of
 from searcharena.retrieval.retriever import CACHED_QUERIES, Ranking, depth_for, first_new
-from searcharena.text import encodable
 
 RECHECK_SECONDS = 60
 

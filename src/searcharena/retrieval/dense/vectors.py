@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
+from searcharena.core.errors import Fault, UsageError
 from searcharena.corpus.store import Store
-from searcharena.errors import Fault, UsageError
 from searcharena.retrieval.dense import earlier
 from searcharena.retrieval.dense.embedder import Embedder, Matrix, passage, same_model
 from searcharena.retrieval.dense.progress import tracked

@@ -16,15 +16,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import IO, Any
 
-from searcharena.errors import UsageError
-from searcharena.folders import replacing
+from searcharena.common.folders import replacing
+from searcharena.core.errors import UsageError
+from searcharena.core.task import Task
 from searcharena.runs.folder import Run
 from searcharena.runs.recorded import read_rules
 from searcharena.runs.records import episode_of
 from searcharena.runs.report.episodes import headline, shown_episode, shown_row
 from searcharena.runs.report.figures import explained
 from searcharena.runs.summary import Tally, remarks
-from searcharena.task import Task
 
 _BLOCK_BYTES = 400_000
 _LONG_QUESTION = 2000

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.legend import Legend
+from searcharena.core.task import Task
 from searcharena.grading.answer_kinds import members_named
 from searcharena.grading.nodes import split_nodes
 from searcharena.grading.quotes import quotes_as_found
-from searcharena.legend import Legend
 from searcharena.runs.records import Record
 from searcharena.runs.report.turns import prompts, shown_steps
-from searcharena.task import Task
 
 _ANSWER_CHARS = 80
 

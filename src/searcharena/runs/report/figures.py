@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from searcharena.legend import Legend
+from searcharena.core.legend import Legend
 from searcharena.runs.summary import Tally, worth_showing
 
 _MOST_LEADING = 3

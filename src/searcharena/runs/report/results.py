@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.steps import Passage, Step
+from searcharena.core.task import Fact, Place, Span
 from searcharena.grading.evidence import carries
 from searcharena.grading.mentions import spaced, wrote
 from searcharena.grading.quotes import Shown, shown_in
 from searcharena.grading.subanswers import subanswers
-from searcharena.steps import Passage, Step
-from searcharena.task import Fact, Place, Span
 
 Card = dict[str, Any]
 

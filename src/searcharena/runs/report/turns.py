@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from searcharena.episode import Episode
+from searcharena.core.episode import Episode
+from searcharena.core.steps import held, seen, text_of
 from searcharena.grading.evidence import carries
 from searcharena.runs.report.results import pieces_of
-from searcharena.steps import held, seen, text_of
 
 
 def shown_steps(episode: Episode) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-from searcharena.corpus.rows import Row
+from searcharena.files.rows import Row
 from searcharena.tasks.columns import ColumnConfig
 from searcharena.tasks.formats import (
     browsecomp_plus,

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import Row, hub_rows, load_hub, numbered_lines, read_rows
-from searcharena.errors import UsageError
+from searcharena.core.errors import UsageError
+from searcharena.documents.tables import as_id
+from searcharena.files.rows import Row, hub_rows, load_hub, numbered_lines, read_rows
 from searcharena.tasks.draft import Draft, Label, Need
 
 Relevant = dict[str, list[Need]]

@@ -2,8 +2,8 @@
 
 import re
 
-from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import Row
+from searcharena.documents.tables import as_id
+from searcharena.files.rows import Row
 from searcharena.tasks.columns import Reading
 from searcharena.tasks.draft import Draft, Label, Need
 

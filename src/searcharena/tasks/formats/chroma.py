@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import Row
+from searcharena.documents.tables import as_id
+from searcharena.files.rows import Row
 from searcharena.tasks.columns import Reading
 from searcharena.tasks.draft import Draft, Label, Need, Pool, Skip
 

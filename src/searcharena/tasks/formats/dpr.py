@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import Row
+from searcharena.documents.tables import as_id
+from searcharena.files.rows import Row
 from searcharena.tasks.columns import QUESTION, Reading
 from searcharena.tasks.draft import Draft, Label, Need
 

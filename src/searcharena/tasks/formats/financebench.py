@@ -1,7 +1,7 @@
 """FinanceBench: a fact is a quote from a filing, or its page if our text of the PDF lacks the quote."""
 
-from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import Row
+from searcharena.documents.tables import as_id
+from searcharena.files.rows import Row
 from searcharena.tasks.cells import texts_in, written_list
 from searcharena.tasks.columns import Reading
 from searcharena.tasks.draft import Draft, Label, Need

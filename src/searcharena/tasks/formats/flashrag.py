@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from searcharena.corpus.rows import Row
+from searcharena.files.rows import Row
 from searcharena.tasks.columns import Reading
 from searcharena.tasks.draft import Draft
 from searcharena.tasks.formats import hotpot, musique

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from searcharena.corpus.rows import Row
+from searcharena.files.rows import Row
 from searcharena.tasks.cells import answers_in
 from searcharena.tasks.columns import QUESTION, Reading
 from searcharena.tasks.draft import Draft, Label, Need

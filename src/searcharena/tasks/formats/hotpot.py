@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from searcharena.corpus.rows import Row
+from searcharena.files.rows import Row
 from searcharena.tasks.columns import QUESTION, Reading
 from searcharena.tasks.draft import Draft, Label, Need
 

@@ -1,6 +1,6 @@
 """MultiHop-RAG: a fact is a quoted sentence of an article. A null query has an answer and no facts."""
 
-from searcharena.corpus.rows import Row
+from searcharena.files.rows import Row
 from searcharena.tasks.columns import QUESTION, Reading
 from searcharena.tasks.draft import Draft, Label, Need
 

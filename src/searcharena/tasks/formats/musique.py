@@ -1,6 +1,6 @@
 """MuSiQue, and HippoRAG's files of the same shape: a fact is a supporting paragraph."""
 
-from searcharena.corpus.rows import Row
+from searcharena.files.rows import Row
 from searcharena.tasks.columns import QUESTION, Reading
 from searcharena.tasks.draft import Draft, Label, Need, Skip
 

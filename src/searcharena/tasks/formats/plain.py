@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from searcharena.corpus.chunking import split_chunk_id
-from searcharena.corpus.readers.tables import as_id
-from searcharena.corpus.rows import Row
+from searcharena.documents.tables import as_id
+from searcharena.files.rows import Row
 from searcharena.tasks.cells import answers_in, names_in, pages_in
 from searcharena.tasks.columns import QUESTION, Reading, numbered_values, value_of
 from searcharena.tasks.draft import Cell, Draft, Label, Skip

@@ -2,7 +2,7 @@
 
 import re
 
-from searcharena.corpus.rows import Row
+from searcharena.files.rows import Row
 from searcharena.tasks.columns import QUESTION, Reading
 from searcharena.tasks.draft import Draft
 

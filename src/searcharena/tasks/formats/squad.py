@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from searcharena.corpus.rows import Row
+from searcharena.files.rows import Row
 from searcharena.tasks.cells import texts_in
 from searcharena.tasks.columns import QUESTION, Reading
 from searcharena.tasks.draft import Draft, Label, Need, Skip

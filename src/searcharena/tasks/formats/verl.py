@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from searcharena.corpus.rows import Row
-from searcharena.steps import text_of
+from searcharena.core.steps import text_of
+from searcharena.files.rows import Row
 from searcharena.tasks.cells import answers_in
 from searcharena.tasks.columns import Reading
 from searcharena.tasks.draft import Draft, Skip

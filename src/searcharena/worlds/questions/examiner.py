@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from random import Random
 
-from searcharena.corpus.document import Document
-from searcharena.task import NO_ANSWER, Fact, Place, Task
+from searcharena.core.task import NO_ANSWER, Fact, Place, Task
+from searcharena.documents.document import Document
 from searcharena.worlds.domain import Domain
 from searcharena.worlds.facts import Claim, Entity
 from searcharena.worlds.questions.chain import chain

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from searcharena.task import NO_ANSWER
+from searcharena.core.task import NO_ANSWER
 from searcharena.worlds.questions.chain import along
 from searcharena.worlds.questions.graph import Draft, Graph, Hop
 

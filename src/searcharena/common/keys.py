@@ -1,0 +1,120 @@
+"""Keys come from environment variables, and are kept out of every message and file."""
+
+import base64
+import html
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote, unquote_plus
+
+from searcharena.core.errors import UsageError
+
+_LOGIN = re.compile(r"(?<=://)[^/]*@")
+_SECRET_PARAMETER = re.compile(
+    r"([?&](?:[^=&]*(?:key|token|secret|password|auth|signature|credential)[^=&]*|sig|code)=)([^&]*)",
+    re.IGNORECASE,
+)
+_SECRET_FIELD = re.compile(
+    r"(?:api|access|secret|auth|bearer|refresh|private|subscription|azure_ad|hf)[_-]?(?:key|token)$"
+    r"|^token$|session[_-]?token$|secret$|password$|authorization$|credentials?$",
+    re.IGNORECASE,
+)
+_SEARCHED_CHARS = 8000
+_TELLING_CHARS = 10
+"""A stretch of a key that is this long is masked too."""
+
+
+def read_key(variable: str, argument: str) -> str:
+    """The key in an environment variable. `argument` is the flag or setting that names the variable."""
+    key = os.environ.get(variable, "").strip()
+    # What was given may be the key itself, so only a usual variable name is repeated.
+    shown = variable if re.fullmatch(r"[A-Z][A-Z_]*\d?", variable) else f"that {argument} names"
+    if not key:
+        raise UsageError(
+            f"The environment variable {shown} is not set. {argument} takes the name of the variable that "
+            "holds the key; a local server needs none."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(
+            f"The environment variable {shown} holds a line end or other characters that no key has."
+        )
+    return key
+
+
+def quoted(text: str, *keys: str, address: str = "") -> str:
+    """A server's words in a short line, less the key and the secrets of the address that it was asked at.
+
+    Servers repeat what they refuse: whole or in part, and escaped as JSON, HTML or a URL.
+    """
+    words = " ".join(text.split())[:_SEARCHED_CHARS]
+    secrets = secrets_of(*keys, address=address)
+    for secret in secrets:
+        words = words.replace(secret, "***")
+    words = _unescaped(words)
+    for secret in secrets:
+        words = _masked(words, _unescaped(secret))
+    return " ".join(words.split())[:300]
+
+
+def secrets_of(*keys: str, address: str) -> list[str]:
+    """Each form in which a key, or a password or key in an address, reaches the server."""
+    found = list(keys)
+    for value in (match[2] for match in _SECRET_PARAMETER.finditer(address)):
+        found += [value, unquote(value), unquote_plus(value)]
+    if login := _LOGIN.search(address):
+        user, _, password = unquote(login[0].removesuffix("@")).partition(":")
+        found += [password or user, base64.b64encode(f"{user}:{password}".encode()).decode()]
+    return sorted(filter(None, set(found)), key=len, reverse=True)
+
+
+def settings_without_secrets(value: Any) -> Any:
+    """JSON settings as they may be stored. Gateways take keys in a request's body too."""
+    if isinstance(value, dict):
+        inner = {name: settings_without_secrets(item) for name, item in value.items()}
+        return inner | dict.fromkeys(secret_names(value), "***")
+    if isinstance(value, list):
+        return list(map(settings_without_secrets, value))
+    return without_secrets(value) if isinstance(value, str) else value
+
+
+def secrets_in(settings: Any) -> list[str]:
+    """The values that `settings_without_secrets` hides by their names."""
+    if isinstance(settings, list):
+        return [secret for item in settings for secret in secrets_in(item)]
+    if not isinstance(settings, dict):
+        return []
+    return [settings[name] for name in secret_names(settings)] + secrets_in(list(settings.values()))
+
+
+def secret_names(settings: Mapping[str, Any]) -> list[str]:
+    return [name for name, item in settings.items() if _SECRET_FIELD.search(name) and isinstance(item, str)]
+
+
+def without_secrets(text: str) -> str:
+    """An address without the password or key that it may carry. Other text is unchanged."""
+    if not re.match(r"[a-z+]+://", text):
+        return text
+    return _SECRET_PARAMETER.sub(r"\1***", _LOGIN.sub("", text, count=1))
+
+
+def _unescaped(text: str) -> str:
+    """A gateway wraps another server's error in its own, so there may be several layers."""
+    for _ in range(3):
+        text = re.sub(r"\\+(?:u00|x)([0-7][0-9a-fA-F])", lambda escape: chr(int(escape[1], 16)), text)
+        text = html.unescape(unquote(re.sub(r"""\\+([/"'\\])""", r"\1", text)))
+    return text
+
+
+def _masked(text: str, secret: str) -> str:
+    """Without the secret, or any long stretch of it."""
+    width = min(len(secret), _TELLING_CHARS)
+    stretches = {secret[at : at + width] for at in range(len(secret) - width + 1)}
+    hidden = set[int]()
+    for at in range(len(text)):
+        if text[at : at + width] in stretches:
+            hidden.update(range(at, at + width))
+    return "".join(
+        character if at not in hidden else "" if at - 1 in hidden else "***"
+        for at, character in enumerate(text)
+    )

@@ -1,0 +1,1 @@
+"""Regex search over the chunks of a store."""

@@ -1,0 +1,63 @@
+"""SEC filings. They are kept whole, since a main-text extractor takes their tables for page furniture."""
+
+import re
+
+from searcharena.documents.markup import Element, line_of, parse_html, text_of
+
+_COVER_CHARS = 5000
+_COVER = re.compile(r"(?i)securities\s+and\s+exchange\s+commission\s+washington,?\s+d\.?\s?c\.?,?\s+20549")
+_COMPANY = re.compile(r"(?i)([^\n]+)\n\(exact\s+name\s+of\s+registrant")
+_FORM = re.compile(r"(?im)^form\s+(\w{1,3}-\S+)")
+_PERIOD = re.compile(r"(?i)(?:year|period)\s+ended:?\s+(\w+\s+\d+\s*,\s*\d{4})")
+_PART = re.compile(r"(?s)<DOCUMENT>\s*<TYPE>([^\n]*).*?<TEXT>(.*?)</TEXT>")
+_NOT_PROSE = re.compile(r"GRAPHIC|ZIP|EXCEL|JSON|XML|PDF|EX-10[014]\b")
+
+
+def is_filing(root: Element, text: str) -> bool:
+    return "inlineXBRL" in root.get("xmlns:ix", "") or bool(_COVER.search(text[:_COVER_CHARS]))
+
+
+def title_of(root: Element, text: str) -> str:
+    """The company, the form and its period: from the XBRL tags, or else from the cover page."""
+    words = []
+    for tag, pattern in (
+        ("EntityRegistrantName", _COMPANY),
+        ("DocumentType", _FORM),
+        ("DocumentPeriodEndDate", _PERIOD),
+    ):
+        tagged = line_of(root.find(f".//*[@name='dei:{tag}']"))
+        found = pattern.search(text[:_COVER_CHARS])
+        words.append(tagged or (found[1] if found else ""))
+    return " ".join(" ".join(words).split())
+
+
+def without_page_breaks(text: str) -> str:
+    """Less the page numbers and links back to the contents, which fall in the middle of sentences."""
+    lines, page = [], 0
+    for line in text.split("\n"):
+        if re.fullmatch("[0-9]{1,3}", line) and page < int(line) <= page + 3:
+            page = int(line)
+        elif line.lower() != "table of contents":
+            lines.append(line)
+    return "\n".join(lines)
+
+
+def is_submission(text: str) -> bool:
+    """Whether this is EDGAR's "complete submission text file", which wraps a filing and its exhibits."""
+    return bool(re.search(r"(?m)^<SEC-(DOCUMENT|HEADER)>", text[:1000]))
+
+
+def read_submission(text: str) -> tuple[str, str]:
+    """Its text and its title."""
+    parts = [
+        text_of(parse_html(body[html.start() :])) if (html := re.search(r"(?i)<html", body)) else body.strip()
+        for kind, body in _PART.findall(text)
+        if not _NOT_PROSE.match(kind)
+    ]
+    fields = ("COMPANY CONFORMED NAME", "CONFORMED SUBMISSION TYPE", "CONFORMED PERIOD OF REPORT")
+    header = [
+        found[1].strip() for field in fields if (found := re.search(f"{field}:(.+)", text[:_COVER_CHARS]))
+    ]
+    return "\n\n".join(map(without_page_breaks, parts)), re.sub(
+        r"(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", " ".join(header)
+    )

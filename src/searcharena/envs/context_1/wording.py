@@ -1,0 +1,126 @@
+"""What `context-1` tells a model: its instructions, its tools and how full the context is.
+
+Every training sample repeats all of it, so `short_ids` has a briefer wording.
+"""
+
+from typing import NamedTuple
+
+from pydantic import AliasChoices, Field
+
+from searcharena.core.tools import Arguments, Ids
+from searcharena.corpus.store import MAX_PATTERN_CHARS
+from searcharena.envs.shared.budget import PART
+from searcharena.envs.shared.submissions import Submission
+from searcharena.retrieval.retriever import MAX_QUERY_CHARS
+
+SYSTEM_PROMPT = """\
+You answer a question from a corpus, and hand in the evidence.
+Search for one fact at a time, and use what you learn in the next search. A turn may make several calls.
+Documents may be out of date, or about something else with a like name.
+Results are chunks with ids such as DOC_chunk_0, where DOC is the document's id.
+Every chunk shown stays in your context, which holds {budget}. Prune the chunks that you don't need.
+Finish within {max_turns} turns by calling submit_answer with a short answer and the ids of all the \
+chunks that it rests on, and no others."""
+
+BRIEF_SYSTEM_PROMPT = """\
+Answer a question from a corpus, with evidence.
+Search for one fact at a time, using what you learn. A turn may make several calls.
+Documents may be outdated, or about something with a like name.
+Results are chunks with ids such as c7, whose neighbours in its document are c7-1 and c7+1.
+They fill your context, so prune those you don't need.
+Call submit_answer within {max_turns} turns, citing all the chunks that the answer rests on and no others."""
+
+
+class Search(Arguments):
+    """Find the chunks that best match some plain words. Chunks that an earlier search gave are left out."""
+
+    query: str = Field(max_length=MAX_QUERY_CHARS)
+    k: int | None = Field(None, ge=1, description="How many chunks")
+
+
+class Grep(Arguments):
+    """Find chunks that match a regular expression (RE2), seen before or not. (?i) ignores letter case."""
+
+    pattern: str = Field(min_length=1, max_length=MAX_PATTERN_CHARS)
+    k: int | None = Field(None, ge=1, description="How many chunks")
+
+
+class Read(Arguments):
+    """Read more of a document that you were shown. A chunk id reads from that chunk on."""
+
+    doc_id: str
+
+
+class Prune(Arguments):
+    """Remove chunks from your context, to make room. A document id removes all its chunks."""
+
+    doc_ids: Ids = Field(validation_alias=AliasChoices("doc_ids", "chunk_ids"))
+
+
+class Submit(Submission):
+    """Finish with a short answer and the ids of the chunks that support it, best first."""
+
+    citations_key = "supporting_doc_ids"
+
+    answer: str
+    supporting_doc_ids: Ids = []  # noqa: RUF012
+
+
+class BriefSearch(Search):
+    """Find new chunks that best match some plain words."""
+
+
+class BriefGrep(Grep):
+    """Find chunks, new or not, by RE2 regex. (?i) ignores case."""
+
+
+class BriefRead(Read):
+    """Read a document from a chunk id on."""
+
+
+class BriefPrune(Prune):
+    """Remove chunks from your context."""
+
+
+class BriefSubmit(Submit):
+    """Finish with a short answer and its supporting chunks, best first."""
+
+
+class Wording(NamedTuple):
+    system_prompt: str
+    footer: str
+    advice_past_half: str
+    pruned: str
+    part: str
+    """Ends a chunk's heading, where its document has others."""
+    search: type[Search]
+    grep: type[Grep]
+    read: type[Read]
+    prune: type[Prune]
+    submit: type[Submit]
+
+
+FULL = Wording(
+    system_prompt=SYSTEM_PROMPT,
+    footer="[Context: {use} of {budget}.{advice}]",
+    advice_past_half=" Over half is used: prune what you don't need, or finish.",
+    pruned="Pruned {count} of your chunks.",
+    part=PART,
+    search=Search,
+    grep=Grep,
+    read=Read,
+    prune=Prune,
+    submit=Submit,
+)
+BRIEF = Wording(
+    system_prompt=BRIEF_SYSTEM_PROMPT,
+    footer="[Context {percent}% full{advice}]",
+    advice_past_half=": prune or finish",
+    pruned="Pruned {count}.",
+    part=" (part {number}/{parts})",
+    search=BriefSearch,
+    grep=BriefGrep,
+    read=BriefRead,
+    prune=BriefPrune,
+    submit=BriefSubmit,
+)

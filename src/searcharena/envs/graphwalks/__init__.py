@@ -1,0 +1,1 @@
+"""`graphwalks`: an operation on a long list of edges."""

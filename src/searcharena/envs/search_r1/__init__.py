@@ -1,0 +1,1 @@
+"""`search-r1`: search and answer by tags in plain text."""

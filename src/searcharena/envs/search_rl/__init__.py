@@ -1,0 +1,1 @@
+"""`search-rl`: search shows free snippets, and only reading fills the context."""

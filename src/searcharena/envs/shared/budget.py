@@ -1,0 +1,86 @@
+"""The bounded context: what chunks cost, which of them fit, and how they are shown."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from searcharena.core.errors import UsageError
+from searcharena.core.steps import Passage, Step
+from searcharena.core.task import Span
+from searcharena.documents.document import Hit
+
+Counter = Callable[[str], int]
+
+PART = " (part {number} of {parts})"
+
+
+def token_counter(name: str) -> Counter:
+    """Counts with a tokenizer: a hub id, a tokenizer.json, or a folder that has one."""
+    from tokenizers import Tokenizer
+
+    path = Path(name).expanduser()
+    file = path / "tokenizer.json" if path.is_dir() else path
+    try:
+        tokenizer = Tokenizer.from_file(str(file)) if path.exists() else Tokenizer.from_pretrained(name)
+    except Exception as error:  # tokenizers raises plain Exception
+        raise UsageError(f"Can't load the tokenizer {name!r}: {error}") from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return lambda text: len(tokenizer.encode(text, add_special_tokens=False))
+
+
+def used(context: Mapping[str, Passage]) -> int:
+    return sum([passage.cost for passage in context.values()])
+
+
+def fit(
+    hits: Iterable[Hit], context: Mapping[str, Passage], budget: int, count: Counter
+) -> list[tuple[Hit, int]]:
+    """The leading hits that fit, with their costs. One that is already held takes no more room."""
+    room, fitting = budget - used(context), []
+    for hit in hits:
+        cost = count(hit.text)
+        room -= 0 if hit.chunk_id in context else cost
+        if room < 0:
+            break
+        fitting.append((hit, cost))
+    return fitting
+
+
+def show(
+    hits: Sequence[tuple[Hit, int]],
+    context: Collection[str],
+    note: str = "",
+    *,
+    snippets: Mapping[str, Span] | None = None,
+    data: Mapping[str, Any] | None = None,
+    name: Callable[[str], str] = str,
+    part: str = PART,
+) -> Step:
+    """A step that shows chunks, or free `snippets` of them. Text that is in `context` isn't repeated.
+
+    `name` gives what a chunk is shown as, from its id.
+    """
+    blocks, passages, at = [], [], 0
+    for hit, cost in hits:
+        label, body = f"[{name(hit.chunk_id)}]", ""
+        first, last = snippets[hit.chunk_id] if snippets else (0, len(hit.text))
+        if hit.chunk_id in context:
+            label += " (already in your context)"
+        else:
+            place = part.format(number=hit.part + 1, parts=hit.parts) if hit.parts > 1 else ""
+            body = f" {hit.title}{place}\n{hit.text[first:last]}"
+        begin = at + len(label)
+        span = (begin, begin + len(body))
+        passages.append(
+            Passage(hit.chunk_id, hit.doc_id, hit.start, hit.end, span, cost, not snippets, first, hit.page)
+        )
+        blocks.append(label + body)
+        at = span[1] + 2
+    return Step("\n\n".join([*blocks, note] if note else blocks), passages=tuple(passages), data=data or {})
+
+
+def listing(names: Sequence[str]) -> str:
+    """Ids that the model wrote, kept short enough to repeat to it."""
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(repr(name[:120]) for name in names[:5]) + more

@@ -1,0 +1,1 @@
+"""`bfcl-v4-web-search`: multi-hop questions on the web."""

@@ -1,0 +1,236 @@
+"""Rows of JSON, CSV, Excel and Parquet files and of hub data sets, each knowing where it came from."""
+
+import gzip
+import io
+import itertools
+import json
+import logging
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from searcharena.core.errors import UsageError
+from searcharena.files.decoding import decode
+from searcharena.files.sheets import EXCEL_SUFFIXES, Line, column_key, csv_lines, excel_sheets
+
+ROW_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
+
+_DECODE = json.JSONDecoder(strict=False).raw_decode
+_GAP = re.compile(r"[\s,]*")
+_LARGEST_SHEET_BYTES = 2**26
+"""A larger CSV file is read a line at a time, as UTF-8."""
+
+log = logging.getLogger(__name__)
+
+
+class Row(NamedTuple):
+    data: dict[str, Any]
+    where: str
+    is_typed: bool = True
+    """False for a row of a sheet, where a list has to be written as text."""
+    used: set[str] | None = None
+    """If given, it collects the columns whose values `get` has returned."""
+
+    def column(self, *names: str) -> str | None:
+        """The first of `names` that has a value, as this row spells it."""
+        for name in names:
+            if self.data.get(name) not in (None, ""):
+                return name
+        spellings = _spellings(tuple(self.data))
+        keys = (key for name in names for key in spellings.get(column_key(name), ()))
+        return next((key for key in keys if self.data[key] not in (None, "")), None)
+
+    def get(self, *names: str) -> Any:
+        """The value under the first of `names` that has one, in any letter case."""
+        if (key := self.column(*names)) is None:
+            return None
+        if self.used is not None:
+            self.used.add(key)
+        return self.data[key]
+
+    def has(self, *names: str) -> bool:
+        return not _spellings(tuple(self.data)).keys().isdisjoint(map(column_key, names))
+
+    def error(self, problem: str) -> UsageError:
+        return UsageError(f"{self.where}: {problem}")
+
+    def under(self, key: str) -> list["Row"]:
+        """The rows that this one wraps in a list under `key`, or else itself."""
+        inner = self.get(key)
+        if not isinstance(inner, list):
+            return [self]
+        return [_row(item, f"{self.where}, {key}[{n}]") for n, item in enumerate(inner)]
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
+    """The rows of a file. A CSV file's header is its first line that has one of `columns`."""
+    suffix = suffix_of(path)
+    if suffix not in (kinds := (*ROW_SUFFIXES, *EXCEL_SUFFIXES)):
+        raise UsageError(f"{path}: can't read rows from this kind of file. Use {', '.join(kinds)}.")
+    try:
+        if suffix == ".parquet":
+            yield from _parquet(path)
+            return
+        if suffix in EXCEL_SUFFIXES:
+            yield from _excel(path, columns)
+            return
+        with _opened(path) as text:
+            if suffix in (".csv", ".tsv"):
+                yield from _named(csv_lines(text, path, columns), columns)
+            elif (first := text.readline()).strip() in ("[", "{") or suffix == ".json":
+                yield from _json(first + text.read(), path, 1)
+            else:
+                for number, line in enumerate(itertools.chain([first], text), 1):
+                    yield from _json(line.rstrip(), path, number)
+    except UnicodeError as error:
+        raise UsageError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8). {error}"
+        ) from None
+    except (OSError, EOFError) as error:
+        raise UsageError(f"Can't read {path}: {error}") from None
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """The lines of a file that has no header, less the empty ones, each with where it is."""
+    try:
+        with _opened(path) as text:
+            yield from ((line.strip(), f"{path}, line {n}") for n, line in enumerate(text, 1) if line.strip())
+    except (OSError, EOFError, UnicodeError) as error:
+        raise UsageError(f"Can't read {path}: {error}") from None
+
+
+def is_hub(source: str) -> bool:
+    """Whether `source` is for the datasets library: a hub id, or a local folder in the hub's layout."""
+    path = Path(source).expanduser()
+    if path.is_dir():
+        card = path / "README.md"
+        has_card = card.is_file() and re.search(rb"(?m)^(configs|dataset_info):", card.read_bytes())
+        return bool(has_card) or any(path.glob("data/*-of-*.parquet"))
+    if path.exists():
+        return False
+    # A folder named like the owner proves nothing, but a file's suffix does.
+    is_file_name = bool(re.fullmatch(r"\.[a-z]{2,4}", suffix_of(path)))
+    looks_local = suffix_of(path) in ROW_SUFFIXES or (path.parent.exists() and is_file_name)
+    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not looks_local:
+        return True
+    raise UsageError(f"There is no file or folder {source!r}. (A hub id looks like owner/name.)")
+
+
+def load_hub(source: str, split: str, config: str | None = None) -> Any:
+    """One split of a data set, memory-mapped by the datasets library."""
+    import datasets
+
+    try:
+        return datasets.load_dataset(str(Path(source).expanduser()), config, split=split)
+    except Exception as error:  # datasets raises many unrelated types
+        problem = f"Can't load split {split!r} of the data set {source!r}: {error}"
+        path = Path(source).expanduser()
+        if path.parent.exists() and not path.exists():
+            problem = f"There is no file or folder {source!r}, so it was taken for a hub id. {problem}"
+        raise UsageError(problem) from None
+
+
+def rows_in_memory(items: Any, name: str) -> list[Row]:
+    """A program's own rows. `name` is the argument that they were given as."""
+    if not (isinstance(items, list) and all(isinstance(item, Mapping) for item in items)):
+        raise UsageError(
+            f"{name} must be a path, or a list of dicts. Of a data frame, pass to_dict('records')."
+        )
+    return [Row(as_in_json(item), f"{name}, row {n}") for n, item in enumerate(items, 1)]
+
+
+def as_in_json(value: Any) -> Any:
+    """A data frame's row has NumPy's arrays for lists, and NaN for an empty cell."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: as_in_json(item) for key, item in value.items()}
+    if isinstance(value, list) and value and not isinstance(value[0], float):  # a vector is left unread
+        return [as_in_json(item) for item in value]
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def hub_rows(dataset: Any, source: str) -> Iterator[Row]:
+    return (Row(data, f"{source}, row {n}") for n, data in enumerate(dataset, 1))
+
+
+@lru_cache(256)
+def _spellings(keys: tuple[str, ...]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for key in keys:
+        found.setdefault(column_key(str(key)), []).append(key)
+    return found
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[str]]:
+    if path.suffix.lower() in (".csv", ".tsv") and path.stat().st_size <= _LARGEST_SHEET_BYTES:
+        yield io.StringIO(decode(path.read_bytes()), newline="")
+        return
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
+        yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), newline="")
+
+
+def _row(value: Any, where: str) -> Row:
+    if not isinstance(value, dict):
+        raise UsageError(f"{where}: expected a JSON object, found {json.dumps(value)[:40]}")
+    return Row(value, where)
+
+
+def _json(text: str, path: Path, line: int) -> Iterator[Row]:
+    """One object, several in a row, or an array of them. Decoding one at a time keeps line numbers."""
+    first_line, body = line, text.strip()
+    at, stop = (text.index("[") + 1, text.rindex("]")) if body[:1] + body[-1:] == "[]" else (0, len(text))
+    counted = 0
+    while (at := _GAP.match(text, at).end()) < stop:  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, at), at
+        try:
+            value, at = _DECODE(text, at)
+        except json.JSONDecodeError as error:
+            where = f"{path}, line {first_line + error.lineno - 1}"
+            raise UsageError(f"{where}: not valid JSON ({error.msg}, column {error.colno})") from None
+        yield _row(value, f"{path}, line {line}")
+
+
+def _named(lines: Iterable[Line], columns: Collection[str]) -> Iterator[Row]:
+    """The rows under a header, less the empty ones and any repeat of the header."""
+    rest = iter(lines)
+    header, where = next(rest)
+    wanted, keys = set(map(column_key, columns)), [column_key(name) for name in header if name]
+    if twice := next((key for key in keys if key in wanted and keys.count(key) > 1), None):
+        raise UsageError(f"{where}: the column {twice!r} appears twice")
+    for cells, where in rest:
+        if any(cells[len(header) :]):
+            raise UsageError(
+                f"{where}: more cells than columns; put quotes round text that has the separator"
+            )
+        if any(cells) and cells != header:
+            yield Row(dict(itertools.zip_longest(header, cells, fillvalue="")), where, is_typed=False)
+
+
+def _excel(path: Path, columns: Collection[str]) -> Iterator[Row]:
+    for name, lines in excel_sheets(path, columns).items():
+        if lines:
+            yield from _named(lines, columns)
+        else:
+            log.info("%s: the sheet %r has no header that is known, so it is not read.", path, name)
+
+
+def _parquet(path: Path) -> Iterator[Row]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        batches = pq.ParquetFile(path).iter_batches(batch_size=1024)
+        rows = itertools.chain.from_iterable(batch.to_pylist() for batch in batches)
+        yield from (Row(data, f"{path}, row {n}") for n, data in enumerate(rows, 1))
+    except pa.ArrowInvalid as error:
+        raise UsageError(f"{path} is not a readable Parquet file: {error}") from None

@@ -1,1 +1,0 @@
-"""The parts that environments are composed from: the bounded context, shared settings and tools."""

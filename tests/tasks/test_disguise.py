@@ -1,0 +1,106 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import searcharena
+from searcharena.core.task import Fact, Place, Task
+from searcharena.runs.players import play_out
+from searcharena.tasks.disguise.masks import Mask
+
+DOCUMENTS = [
+    {
+        "id": "Marie_Dubrow",
+        "title": "Marie Dubrow",
+        "text": "Marie Dubrow (born 4 May 1961) is a French chemist. However, Dubrow's work began at the "
+        "Kessling Institute on the Rhône in the 1980s. Write to marie.dubrow@example.org.",
+    },
+    {
+        "id": "Kessling_Institute",
+        "title": "Kessling Institute",
+        "text": "The KESSLING Institute lies in Vaudry, France, by the Rhone. It cost $1,577 in 1996–97.",
+    },
+]
+GOLD = ["Marie_Dubrow", "Kessling_Institute"]
+TASKS = [
+    {"id": "town", "question": "Where did marie dubrow begin?", "answer": "Vaudry", "gold_doc_ids": GOLD},
+    {"id": "land", "question": "In which country is Vaudry?", "answer": "France", "gold_doc_ids": GOLD[1:]},
+    {"id": "year", "question": "When was Dubrow born?", "answer": "1961", "gold_doc_ids": GOLD[:1]},
+    {"id": "cost", "question": "What did Kessling cost?", "answer": "1577", "gold_doc_ids": GOLD[1:]},
+]
+
+
+def load(seed, **arguments):
+    return searcharena.load(**{"tasks": TASKS, "corpus": DOCUMENTS, "disguise": seed, **arguments})
+
+
+def text_of(env):
+    return "\n".join(" ".join(env.corpus.hit(row)[1:3]) + env.corpus.hit(row).title for row in range(2))
+
+
+def test_names_go_everywhere_and_ordinary_words_stay():
+    env = load(1)
+    everything = (text_of(env) + " ".join(f"{t.question} {t.answers} {t.facts}" for t in env.tasks)).lower()
+    for name in ("marie", "dubrow", "kessling", "rhône", "rhone", "vaudry", "1961", "1996"):
+        assert name not in everything
+    for kept in ("However,", "French chemist", "Institute lies in", ", France,", "4 May", "$1,577"):
+        assert kept in text_of(env)
+
+
+def test_labels_follow_and_say_whether_the_answer_changed(caplog):
+    env = load(1)
+    tags = {task.id: task.tags["disguised_answer"] for task in env.tasks}
+    assert tags == {"town": "changed", "land": "same", "year": "changed"}
+    assert "skipped 1 tasks" in caplog.text
+    for task in env.tasks:
+        assert task.answers[0] in env.corpus.document(task.facts[-1].places[0].doc_id).text
+    town = env.tasks[0]
+    assert env.corpus.search(town.question, 1)[0].doc_id == town.facts[0].places[0].doc_id
+
+
+def test_each_seed_is_another_world_and_one_seed_is_one():
+    assert text_of(load(0)) == text_of(load(0)) != text_of(load(1))
+    assert load(0).tasks == load(0).tasks != load(1).tasks
+
+
+def test_spans_still_hold_their_sentences():
+    env = searcharena.load(tasks="builtin:starter", disguise=3, reward="strict")
+    for task in env.tasks:
+        play_out(env.agents()["oracle"], episode := env.start(task))
+        assert episode.score().reward == 1
+
+
+@given(st.integers(0, 50))
+def test_years_move_together(seed):
+    mask = Mask({}, seed)
+    shift = int(mask("1996")) - 1996
+    assert shift and shift % 10 == 0
+    year, end = 1996 + shift, f"{(97 + shift) % 100:02}"
+    assert (
+        mask("1996–97, 1996/97, 1996-07-14, 1990s.")
+        == f"{year}–{end}, {year}/{end}, {year}-07-14, {year - 6}s."
+    )
+    assert mask(others := "1,996 0.1996 1996.5 A1996 19960") == others
+
+
+@given(st.text(st.sampled_from("İßǅﬁÅåaAnN 1990-"), max_size=30))
+def test_a_text_keeps_its_length(text):
+    assert len(Mask({"ana": "bru", "an": "ol"}, 0)(text)) == len(text)
+
+
+def test_a_label_of_a_missing_document_stays_as_it_is():
+    task = Task("t", "Who?", ("Dubrow",), (Fact((Place("gone"), Place("Marie_Dubrow"))),))
+    gone, there = (env := load(1, tasks=[task])).tasks[0].facts[0].places
+    assert gone.doc_id == "gone" and env.corpus.document(there.doc_id)
+
+
+def test_a_rows_own_prompt_keeps_its_roles():
+    task = Task("t", "Who?", ("Dubrow",), labels={"prompt": [{"role": "user", "content": "Dubrow"}]})
+    task = load(1, tasks=[task], corpus=[{"id": "a", "text": "The User is Dubrow."}]).tasks[0]
+    assert task.labels["prompt"] == [{"role": "user", "content": task.answers[0]}]
+
+
+def test_what_cannot_be_disguised_is_refused():
+    with pytest.raises(searcharena.UsageError, match="would still search the original"):
+        load(1, retriever=lambda query, k: [])
+    with pytest.raises(searcharena.UsageError, match="no proper names"):
+        load(1, corpus=[{"id": name, "text": "北京 is far."} for name in GOLD])
