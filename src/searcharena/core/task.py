@@ -46,6 +46,8 @@ class Task:
     """What results are broken down by, besides difficulty."""
     labels: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """Further JSON labels that one environment or source has, such as sub-answers."""
+    neutral: tuple[Place, ...] = ()
+    """Places that a careful reader might cite, though no fact needs them. They earn and cost nothing."""
 
     @property
     def headline(self) -> str:
@@ -59,14 +61,14 @@ class Task:
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> "Task":
         facts = tuple(
-            Fact(
-                tuple(Place(p["doc_id"], tuple((a, b) for a, b in p["spans"])) for p in fact["places"]),
-                fact["bears_answer"],
-                fact["lead"],
-            )
-            for fact in row["facts"]
+            Fact(_places(fact["places"]), fact["bears_answer"], fact["lead"]) for fact in row["facts"]
         )
-        return cls(**{**row, "answers": tuple(row["answers"]), "facts": facts})
+        typed = {"answers": tuple(row["answers"]), "facts": facts, "neutral": _places(row.get("neutral", ()))}
+        return cls(**{**row, **typed})
+
+
+def _places(rows: Iterable[Mapping[str, Any]]) -> tuple[Place, ...]:
+    return tuple(Place(row["doc_id"], tuple((start, end) for start, end in row["spans"])) for row in rows)
 
 
 class LazyTasks(Sequence[Task]):
@@ -94,6 +96,8 @@ def fingerprint(tasks: Iterable[Task]) -> str:
     for task in tasks:
         facts = [([(p.doc_id, p.spans) for p in fact.places], fact.bears_answer) for fact in task.facts]
         digest.update(json.dumps([task.id, task.question, task.answers, facts, dict(task.labels)]).encode())
+        for place in task.neutral:
+            digest.update(json.dumps([place.doc_id, place.spans]).encode())
     return digest.hexdigest()[:24]
 
 

@@ -14,7 +14,7 @@ class Evidence:
     useful: frozenset[str]
     """The fewest chunks that carry each fact as far as it is carried. Other carriers only repeat."""
     junk: int
-    """The number of chunks that carry no part of any fact."""
+    """The number of chunks that carry no part of any fact, and none of a neutral place."""
 
     @property
     def recall(self) -> float:
@@ -39,7 +39,7 @@ def carries(passage: Passage, place: Place) -> bool:
     )
 
 
-def weigh(facts: Sequence[Fact], passages: Iterable[Passage]) -> Evidence:
+def weigh(facts: Sequence[Fact], passages: Iterable[Passage], neutral: Sequence[Place] = ()) -> Evidence:
     by_document: dict[str, list[Passage]] = {}
     for passage in sorted(passages, key=lambda passage: passage.start):
         by_document.setdefault(passage.doc_id, []).append(passage)
@@ -54,6 +54,8 @@ def weigh(facts: Sequence[Fact], passages: Iterable[Passage]) -> Evidence:
         whole, chosen = max(covers, key=lambda cover: (cover[0], -len(cover[1])), default=(False, set()))
         established.append(whole)
         useful |= chosen
+    for place in neutral:
+        carriers.update(p.chunk_id for p in by_document.get(place.doc_id, ()) if carries(p, place))
     junk = sum(map(len, by_document.values())) - len(carriers)
     return Evidence(tuple(established), frozenset(useful), junk)
 

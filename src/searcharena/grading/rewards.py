@@ -77,7 +77,7 @@ def measure(
     """The metrics of both environments. `f_beta` is of `judged`, and `answer_found` of `support`."""
     task, steps = episode.task, episode.steps
     answer = episode.ending.answer if episode.ending else None
-    evidence = weigh(task.facts, judged)
+    evidence = weigh(task.facts, judged, task.neutral)
     was_refused = episode.stop in (Stop.CONTEXT_LIMIT, Stop.REFUSED)
     turns_charged = episode.env.max_turns if was_refused else episode.turns
     return {
@@ -112,7 +112,7 @@ def strict_terms(
     turn penalty, because the turn that fetched a needed fact would then lower the reward. `invented` is
     the number of cited ids that were never shown, each of which is junk.
     """
-    evidence = weigh(task.facts, citations)
+    evidence = weigh(task.facts, citations, task.neutral)
     found = sum(evidence.established)
     f1 = 2 * found / (found + len(task.facts) + evidence.junk + invented) if found else 0.0
     solved = evidence.complete and (correct or not task.answers)

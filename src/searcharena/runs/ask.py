@@ -2,12 +2,12 @@
 
 import logging
 import os
-import re
 from collections import Counter as Tally
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from searcharena.common.sentences import sentences
 from searcharena.core.episode import Episode
 from searcharena.core.errors import Fault, UsageError
 from searcharena.core.steps import Step, Stop, held
@@ -22,7 +22,7 @@ from searcharena.grading.answers import final_answer, matches
 from searcharena.models.model import MODEL_OPTIONS, Model
 from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.fusion import fuse
-from searcharena.retrieval.lexical.words import terms
+from searcharena.retrieval.lexical.snippets import best_sentence, query_stems, snippet_start
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 from searcharena.runs.concurrency import concurrently
 from searcharena.runs.players import Player
@@ -31,7 +31,6 @@ from searcharena.tasks.text import has_words
 
 QUOTE_CHARS = 400
 
-_SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"”]{2}[.!?])\s+|\n+|(?<=[。！？])")
 _NO_GUESSING = "\nIf the corpus doesn't hold the answer, say so and cite nothing."
 
 Watcher = Callable[[int, Step], None]
@@ -147,7 +146,7 @@ def _sum_up(question: str, episodes: list[Episode], corpus: Corpus) -> Answer:
     sources = []
     for chunk_id, score in fuse(rollout["chunk_ids"] for rollout in rollouts):
         if hit := corpus.chunk(chunk_id):
-            quote = _quote(hit.text, question, answer or "")
+            quote = _quote(hit, question, answer or "")
             page = _page_of(quote, hit, corpus)
             sources.append(Citation(chunk_id, hit.doc_id, hit.title, hit.url, quote, hit.text, score, page))
     usage = sum((Tally(step.usage) for episode in episodes for step in episode.steps), Tally[str]())
@@ -168,17 +167,11 @@ def _votes(answer: str, answers: Sequence[str]) -> int:
     return sum(matches(other, [label]) for other in answers)
 
 
-def _quote(text: str, question: str, answer: str) -> str:
-    wanted = set(terms(f"{question} {answer}"))
-    # Overlapping windows, for a sentence that is too long to quote whole.
-    pieces = [
-        sentence[at.start() : at.start() + QUOTE_CHARS].strip()
-        for sentence in map(str.strip, _SENTENCE_END.split(text))
-        for at in re.finditer(rf"\S.{{0,{QUOTE_CHARS // 2}}}\S*", sentence)
-        if at.start() == 0 or len(sentence) > QUOTE_CHARS
-    ]
-
-    def nearness(piece: str) -> tuple[bool, int, int]:
-        return has_words(piece, answer), len(wanted.intersection(terms(piece))), len(piece)
-
-    return max(pieces, key=nearness, default="")
+def _quote(hit: Hit, question: str, answer: str) -> str:
+    """Of the sentences that state the answer, if any do, the one nearest to the question."""
+    stems, every = query_stems(f"{answer} {question}"), sentences(hit.text)
+    lines = "\n".join([sentence for sentence in every if has_words(sentence, answer)] or every)
+    start, end = best_sentence(hit._replace(text=lines), stems)
+    sentence = lines[start:end].strip()
+    start = snippet_start(hit._replace(text=sentence), stems, QUOTE_CHARS)
+    return sentence[start : start + QUOTE_CHARS].strip()

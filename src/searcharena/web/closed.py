@@ -5,15 +5,13 @@ from urllib.parse import quote, unquote
 
 from searcharena.documents.document import Hit
 from searcharena.retrieval.corpus import Corpus
-from searcharena.retrieval.lexical.words import terms
+from searcharena.retrieval.lexical.snippets import best_sentence, query_stems
 from searcharena.web.client import Failed, status_line
 from searcharena.web.results import Download, Result
 
 HOME = "https://corpus.example/"
 """Where the documents live that have no web address of their own."""
 SNIPPET_CHARS = 300
-
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.MULTILINE)
 
 
 class ClosedWeb:
@@ -25,13 +23,13 @@ class ClosedWeb:
         best: dict[str, Hit] = {}
         for hit in self.corpus.search(query, count * 5):
             best.setdefault(hit.doc_id, hit)
-        hits, asked = list(best.values())[:count], set(terms(query))
+        hits, stems = list(best.values())[:count], query_stems(query)
         owners = self.corpus.find("url", {hit.url for hit in hits if re.match("https?://", hit.url)})
         results = []
         for hit in hits:
             # Of several documents with one address, only the first could be fetched by it.
             href = hit.url if owners.get(hit.url, [])[:1] == [hit.doc_id] else address(hit.doc_id)
-            results.append(Result(hit.title or hit.doc_id, href, _snippet(hit, asked)))
+            results.append(Result(hit.title or hit.doc_id, href, _snippet(hit, stems)))
         return results
 
     def download(self, url: str) -> Download:
@@ -51,16 +49,9 @@ def address(doc_id: str) -> str:
     return HOME + quote(doc_id)
 
 
-def _snippet(hit: Hit, asked: set[str]) -> str:
+def _snippet(hit: Hit, stems: list[str]) -> str:
     """From the sentence that has the most of the query's words, to a word's end."""
-    text, untitled = hit.text, asked.difference(terms(hit.title))
-
-    def likeness(sentence: re.Match[str]) -> int:
-        words = set(terms(sentence[0]))
-        return len(words & asked) + len(words & untitled)
-
-    best = max(_SENTENCE.finditer(text), key=likeness, default=None)
-    start = best.start() if best else 0
+    text, (start, _) = hit.text, best_sentence(hit, stems)
     if len(text) <= (end := start + SNIPPET_CHARS):
         return text[start:]
     space = text.rfind(" ", start, end + 1)

@@ -6,6 +6,7 @@ It gathers evidence and gives no answer.
 import re
 from collections.abc import Iterable
 
+from searcharena.common.sentences import sentences
 from searcharena.envs.agents.corpus_tools import Chunk, CorpusTools, subject_of
 from searcharena.retrieval.lexical.words import STOP_WORDS, terms
 
@@ -15,7 +16,6 @@ KEPT = 4
 
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞĀ-Ž][\w'’-]*"
 _NAME = re.compile(rf"{_CAPITALISED}(?:(?: [A-Z]\.)? (?:(?:of|the|de|van|von|da|del|di|&) )*{_CAPITALISED})*")
-_SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"][.!?])\s+|\n+")
 
 
 def heuristic(tools: CorpusTools) -> None:
@@ -84,7 +84,7 @@ def _leads(anchors: list[Chunk], asked: set[str], hits: list[Chunk]) -> list[tup
     titles, scored = [_subject(hit) for hit in hits], {}
     for anchor in anchors:
         clues, rank = asked - _subject(anchor), 0
-        for sentence in _SENTENCE_END.split(anchor.text):
+        for sentence in sentences(anchor.text):
             overlap = len(clues.intersection(terms(sentence)))
             for name in names_in(sentence):
                 words = set(terms(name))

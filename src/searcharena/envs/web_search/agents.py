@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from searcharena.common.sentences import sentences
 from searcharena.core.env import Agent
 from searcharena.core.episode import Episode
 from searcharena.core.errors import UsageError
@@ -21,7 +22,6 @@ from searcharena.web.closed import ClosedWeb, address
 MAX_HOPS = 4
 TRIES = 3
 
-_SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"][.!?])\s+|\n+")
 _CLAUSE = re.compile(r"\b(?:of|by|in|did) the\b")
 _ASKS_NUMBER = re.compile(r"\b(year|how many|how much|population|number)\b", re.IGNORECASE)
 
@@ -68,7 +68,7 @@ def heuristic(tools: WebTools) -> None:
                 2 * len(_stems(sentence) & _stems(" ".join(near))) + len(_stems(sentence) & _stems(subject)),
                 lead,
             )
-            for sentence in _SENTENCE_END.split("\n".join(texts))
+            for sentence in sentences("\n".join(texts))
             if not sentence.startswith("#")
             for lead in (re.findall(r"\b\d[\d,]{2,}\b", sentence) if numeric else names_in(sentence))
             if (numeric or " " in lead) and known.isdisjoint(terms(lead)[:1])

@@ -5,11 +5,12 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 
+from searcharena.common.sentences import sentence_ends
+from searcharena.core.task import Span
 from searcharena.documents.document import Hit
 from searcharena.retrieval.lexical.words import STOP_WORDS, terms
 
 _MAX_QUERY_WORDS = 32
-_SENTENCE_END = re.compile(r"[.!?\n。！？](?:(?<![A-Z]\.)\s+|(?<![.!?]))")
 _WORD = re.compile(r"[\u3041-\u30ff\u3400-\u9fff]{1,2}|[^\W\u3041-\u30ff\u3400-\u9fff]+")
 
 
@@ -33,12 +34,10 @@ def snippet_start(hit: Hit, stems: Sequence[str], length: int) -> int:
     text = hit.text
     if len(text) <= length:
         return 0
-    lowered, title = text.replace("İ", "I").lower(), hit.title.lower()  # İ alone would grow longer
-    # A word that is everywhere in the chunk, or in its title, says little about where to look.
-    weights = {stem: (0.5 if stem in title else 1) / n**0.5 for stem in stems if (n := lowered.count(stem))}
+    lowered, weights = _lowered(text), _weights(hit, stems)
     if not weights:
         return 0
-    start, end = _best_sentence(text, lowered, weights)
+    start, end = _heaviest_sentence(text, weights)
     if end - start > length:
         found = [at for stem in weights if (at := lowered.find(stem, start, end)) >= 0] or [start]
         half = length // 2
@@ -54,9 +53,24 @@ def snippet_start(hit: Hit, stems: Sequence[str], length: int) -> int:
     return space + 1 if space >= 0 else begin
 
 
-def _best_sentence(text: str, lowered: str, weights: dict[str, float]) -> tuple[int, int]:
+def best_sentence(hit: Hit, stems: Sequence[str]) -> Span:
+    """The sentence with the most of the query's words."""
+    return _heaviest_sentence(hit.text, _weights(hit, stems))
+
+
+def _lowered(text: str) -> str:
+    return text.replace("İ", "I").lower()  # İ alone would grow longer
+
+
+def _weights(hit: Hit, stems: Sequence[str]) -> dict[str, float]:
+    """A word that is everywhere in the chunk, or in its title, says little about where to look."""
+    lowered, title = _lowered(hit.text), hit.title.lower()
+    return {stem: (0.5 if stem in title else 1) / n**0.5 for stem in stems if (n := lowered.count(stem))}
+
+
+def _heaviest_sentence(text: str, weights: dict[str, float]) -> Span:
     """The first of the sentences whose stems weigh most."""
-    ends = [*map(re.Match.end, _SENTENCE_END.finditer(text)), len(text)]
+    ends, lowered = sentence_ends(text), _lowered(text)
     sums = [0.0] * len(ends)
     for stem, weight in weights.items():
         at = lowered.find(stem)

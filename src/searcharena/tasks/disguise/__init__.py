@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from searcharena.core.errors import UsageError
-from searcharena.core.task import Task
+from searcharena.core.task import Place, Task
 from searcharena.corpus.store import Store
 from searcharena.documents.document import Document, Source
 from searcharena.grading.answers import matches
@@ -68,14 +68,10 @@ def _years_can_follow(task: Task, corpus: Store) -> bool:
 
 
 def _disguised(task: Task, mask: Mask, ids: dict[str, str]) -> Task:
-    facts = tuple(
-        replace(
-            fact,
-            places=tuple(replace(place, doc_id=ids.get(place.doc_id, place.doc_id)) for place in fact.places),
-            lead=mask(fact.lead),
-        )
-        for fact in task.facts
-    )
+    def renamed(places: Sequence[Place]) -> tuple[Place, ...]:
+        return tuple(replace(place, doc_id=ids.get(place.doc_id, place.doc_id)) for place in places)
+
+    facts = tuple(replace(fact, places=renamed(fact.places), lead=mask(fact.lead)) for fact in task.facts)
     answers, tags = tuple(map(mask, task.answers)), dict(task.tags)
     if answers:
         from_memory = matches(task.answers[0], answers)
@@ -83,7 +79,8 @@ def _disguised(task: Task, mask: Mask, ids: dict[str, str]) -> Task:
         if not from_memory:  # an alias that didn't change would let memory answer after all
             answers = tuple(new for old, new in zip(task.answers, answers, strict=True) if new != old)
     labels = _masked(dict(task.labels), mask)
-    return replace(task, question=mask(task.question), answers=answers, facts=facts, tags=tags, labels=labels)
+    evidence = replace(task, facts=facts, neutral=renamed(task.neutral))
+    return replace(evidence, question=mask(task.question), answers=answers, tags=tags, labels=labels)
 
 
 def _masked(value: Any, mask: Mask) -> Any:

@@ -1,16 +1,14 @@
 """SQuAD and the sets in its layout, as a file or as the hub's rows: the fact is the answer's sentence."""
 
-import re
 from collections.abc import Mapping
 
+from searcharena.common.sentences import sentence_ends
 from searcharena.files.rows import Row
 from searcharena.tasks.cells import texts_in
 from searcharena.tasks.columns import QUESTION, Reading
 from searcharena.tasks.draft import Draft, Label, Need, Skip
 
 NAME = "SQuAD"
-
-_SENTENCE_END = re.compile(r"(?<=[^\sA-Z][.!?])\s+|(?<=[。！？])|\n")
 
 
 def rows_in(row: Row) -> list[Row]:
@@ -59,6 +57,6 @@ def _sentence(context: str, start: int, answer: str) -> str:
         start = context.find(answer)
     if start < 0:
         return context
-    ends = [0, *(found.end() for found in _SENTENCE_END.finditer(context)), len(context)]
+    ends = [0, *sentence_ends(context)]
     begin = max(end for end in ends if end <= start)
     return context[begin : min(end for end in ends if end >= start + len(answer))].strip()
