@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -94,6 +94,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def apart_from_sizes(score):
+    """A score less the metrics that count characters, which follow the wording of every message."""
+    return replace(score, metrics={k: v for k, v in score.metrics.items() if not k.endswith("_chars")})
 
 
 def write_jsonl(path, rows):

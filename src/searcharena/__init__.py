@@ -7,6 +7,12 @@ __version__ = "0.1.0"
 
 # Names load on first use, which keeps `searcharena --help` quick.
 _HOMES = {
+    "Context": "contexts.policy",
+    "CorpusEnv": "envs.shared.corpus_env",
+    "Edit": "core.steps",
+    "Passage": "core.steps",
+    "Fact": "core.task",
+    "Place": "core.task",
     "load": "envs",
     "Corpus": "retrieval.corpus",
     "Env": "core.env",
@@ -32,13 +38,19 @@ _HOMES = {
 __all__ = [
     "Arguments",
     "Config",
+    "Context",
     "Corpus",
+    "CorpusEnv",
+    "Edit",
     "Env",
     "Episode",
+    "Fact",
     "Fault",
     "Legend",
     "Mistake",
     "Model",
+    "Passage",
+    "Place",
     "Score",
     "SearchAction",
     "SearchEnv",
@@ -54,17 +66,19 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from searcharena.contexts.policy import Context
     from searcharena.core.check import check_env
     from searcharena.core.config import Config
     from searcharena.core.env import Env
     from searcharena.core.episode import Episode, Score
     from searcharena.core.errors import Fault, Mistake, UsageError
     from searcharena.core.legend import Legend
-    from searcharena.core.steps import Step
-    from searcharena.core.task import Task
+    from searcharena.core.steps import Edit, Passage, Step
+    from searcharena.core.task import Fact, Place, Task
     from searcharena.core.tools import Arguments, Tool
     from searcharena.envs import load
     from searcharena.envs.search_rl.config import SearchEnvConfig
+    from searcharena.envs.shared.corpus_env import CorpusEnv
     from searcharena.models.model import Model
     from searcharena.retrieval.corpus import Corpus
     from searcharena.runs.ask import ask

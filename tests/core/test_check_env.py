@@ -152,3 +152,16 @@ def test_every_kind_of_problem_is_listed():
         check_env(Hopeless())
     kinds = {line[2:].partition(":")[0] for line in str(refusal.value).splitlines()[1:]}
     assert kinds == {"Pickling", "Bad calls", "Score", "Determinism"}
+
+
+def test_a_prompt_that_is_not_in_the_log_is_found():
+    class Summarised(searcharena.Episode):
+        def messages(self):
+            return super().messages()[:2]
+
+    class Summarising(Capitals):
+        def start(self, task, *, training_step=None):
+            return Summarised(self, task)
+
+    with pytest.raises(UsageError, match="Prompts: The model is sent other prompts"):
+        searcharena.check_env(Summarising())

@@ -230,7 +230,11 @@ def test_limits_end_the_episode_with_no_answer(start):
         episode.call("search_corpus", {"query": "gold"})
     cut.act({"content": "Rhone <Document id=g3>"}, truncated=True)
     assert (cut.stop, cut.score().reward) == ("token_limit", pytest.approx(1.0))
-    assert (slow.stop, slow.score().reward) == ("turn_limit", pytest.approx(0.5))
+    assert (slow.stop, slow.score().reward) == ("turn_limit", 0)  # no prompt held what its last turn found
+    slower = start(max_turns=2)
+    slower.call("search_corpus", {"query": "gold"})
+    slower.call("search_corpus", {"query": "zzz"})
+    assert (slower.stop, slower.score().reward) == ("turn_limit", pytest.approx(0.5))
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 import searcharena
 from searcharena import SearchEnvConfig, UsageError
-from searcharena.core.steps import Stop, held
-from searcharena.envs.shared.budget import used
+from searcharena.core.steps import Stop, held, used
 from searcharena.runs.audit import audit
 from tests.support import calls, in_order, read_jsonl, says
 

@@ -5,7 +5,7 @@ import pytest
 import searcharena
 from searcharena.core.episode import Episode
 from searcharena.core.steps import Step, held
-from tests.support import calls, says
+from tests.support import apart_from_sizes, calls, says
 
 WORLD = "builtin:email?documents=150&tasks=6"
 DOCUMENTS = [
@@ -32,7 +32,7 @@ def test_handles_change_only_the_names(name):
     full, short = (searcharena.load(name, tasks=WORLD, short_ids=on) for on in (False, True))
     for task in full.tasks:
         before, after = played(full, task), played(short, task)
-        assert after.score() == before.score()
+        assert apart_from_sizes(after.score()) == apart_from_sizes(before.score())
         assert [(s.chunk_ids, s.pruned, s.cited) for s in after.steps] == [
             (s.chunk_ids, s.pruned, s.cited) for s in before.steps
         ]

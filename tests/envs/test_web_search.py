@@ -161,7 +161,7 @@ def test_a_stored_episode_scores_the_same_with_nothing_loaded():
     AGENTS["oracle"](episode := env.start(env.tasks[1]))
     config = env.config.model_dump(mode="json")
     assert make(NAME, config).config == env.config
-    stored = episode_of(json.loads(json.dumps(record_of(episode, 0))), make(NAME, config), episode.task)
+    stored = episode_of(json.loads(json.dumps(record_of(episode, 0))), make(NAME, config), episode.task, None)
     assert stored.score() == episode.score() and stored.score().reward == 1
     assert "_loaded" not in vars(stored.env)
 

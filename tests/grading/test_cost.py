@@ -10,6 +10,8 @@ from searcharena import UsageError
 from searcharena.core.episode import Episode
 from searcharena.core.steps import Step, held
 from searcharena.grading.cost import tokens_used
+from searcharena.runs.audit import audit
+from searcharena.runs.players import play_out
 from tests.support import calls
 
 TOOLS = {"context-1": ("search_corpus", "submit_answer"), "search-rl": ("search", "answer")}
@@ -40,18 +42,29 @@ def play(env, *, right=True, junk=0, waste=0):
     st.integers(0, 7),
     st.integers(0, 6),
 )
-def test_fewer_tokens_earn_more_and_the_dearest_solution_beats_the_best_failure(
+def test_a_cost_never_raises_a_score_nor_puts_a_right_answer_below_a_wrong_one(
     name, reward, weight, junk, waste
 ):
-    env = load(name, reward, weight)
-    cheap, dear = (play(env, junk=junk, waste=n).score() for n in (waste, waste + 1))
-    best_failure = env.reward_range[1] - {"strict": 0.6, "default": 0.1 if name == "context-1" else 1}[reward]
-    assert best_failure < dear.reward < cheap.reward < env.reward_range[1]
-    assert sum(dear.terms.values()) == pytest.approx(dear.reward)
+    def without_cost(episode):
+        return Episode(load(name, reward, 0.0), episode.task, steps=episode.steps).score().reward
 
-    failed = play(env, right=False, junk=junk, waste=waste)
-    free = Episode(load(name, reward, 0.0), failed.task, steps=failed.steps)
-    assert failed.score().reward == free.score().reward <= best_failure + 1e-9
+    env = load(name, reward, weight)
+    cheap, dear = (play(env, junk=junk, waste=n) for n in (waste, waste + 1))
+    failed = play(env, right=False, junk=junk, waste=waste + 1)
+    assert failed.score().reward == without_cost(failed)
+    assert failed.score().reward < dear.score().reward < cheap.score().reward < without_cost(cheap)
+    assert sum(dear.score().terms.values()) == pytest.approx(dear.score().reward)
+
+
+def test_the_audit_reports_what_would_be_paid():
+    def hoard_earns(weight):
+        env = load("context-1", "strict", weight)
+        paid = audit(env, tasks=env.tasks[:1]).rewards["strict"]["hoard"]
+        play_out(env.agents()["hoard"], episode := env.start(env.tasks[0]))
+        assert list(paid.values()) == [episode.score().reward]
+        return episode.score().reward
+
+    assert 0 < hoard_earns(0.1) < hoard_earns(0.0)
 
 
 def test_a_right_answer_without_its_evidence_is_not_lifted():

@@ -73,7 +73,7 @@ def test_the_judge_is_asked_once_and_only_where_the_matcher_says_no(model_server
     for _ in range(2):
         episode = answered(env, "Locals speak of Orla0 here")
         assert (episode.score().reward, episode.score().metrics["matched"]) == (1, 0)
-    assert episode.ending.verdict == (True, "I compared them.\nVerdict: correct", "judge:j")
+    assert episode.ending.verdict[:3] == (True, "I compared them.\nVerdict: correct", "judge:j")
     assert answered(env, "the Aare").score().reward == pytest.approx(0.4)
     assert len(judge.requests) == 2
 

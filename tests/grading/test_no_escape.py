@@ -1,5 +1,6 @@
 """Whatever a model can cause is scored."""
 
+import copy
 import json
 
 import pytest
@@ -85,18 +86,21 @@ def test_an_id_that_was_never_shown_is_junk(holding, also, reward):
     assert holding.score().reward == pytest.approx(reward)
 
 
-@pytest.mark.parametrize(("cited", "reward"), [(["long"], 1), (["long", "long_chunk_0"], 2 / 3)])
-def test_a_documents_id_costs_what_its_needed_chunks_cost(holding, cited, reward):
+@pytest.mark.parametrize("cited", [["long"], ["long", "long_chunk_0"]])
+def test_a_documents_id_costs_what_all_its_held_chunks_cost(holding, cited):
+    by_chunk = copy.deepcopy(holding)
     holding.call("submit_answer", {"answer": "Orla", "supporting_doc_ids": cited})
-    assert len(holding.ending.cited) > 2
-    assert holding.score().reward == pytest.approx(reward)
+    assert len(holding.ending.cited) == 3
+    by_chunk.call("submit_answer", {"answer": "Orla", "supporting_doc_ids": holding.ending.cited})
+    assert holding.score().reward == by_chunk.score().reward == 0.5
 
 
 @pytest.mark.parametrize("key", ["supporting_doc_ids", "supporting_chunk_ids"])
 @pytest.mark.parametrize("cited", ["long", ["long"], '["long"]', "['long']", " ('long',)", "[long]"])
 def test_citations_as_models_write_them(holding, key, cited):
     holding.call("submit_answer", {"answer": "Orla", key: cited, "reasoning": "It says so."})
-    assert holding.score().reward == 1
+    assert sorted(holding.ending.cited) == sorted({holding.needed, "long_chunk_0", "long_chunk_1"})
+    assert holding.score().reward == 0.5
 
 
 @pytest.mark.parametrize("extra", [{"citations": ["long"]}, {"source": "long"}, {"from": "long_chunk_2"}])
@@ -176,6 +180,6 @@ def test_a_blank_answer_is_skipped_and_a_file_with_none_is_announced(tmp_path, c
 
 def test_rescoring_brings_an_old_run_to_the_new_rules(cli, tmp_path):
     done = cli("rescore", ROOT / "tests/fixtures/format-1/context-1", "--out", "new")
-    assert "under version 1" in done.stderr and "under version 2" in done.stderr
-    assert json.loads((tmp_path / "new/summary.json").read_text())["env_version"] == 2
+    assert "under version 1" in done.stderr and "under version 3" in done.stderr
+    assert json.loads((tmp_path / "new/summary.json").read_text())["env_version"] == 3
     assert all("squad_em" in row["metrics"] for row in read_jsonl(tmp_path / "new/episodes.jsonl"))

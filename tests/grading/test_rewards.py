@@ -36,7 +36,7 @@ def test_a_chunk_that_only_repeats_a_fact_is_left_out_of_both_counts():
     ("tools", "penalty"), [("ppp", 0), ("pppp", 0.1), ("ppppspppppp", 0.4), ("p" * 20, 0.5)]
 )
 def test_the_prune_penalty(tools, penalty):
-    assert prune_penalty([Step(tool=tool) for tool in tools], "p") == penalty
+    assert prune_penalty([Step(tool={"p": "prune"}.get(tool, tool)) for tool in tools]) == penalty
 
 
 SPANS = st.lists(st.tuples(st.integers(0, 260), st.integers(1, 70)).map(lambda s: (s[0], sum(s))), max_size=2)

@@ -8,7 +8,7 @@ from searcharena.core.errors import Fault, UsageError
 from searcharena.models.chat import ChatModel
 from tests.models import servers
 from tests.models.servers import completion, error, failing_to_parse, pruning
-from tests.support import Raw, calls, in_order, read_jsonl, says, turn_of
+from tests.support import Raw, apart_from_sizes, calls, in_order, read_jsonl, says, turn_of
 
 SEARCH = calls(("search_corpus", {"query": "Facebook acquisition Instagram", "k": 1}))
 
@@ -65,7 +65,7 @@ def expected(env):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_plays_the_pruning_episode_to_the_same_score(play, expected, dialect):
-    assert play(DIALECTS[dialect](pruning)).score() == expected
+    assert apart_from_sizes(play(DIALECTS[dialect](pruning)).score()) == apart_from_sizes(expected)
     assert "Gagarin" not in json.dumps(play.server.requests[-1])
 
 

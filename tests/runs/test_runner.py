@@ -51,7 +51,7 @@ def test_the_run_folder_and_the_closing_table(cli, model_server, tmp_path, monke
     records, found = read_jsonl(tmp_path / "run/episodes.jsonl"), summary(tmp_path)
 
     assert len({(record["task_id"], record["rollout"]) for record in records}) == 8
-    assert (found["format"], found["episodes"], found["faults"], found["finished"]) == (2, 8, 0, True)
+    assert (found["format"], found["episodes"], found["faults"], found["finished"]) == (3, 8, 0, True)
     assert found["metrics"]["reward"]["mean"] == pytest.approx(sum(r["reward"] for r in records) / 8)
     assert list(found["by"]["difficulty"]) == ["easy", "medium", "hard"]
     assert set(found["fingerprints"]) == {"tasks", "corpus"}

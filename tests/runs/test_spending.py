@@ -30,7 +30,7 @@ def test_compare_shows_what_each_solved_task_cost(cli, model_server):
     def only_the_first(request):
         return says("2012" if "Instagram" in request["messages"][1]["content"] else "No idea")
 
-    model = ("-m", "m", "-b", model_server(only_the_first).url)
+    model = ("-m", "m", "-b", model_server(only_the_first).url, "-a", '{"reward": "outcome"}')
     assert (
         "$0.0800 for each solved task" in cli(*STARTER, *model, "--price", "1000,2000", "--out", "a").stdout
     )

@@ -30,7 +30,10 @@ def command(
         label = f"[{rollout + 1}] " if rollouts > 1 and model else ""
         if step.pruned:
             note(f"{label}prune {len(step.pruned)} chunks")
-        elif not step.stop:
+        elif not step.passages and not {"query", "pattern", "doc_id"} & step.arguments.keys():
+            if not step.stop:
+                note(f"{label}{step.tool}")
+        else:
             verb, what = str(step.tool).partition("_")[0], next(iter(step.arguments.values()))
             found = list(dict.fromkeys(passage.doc_id for passage in step.passages))
             names = ", ".join(found[:3]) + (f" and {len(found) - 3} more" if len(found) > 3 else "")

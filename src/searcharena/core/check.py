@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from searcharena.core.context import opening_of, segments
+from searcharena.core.dialects import STORED, ToolCalls
 from searcharena.core.env import Agent, Env
 from searcharena.core.episode import Episode
 from searcharena.core.errors import EpisodeEnded, Fault, UsageError
@@ -107,10 +109,13 @@ def _check_episodes(env: Env, tasks: list[Task], problems: _Problems) -> None:
                 _check_replay(episode, twin)
             with problems.noting("Score", when):
                 _check_score(episode, scorer)
+            if "Score" not in problems.found:  # a log that can't be stored would fail both
+                with problems.noting("Prompts", when):
+                    _check_prompts(episode, env)
 
 
 def _players(env: Env, task: Task) -> Iterator[tuple[str, str, Agent]]:
-    """Each with the kind of problem that its failure would be, and words for what it does."""
+    """Agents to play. Each comes after the heading and the words under which its failure is reported."""
     for name, agent in env.agents().items():
         yield "Agents", f"when {name} played", agent
     yield "Endings", "with no turn taken", lambda episode: None
@@ -191,13 +196,36 @@ def _check_replay(episode: Episode, env: Env) -> None:
         raise _Broken("The same calls gave other results. Seed what is random, and keep no state on the Env.")
 
 
+def _check_prompts(episode: Episode, env: Env) -> None:
+    """What a host sends at each turn must be what `export` and the report rebuild from a run folder."""
+    instructions, again, live = env.system_prompt, env.start(episode.task), []
+    for step in episode.steps:
+        if step.message is not None and not again.done:
+            live.append(_as_stored(again.messages()))
+            again.act(step.message, truncated=step.stop is Stop.TOKEN_LIMIT, usage=step.usage)
+    task, steps = _stored(again)
+    dialect = STORED.get(env.dialect.name, ToolCalls())
+    parts = segments(dialect, opening_of(dialect, instructions, task), steps)
+    if live != [_as_stored(part.messages[:at]) for part in parts for at in part.turns]:
+        raise _Broken(
+            "The model is sent other prompts than those rebuilt from the log, so it would be trained on "
+            "what it never saw. Change the context only by a step's pruned, first_turn and note."
+        )
+
+
+def _as_stored(value: Any) -> Any:
+    return json.loads(json.dumps(value))
+
+
+def _stored(episode: Episode) -> tuple[Task, list[Step]]:
+    steps = [Step.from_json(_as_stored(step.to_json())) for step in episode.steps]
+    return Task.from_json(_as_stored(episode.task.to_json())), steps
+
+
 def _check_score(episode: Episode, scorer: Env) -> None:
     """`scorer` is made anew and is given the episode as JSON, as it is when a run is rescored."""
-    stored_task, stored_steps = json.loads(
-        json.dumps([episode.task.to_json(), [step.to_json() for step in episode.steps]])
-    )
-    steps = list(map(Step.from_json, stored_steps))
-    stored = Episode(scorer, Task.from_json(stored_task), episode.training_step, steps)
+    task, steps = _stored(episode)
+    stored = Episode(scorer, task, episode.training_step, steps)
     score = episode.score()
     if not all(map(math.isfinite, [score.reward, *score.metrics.values(), *score.terms.values()])):
         raise _Broken("The reward, the metrics and the terms must be finite numbers.")

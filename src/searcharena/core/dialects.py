@@ -5,15 +5,11 @@ Models act either by JSON tool calls or by tags in plain text. The rest of the e
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from searcharena.core.steps import Message, Step, text_of, texts_after_prunes
-from searcharena.core.task import Task
-
-OWN_PROMPT = "own_prompt"
-"""The task label with the messages that open an episode, where they replace the environment's."""
+from searcharena.core.steps import Message, text_of
 
 _ENCODE = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -142,19 +138,3 @@ class TagsWithoutSystem(Tags):
 
 STORED: dict[str, Dialect] = {kind.name: kind for kind in (ToolCalls(), Tags({}), TagsWithoutSystem({}))}
 """By name, for writing out a stored log."""
-
-
-def prompt(dialect: Dialect, system: str | None, task: Task, steps: Sequence[Step]) -> list[Message]:
-    """The chat messages after `steps`. A chunk's text is gone from every result before its prune."""
-    messages = list(map(dict, task.labels.get(OWN_PROMPT, ()))) or dialect.opening(system, task.question)
-    for step, text in zip(steps, texts_after_prunes(steps), strict=True):
-        if step.message is not None:
-            asking, position = step.message, 0
-            messages.append(dict(asking))
-        if step.tool is not None:
-            if text or not step.stop or asking.get("tool_calls"):  # a final answer in tags gets no reply
-                messages.append(dialect.result(asking, position, text))
-            position += 1
-        elif text and not step.stop:  # the environment's answer to a plain reply that it did not accept
-            messages.append({"role": "user", "content": text})
-    return messages

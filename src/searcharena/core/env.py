@@ -16,7 +16,7 @@ from searcharena.core.dialects import Dialect, ToolCalls
 from searcharena.core.episode import Episode, Score
 from searcharena.core.errors import UsageError
 from searcharena.core.legend import Legend
-from searcharena.core.steps import Fate, Step, Stop, Verdict
+from searcharena.core.steps import Edit, Fate, Step, Stop, Verdict
 from searcharena.core.task import Task, fingerprint, with_difficulty
 from searcharena.core.tools import Tool
 
@@ -94,6 +94,10 @@ class Env(ABC):
         """What ends each tool result. `step` is not in the log yet."""
         return ""
 
+    def after_turn(self, episode: Episode) -> Edit | None:
+        """The change to the context that follows a turn, unless the turn ended the episode."""
+        return None
+
     def grade(self, task: Task, answer: str) -> Verdict | None:
         """Runs once, on the final answer, and may wait or raise Fault. Its verdict is logged for `score`."""
         return None
@@ -142,6 +146,11 @@ class Env(ABC):
     def waits_on_io(self) -> bool:
         """Whether a tool may wait on the network, so that a host should overlap the calls of episodes."""
         return True
+
+    @property
+    def rewrites_prompt(self) -> bool:
+        """Whether it can be played only by a host that can drop earlier turns, or pin a note."""
+        return False
 
     @property
     def curriculum(self) -> Curriculum:
@@ -197,7 +206,11 @@ class Env(ABC):
         return Legend()
 
     def solved(self, episode: Episode, score: Score) -> bool:
-        """What pass@k counts."""
+        """What pass@k counts: the work for which the reward pays in full."""
+        return self.is_right(episode, score)
+
+    def is_right(self, episode: Episode, score: Score) -> bool:
+        """Whether the answer is right, whatever else the reward asks for."""
         if self.success_metric in score.metrics:
             return score.metrics[self.success_metric] == 1
         return self.is_perfect(score)

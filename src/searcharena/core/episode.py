@@ -10,7 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from searcharena.core.dialects import Call, prompt
+from searcharena.core import context
+from searcharena.core.context import PromptMessage, Segment
+from searcharena.core.dialects import Call
 from searcharena.core.errors import (
     EpisodeEnded,
     Fault,
@@ -30,7 +32,7 @@ from searcharena.core.messages import (
     well_formed,
 )
 from searcharena.core.slips import has_call
-from searcharena.core.steps import Log, Message, Slip, Step, Stop, Verdict, text_of
+from searcharena.core.steps import Edit, Log, Message, Passage, Slip, Step, Stop, Verdict, text_of
 from searcharena.core.task import Task
 from searcharena.core.text import encodable
 
@@ -46,15 +48,16 @@ class Score:
     metrics: dict[str, float]
     terms: dict[str, float] = field(default_factory=dict)
     """What each part of the reward added or took away, before any floor."""
+    parts: tuple["Score", ...] = ()
+    """The score of each question, where a task is a bundle of them."""
 
 
-class Segment(NamedTuple):
-    """A stretch of turns in which the prompt only grows. A turn that prunes is the last of its segment."""
-
-    messages: list[Message]
-    """The prompt of its last turn, and then that turn's assistant message."""
-    turns: list[int]
-    """Where the assistant message of each of its turns is. All that lies before one is that turn's prompt."""
+class Turn(NamedTuple):
+    number: int
+    message: Message
+    calls: int
+    first_step: int
+    """Where its steps begin in the log."""
 
 
 @dataclass(eq=False, repr=False)
@@ -63,17 +66,21 @@ class Episode:
     task: Task
     training_step: int | None = None
     steps: list[Step] = field(default_factory=list)
+    stored_opening: list[Message] | None = None
+    """The instructions and the question as a stored episode had them, whatever the environment says now."""
 
     def __post_init__(self) -> None:
+        self.in_play: Turn | None = None
+        """The turn whose calls are running. Its message joins the log with the first result."""
         self.steps = Log(self.steps)
         self._one_turn_at_a_time = threading.Lock()  # agent frameworks run a turn's calls on threads
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.env, self.task, self.training_step, list(self.steps))
+        return type(self), (self.env, self.task, self.training_step, list(self.steps), self.stored_opening)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Episode":
         """A branch that goes on by itself. It shares the environment and the task, which never change."""
-        return type(self)(self.env, self.task, self.training_step, copy.deepcopy(self.steps, memo))
+        return replace(self, steps=copy.deepcopy(self.steps, memo))
 
     @property
     def tools(self) -> list[dict[str, Any]]:
@@ -106,29 +113,33 @@ class Episode:
     def done(self) -> bool:
         return self.stop is not None
 
+    @property
+    def opening(self) -> list[Message]:
+        """The messages before the first turn."""
+        return self.stored_opening or context.opening_of(self.env.dialect, self.env.system_prompt, self.task)
+
+    def prompt(self) -> list[PromptMessage]:
+        """The next prompt, with the turn that each message belongs to."""
+        return context.prompt(self.env.dialect, self.opening, self.steps)
+
     def messages(self) -> list[Message]:
-        """The next prompt, with pruned text gone."""
-        return self._prompt_after(len(self.steps))
+        """The next prompt, with all that was dropped gone."""
+        return [entry.message for entry in self.prompt()]
 
     def segments(self) -> list[Segment]:
-        """The episode cut after each turn that prunes, since a prune rewrites the messages before it."""
-        stretches: list[list[int]] = []
-        pruned = True
-        for number, step in enumerate(self.steps):
-            if step.message is not None:
-                if pruned:
-                    stretches.append([])
-                stretches[-1].append(number)
-                pruned = False
-            pruned = pruned or bool(step.pruned) or step.drops_snippets
+        """The episode cut after each turn that edits the context. Each part is one training sample."""
+        return context.segments(self.env.dialect, self.opening, self.steps)
 
-        segments = []
-        for openings in stretches:
-            last = openings[-1]
-            messages = [*self._prompt_after(last), self.steps[last].message or {}]
-            turns = [at for at, message in enumerate(messages) if message.get("role") == "assistant"]
-            segments.append(Segment(messages, turns[-len(openings) :]))
-        return segments
+    def shown(self) -> dict[str, Passage]:
+        """The chunks that some prompt has held, by id. No prompt follows the turn that ends an episode."""
+        ending, unread = self.ending, None
+        if self.in_play:
+            unread = self.in_play.number
+        elif ending and (ending.tool is not None or ending.message is not None):
+            unread = ending.turn
+        elif self.stop is Stop.TURN_LIMIT and not self.env.counts_calls:
+            unread = self._last_turn()
+        return context.shown([step for step in self.steps if step.turn != unread])
 
     def act(
         self, message: Mapping[str, Any], *, truncated: bool = False, usage: Mapping[str, int] | None = None
@@ -175,10 +186,7 @@ class Episode:
         """A copy whose answer has been put to the environment's grader again."""
         ending = self.ending
         steps = [replace(s, verdict=self._verdict(s)) if s is ending else s for s in self.steps]
-        return type(self)(self.env, self.task, self.training_step, steps)
-
-    def _prompt_after(self, steps: int) -> list[Message]:
-        return prompt(self.env.dialect, self.env.system_prompt, self.task, self.steps[:steps])
+        return replace(self, steps=steps)
 
     def _last_turn(self) -> int:
         return self.steps[-1].turn if self.steps else 0
@@ -212,6 +220,19 @@ class Episode:
         self._refuse_if_done()
         first, turn = len(self.steps), self._last_turn() + 1
         message, calls = self.env.dialect.read(message, truncated)
+        self.in_play = Turn(turn, message, len(calls), first)
+        try:
+            self._log_results(turn, message, calls, truncated, usage)
+        finally:
+            self.in_play = None
+        if not self.done and (edit := self.env.after_turn(self)):
+            self.steps[-1] = context.with_edit(self.steps[-1], edit, self.steps[:-1])
+        self._raise_any_fault()
+        return self.steps[first:]
+
+    def _log_results(
+        self, turn: int, message: Message, calls: list[Call], truncated: bool, usage: Mapping[str, int]
+    ) -> None:
         if not calls:
             step = self.env.cut_off(self) if truncated else self.env.reply(self, text_of(message))
             if self.tools and has_call(text_of(message), self.env.toolbox):
@@ -227,11 +248,10 @@ class Episode:
             footer = "" if step.stop or self.ending else self.env.footer(self, step)
             opening = {} if position else {"message": message, "usage": usage}
             self._log(step, text=step.text + footer, turn=turn, tool=name, arguments=arguments, **opening)
-        self._raise_any_fault()
-        return self.steps[first:]
 
     def _log(self, step: Step, **details: Any) -> None:
-        self.steps.append(step.updated(verdict=self._verdict(step), **details))
+        step = step.updated(verdict=self._verdict(step), **details)
+        self.steps.append(context.with_edit(step, Edit(), self.steps) if step.edits_context else step)
 
     def _verdict(self, step: Step) -> Verdict | None:
         """A grader's failure is logged too, so that the answer can be graded later with no replay."""

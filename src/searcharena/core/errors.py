@@ -2,7 +2,7 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 
@@ -37,6 +37,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     nearest = nearest or [other for other in names if len(name) > 3 and name.lower() in other][-1:]
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
     return f"Unknown {kind} {name[:100]!r}. {hint}"
+
+
+def listing(names: Sequence[str]) -> str:
+    """Ids that the model wrote or could write, kept short enough to repeat to it."""
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(repr(name[:120]) for name in names[:5]) + more
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -1,6 +1,7 @@
 """An assistant message as the log keeps it, whatever a model or its server made of it."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -31,6 +32,32 @@ def is_too_large(message: Mapping[str, Any]) -> bool:
     functions = (call["function"] for call in calls)
     in_calls = sum(len(function["name"]) + len(str(function.get("arguments"))) for function in functions)
     return len(calls) > MAX_CALLS_PER_REPLY or len(text_of(message)) + in_calls > MAX_REPLY_CHARS
+
+
+def reasoning_of(message: Mapping[str, Any]) -> str:
+    return str(message.get("reasoning_content") or message.get("reasoning") or "")
+
+
+def written_size(message: Mapping[str, Any], count: Callable[[str], int]) -> int:
+    """Of a message's text, reasoning and calls. A plain call has one size, however a host spaces its JSON."""
+    total = count(text_of(message)) + count(reasoning_of(message))
+    for call in message.get("tool_calls") or ():
+        name, arguments = call["function"]["name"], call["function"].get("arguments")
+        as_written = count(arguments) if isinstance(arguments, str) else 0
+        total += count(name) + max(as_written, count(respelled(arguments)))
+    return total
+
+
+def respelled(arguments: Any) -> str:
+    """JSON in one spelling. Repeated keys are kept, or text could be hidden under the first of them.
+
+    It is no shorter than the way chat templates write it, so a plain call costs the same in every host.
+    """
+    try:
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments, default=str)
+        return json.dumps(json.loads(text, object_pairs_hook=list), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return arguments if isinstance(arguments, str) else ""
 
 
 def token_counts(usage: Mapping[str, Any]) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""The log of steps, and what follows from it alone: what was seen, what is held and what is gone."""
+"""The log of steps, and what follows from it alone: what was listed, and what is held."""
 
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,8 +12,6 @@ from searcharena.core.text import encodable
 
 Message = dict[str, Any]
 Total = TypeVar("Total")
-
-PRUNED = " (pruned)"
 
 
 class Stop(StrEnum):
@@ -76,6 +74,34 @@ class Verdict(NamedTuple):
     """None if the grader failed."""
     reason: str = ""
     grader: str = ""
+    unreadable: bool = False
+    """Whether the answer counts as wrong because the grader, which works, could not grade it."""
+    parts: tuple["Verdict | None", ...] = ()
+    """One for each question of a bundle. None leaves that answer to the matcher."""
+
+    def to_json(self) -> dict[str, Any]:
+        row: dict[str, Any] = {"right": self.right, "reason": self.reason, "grader": self.grader}
+        if self.unreadable:
+            row["unreadable"] = True
+        if self.parts:
+            row["parts"] = [part.to_json() if part else None for part in self.parts]
+        return row
+
+    @classmethod
+    def from_json(cls, row: Mapping[str, Any]) -> "Verdict":
+        parts = tuple(cls.from_json(part) if part else None for part in row.get("parts", ()))
+        return cls(**{**row, "parts": parts})
+
+
+class Edit(NamedTuple):
+    """A change to the context. It is logged in the fields of a step that have the same names."""
+
+    pruned: tuple[str, ...] = ()
+    """The chunks whose text leaves the prompt. A stub with each one's id stays."""
+    first_turn: int = 0
+    """The turns before this one leave the prompt."""
+    note: str | None = None
+    """The text that is pinned after the question from now on. None leaves it as it is."""
 
 
 @dataclass
@@ -89,7 +115,7 @@ class Step:
     stop: Stop | None = None
     answer: str | None = None
     cited: tuple[str, ...] = ()
-    """The submitted chunks that were still held, best first."""
+    """The submitted chunks that could be cited, best first."""
     data: Mapping[str, Any] = field(default_factory=dict)
     """JSON that only one environment reads."""
     turn: int = 0
@@ -102,6 +128,13 @@ class Step:
     slip: Slip | None = None
     drops_snippets: bool = False
     """Whether the snippets of earlier turns leave the prompt here."""
+    first_turn: int = 0
+    note: str | None = None
+    """With `pruned` and `first_turn`, the step's Edit."""
+
+    @property
+    def edits_context(self) -> bool:
+        return bool(self.pruned or self.first_turn or self.drops_snippets or self.note is not None)
 
     @property
     def chunk_ids(self) -> list[str]:
@@ -116,9 +149,11 @@ class Step:
         if self.passages:
             row["passages"] = [passage._asdict() for passage in self.passages]
         if self.verdict:
-            row["verdict"] = self.verdict._asdict()
+            row["verdict"] = self.verdict.to_json()
         if self.answer is not None:
             row["answer"] = self.answer
+        if self.note is not None:
+            row["note"] = self.note
         return {"turn": self.turn, "tool": self.tool, "text": self.text, **row}
 
     @classmethod
@@ -129,7 +164,7 @@ class Step:
             "cited": tuple(row.get("cited", ())),
             "stop": Stop(row["stop"]) if "stop" in row else None,
             "slip": Slip(row["slip"]) if "slip" in row else None,
-            "verdict": Verdict(**row["verdict"]) if "verdict" in row else None,
+            "verdict": Verdict.from_json(row["verdict"]) if "verdict" in row else None,
         }
         return cls(**{**row, **typed})
 
@@ -187,7 +222,7 @@ def fold(steps: Sequence[Step], add: Callable[[Total, Step], Total], start: Tota
 
 
 def seen(steps: Iterable[Step], tool: str | None = None) -> dict[str, Passage]:
-    """Every chunk ever shown, or those that `tool` showed, by id, in the order of first showing."""
+    """Every chunk in any result, or in those of `tool`, by id, in the order of their first results."""
     if isinstance(steps, Log):
         return dict(steps.totals.seen_by_tool.get(tool, {}) if tool else steps.totals.seen)
     showing = (step for step in steps if tool in (None, step.tool))
@@ -207,38 +242,18 @@ def held(steps: Iterable[Step], then: Step | None = None) -> dict[str, Passage]:
     return chunks
 
 
+def used(chunks: Mapping[str, Passage]) -> int:
+    """What some held chunks take of the budget."""
+    return sum([passage.cost for passage in chunks.values()])
+
+
 def hold(chunks: dict[str, Passage], step: Step) -> None:
     """Change the held `chunks` as one step does."""
     for passage in step.passages:
         if passage.held:
             chunks.setdefault(passage.chunk_id, passage)
     for chunk_id in step.pruned:
-        del chunks[chunk_id]
-
-
-def texts_after_prunes(steps: Sequence[Step]) -> list[str]:
-    """Each step's text, less the chunks and snippets that later left the prompt."""
-    texts, gone, kept_from = [], set[str](), snippets_kept_from(steps)
-    for step in reversed(steps):
-        texts.append(_without(step, gone, step.turn < kept_from))
-        gone.update(step.pruned)
-    return texts[::-1]
-
-
-def snippets_kept_from(steps: Sequence[Step]) -> int:
-    """The first turn whose snippets are still in the prompt."""
-    return next((step.turn for step in reversed(steps) if step.drops_snippets), 0)
-
-
-def _without(step: Step, gone: set[str], snippets_dropped: bool) -> str:
-    text = step.text
-    for passage in reversed(step.passages):
-        begin, end = passage.at
-        if passage.chunk_id in gone and begin < end:
-            text = text[:begin] + PRUNED + text[end:]
-        elif snippets_dropped and not passage.held:
-            text = text[:begin] + text[end:]
-    return text
+        chunks.pop(chunk_id, None)
 
 
 def text_of(message: Mapping[str, Any]) -> str:

@@ -1,18 +1,9 @@
 """What the ids that a model writes stand for: a chunk, a document's held chunks, or nothing that it saw."""
 
 import html
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
 
-from searcharena.core.steps import Passage, Step, seen
-from searcharena.core.task import Fact
-from searcharena.grading.evidence import carries
-
-
-class Citations(NamedTuple):
-    passages: list[Passage]
-    invented: int = 0
-    """The number of cited ids that were never shown."""
+from searcharena.core.steps import Passage
 
 
 def resolve(
@@ -37,21 +28,9 @@ def resolve(
     return tuple(chunks), strays
 
 
-def for_strict(
-    names: Sequence[str], cited: Sequence[Passage], facts: Sequence[Fact], steps: Sequence[Step]
-) -> Citations:
-    """A document's id stands for its needed chunks, or for all its held ones if none is needed."""
-    by_chunk_id = {spelling for name in names for spelling in _spellings(name)}
-    places = [place for fact in facts for place in fact.places]
-    needed = {passage for passage in cited if any(carries(passage, place) for place in places)}
-    needed_documents = {passage.doc_id for passage in needed}
-    passages = [
-        passage
-        for passage in cited
-        if passage in needed or passage.chunk_id in by_chunk_id or passage.doc_id not in needed_documents
-    ]
-    _, never_shown = resolve(filter(str.strip, names), seen(steps))
-    return Citations(passages, len(never_shown))
+def invented(names: Iterable[str], shown: Mapping[str, Passage]) -> int:
+    """How many of the cited ids were never shown."""
+    return len(resolve(filter(str.strip, names), shown)[1])
 
 
 def _spellings(name: str) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ class Evidence:
     """For each fact, whether the chunks cover all the spans of one of its places."""
     useful: frozenset[str]
     """The fewest chunks that carry each fact as far as it is carried. Other carriers only repeat."""
-    junk: int
+    junk: float
     """The number of chunks that carry no part of any fact, and none of a neutral place."""
 
     @property

@@ -1,6 +1,7 @@
 """The rewards of the two corpus environments, as functions of a task and a log."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Literal
 
@@ -8,7 +9,7 @@ from pydantic import Field
 
 from searcharena.core.config import Config
 from searcharena.core.episode import Episode
-from searcharena.core.steps import Passage, Step, Stop, held, hold, seen
+from searcharena.core.steps import Passage, Step, Stop, hold, seen
 from searcharena.core.task import Task
 from searcharena.grading.answer_kinds import is_earned, is_right
 from searcharena.grading.answers import answer_f1
@@ -16,6 +17,7 @@ from searcharena.grading.evidence import Evidence, carries, weigh
 from searcharena.grading.squad import squad_em, squad_f1
 
 STRICT_EVIDENCE_WEIGHT = 0.4
+PRUNE_TOOLS = ("prune_chunks", "prune")
 EVIDENCE_METRICS = frozenset(
     {"f_beta", "recall", "precision", "trajectory_recall", "answer_found", "prune_accuracy", "beta"}
 )
@@ -52,8 +54,8 @@ class RewardConfig(Config):
 
 
 def cited(episode: Episode) -> list[Passage]:
-    context = held(episode.steps)
-    return [context[chunk_id] for chunk_id in episode.ending.cited] if episode.ending else []
+    listed = seen(episode.steps)
+    return [listed[chunk_id] for chunk_id in episode.ending.cited] if episode.ending else []
 
 
 def answer_metrics(episode: Episode, answer: str) -> dict[str, float]:
@@ -72,23 +74,29 @@ def answer_metrics(episode: Episode, answer: str) -> dict[str, float]:
 
 
 def measure(
-    episode: Episode, beta: float, *, judged: Iterable[Passage], support: Iterable[Passage], prune_tool: str
+    episode: Episode,
+    beta: float,
+    *,
+    judged: Iterable[Passage],
+    support: Iterable[Passage],
+    share: float = 1.0,
 ) -> dict[str, float]:
-    """The metrics of both environments. `f_beta` is of `judged`, and `answer_found` of `support`."""
+    """`f_beta` is of `judged`, and `answer_found` of `support`. A bundled question has a `share` of junk."""
     task, steps = episode.task, episode.steps
     answer = episode.ending.answer if episode.ending else None
     evidence = weigh(task.facts, judged, task.neutral)
+    evidence = replace(evidence, junk=evidence.junk * share)
     was_refused = episode.stop in (Stop.CONTEXT_LIMIT, Stop.REFUSED)
     turns_charged = episode.env.max_turns if was_refused else episode.turns
     return {
         "f_beta": evidence.f_beta(beta),
         "recall": evidence.recall,
         "precision": evidence.precision,
-        "trajectory_recall": weigh(task.facts, seen(steps).values()).recall,
+        "trajectory_recall": weigh(task.facts, episode.shown().values()).recall,
         "answer_found": float(answer_found(task, weigh(task.facts, support))),
         **answer_metrics(episode, answer or ""),
         "prune_accuracy": prune_accuracy(task, steps),
-        "prune_penalty": prune_penalty(steps, prune_tool),
+        "prune_penalty": prune_penalty(steps),
         "turn_penalty": turn_penalty(turns_charged, episode.env.max_turns),
         "turns": float(episode.turns),
         "mistakes": float(sum(step.error for step in steps)),
@@ -104,7 +112,7 @@ def answer_found(task: Task, evidence: Evidence) -> bool:
 
 
 def strict_terms(
-    task: Task, citations: Iterable[Passage], correct: bool, invented: int = 0
+    task: Task, citations: Iterable[Passage], correct: bool, invented: int = 0, share: float = 1.0
 ) -> dict[str, float]:
     """The F1 of the citations, counted in facts, of which 60% waits for a right and fully cited answer.
 
@@ -114,13 +122,13 @@ def strict_terms(
     """
     evidence = weigh(task.facts, citations, task.neutral)
     found = sum(evidence.established)
-    f1 = 2 * found / (found + len(task.facts) + evidence.junk + invented) if found else 0.0
+    f1 = 2 * found / (found + len(task.facts) + (evidence.junk + invented) * share) if found else 0.0
     solved = evidence.complete and (correct or not task.answers)
     return {"evidence": STRICT_EVIDENCE_WEIGHT * f1, "answer": (1 - STRICT_EVIDENCE_WEIGHT) * f1 * solved}
 
 
-def prune_penalty(steps: Sequence[Step], prune_tool: str) -> float:
-    runs = (len(list(run)) for tool, run in groupby(step.tool for step in steps) if tool == prune_tool)
+def prune_penalty(steps: Sequence[Step]) -> float:
+    runs = (len(list(run)) for tool, run in groupby(step.tool for step in steps) if tool in PRUNE_TOOLS)
     return min(sum(max(length - 3, 0) for length in runs), 5) / 10
 
 
@@ -134,7 +142,7 @@ def prune_accuracy(task: Task, steps: Sequence[Step]) -> float:
     context: dict[str, Passage] = {}
     for step in steps:
         hold(context, step)
-        if step.pruned:
+        if step.pruned and step.tool in PRUNE_TOOLS:
             kept = weigh(task.facts, context.values()).established
             lacking = [
                 p for fact, found in zip(task.facts, kept, strict=True) if not found for p in fact.places

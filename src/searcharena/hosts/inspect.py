@@ -1,7 +1,7 @@
 """Inspect: any environment as a task.
 
 The solver is the runner's loop, with Inspect's model. It sends the episode's own prompt at each turn, so
-pruned text is gone, and keeps the steps in the sample's store, from which the scorer scores them.
+dropped text is gone, and keeps the steps in the sample's store, from which the scorer scores them.
 """
 
 import json
@@ -125,14 +125,16 @@ def _as_openai(reply: chat.ChatMessageAssistant) -> Message:
         arguments = "{" if call.parse_error else json.dumps(call.arguments, default=str)
         function = {"name": call.function, "arguments": arguments}
         calls.append({"id": call.id, "type": "function", "function": function})
-    return {"content": reply.text, **({"tool_calls": calls} if calls else {})}
+    parts = reply.content if isinstance(reply.content, list) else []
+    thoughts = (part for part in parts if isinstance(part, chat.ContentReasoning) and not part.redacted)
+    further = {"reasoning_content": "".join(part.reasoning for part in thoughts), "tool_calls": calls}
+    return {"content": reply.text, **{name: value for name, value in further.items() if value}}
 
 
 def _prompt(episode: Episode, replies: Sequence[chat.ChatMessageAssistant]) -> Iterator[chat.ChatMessage]:
     """The model's own turns go back as Inspect gave them, since some providers sign their reasoning."""
-    turns = iter(replies)
     calls: Iterator[ToolCall] = iter(())
-    for message in episode.messages():
+    for turn, message in episode.prompt():
         role, content = message["role"], message["content"]
         if role == "system":
             yield chat.ChatMessageSystem(content=content)
@@ -142,7 +144,7 @@ def _prompt(episode: Episode, replies: Sequence[chat.ChatMessageAssistant]) -> I
             call = next(calls)
             yield chat.ChatMessageTool(content=content, tool_call_id=call.id, function=call.function)
         else:
-            reply = next(turns)
+            reply = replies[turn - 1]
             if reply.text != content:  # a dialect of tags cuts a turn at its action, or closes its tag
                 reply = reply.model_copy(deep=True)
                 reply.text = content

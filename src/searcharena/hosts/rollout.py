@@ -1,7 +1,7 @@
 """An episode played token by token, for trainers that sample token ids.
 
 Sampled tokens are never rendered again while the prompt only grows, so a trainer learns from the very tokens
-that the policy chose. A prune rewrites the prompt, and begins a new sequence.
+that the policy chose. An edit of the context rewrites the prompt, and begins a new sequence.
 """
 
 import logging

@@ -35,6 +35,10 @@ __all__ = ["Arena", "load"]
 SCORED_AT_ONCE = 16
 
 _NEEDS_FACTORY = "Pass environment_factory=arena.environment_factory to GRPOTrainer too."
+_ONLY_APPENDS = (
+    "GRPOTrainer only appends to a prompt, so it can't drop turns or pin a note, as this environment does. "
+    "Use context='prune' or 'keep', or train with verl, Tinker or TRL's AsyncGRPOTrainer."
+)
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "object": dict}
 
 log = logging.getLogger(__name__)
@@ -52,6 +56,13 @@ class Arena:
     def __init__(self, splits: Mapping[str, Env]) -> None:
         self.env, self._splits = splits["train"], splits
         self._trainer_state: Any = None
+        if self.env.rewrites_prompt:
+            raise UsageError(_ONLY_APPENDS)
+        if self.env.budget:
+            log.warning(
+                "GRPOTrainer only appends to a prompt. Pruning frees budget there but doesn't shorten the "
+                "prompt, and the model's own text is bounded only by max_completion_length."
+            )
         waits = self.env.waits_on_io  # TRL runs async tools together
         methods = {tool["function"]["name"]: _method(tool["function"], waits) for tool in self.env.tools}
         self._rollout_type = type(type(self.env).__name__, (_Rollout,), methods)
@@ -196,6 +207,8 @@ class _Rollout:
                     episode.act(message)
             if not episode.done:  # TRL ran out of room for the completion
                 episode.end(Stop.CONTEXT_LIMIT)
+            if any(step.first_turn or step.note is not None for step in episode.steps):
+                raise UsageError(_ONLY_APPENDS)
             return None if self._episode.stop is Stop.FAULT else episode.score()
         except Fault:
             return None
@@ -212,6 +225,7 @@ class _Live(Episode):
 def _through(env: Env, run: Callable[[Tool, Episode, Arguments], Step]) -> Env:
     """The environment, with every tool call passing through `run`."""
     twin = copy.copy(env)
+    twin.after_turn = lambda episode: None  # type: ignore[method-assign]  # TRL would show no such edit
     twin.toolbox = {name: replace(tool, run=partial(run, tool)) for name, tool in env.toolbox.items()}
     return twin
 

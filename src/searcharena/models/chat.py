@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from searcharena.common.keys import secrets_in
 from searcharena.common.retries import Transient, is_transient, with_retries
+from searcharena.core.context import first_turn
 from searcharena.core.episode import Episode
 from searcharena.core.errors import Fault, PromptRefused, PromptTooLong, UsageError
 from searcharena.core.steps import Message
@@ -36,14 +37,25 @@ class Conversation:
     """What the earlier requests of one episode showed."""
 
     repaired: dict[Repair, int] = field(default_factory=dict)
-    """How many leading messages need each repair. Later turns keep their reasoning."""
+    """The last turn that needs each repair. Later turns keep their reasoning."""
+    first_turn: int = 1
+    """The turn of the first assistant message in the prompt. It grows as turns are dropped."""
     first: Counted | None = None
     last: Counted | None = None
 
     def as_sent(self, messages: Sequence[Message]) -> Sequence[Message]:
-        for repair, count in self.repaired.items():
-            messages = [*repair(messages[:count]), *messages[count:]]
+        for repair, last_turn in self.repaired.items():
+            end = [*_turn_starts(messages), len(messages)][max(last_turn - self.first_turn + 1, 0)]
+            messages = [*repair(messages[:end]), *messages[end:]]
         return messages
+
+    def with_repair(self, repair: Repair, messages: Sequence[Message]) -> "Conversation":
+        last_turn = self.first_turn + len(_turn_starts(messages)) - 1
+        return Conversation({**self.repaired, repair: last_turn}, self.first_turn)
+
+
+def _turn_starts(messages: Sequence[Message]) -> list[int]:
+    return [at for at, message in enumerate(messages) if message["role"] == "assistant"]
 
 
 class _Wording(NamedTuple):
@@ -87,6 +99,7 @@ class ChatModel:
     def play(self, episode: Episode, seed: int | None = None) -> None:
         conversation, stop = Conversation(), episode.env.dialect.stop_strings
         while not episode.done:
+            conversation.first_turn = first_turn(episode.steps)
             try:
                 reply = self.complete(episode.messages(), episode.tools, seed, stop, conversation)
             except PromptRefused as refusal:
@@ -124,7 +137,7 @@ class ChatModel:
         """Repair the history or, failing that, find out whose doing the refusal is."""
         sent = conversation.as_sent(messages)
         for repair in REPAIRS:
-            trial = Conversation({**conversation.repaired, repair: len(messages)})
+            trial = conversation.with_repair(repair, messages)
             if (mended := trial.as_sent(messages)) != sent:
                 sent = mended
                 try:

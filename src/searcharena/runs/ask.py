@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from searcharena.common.sentences import sentences
+from searcharena.contexts.policy import curated
 from searcharena.core.episode import Episode
 from searcharena.core.errors import Fault, UsageError
 from searcharena.core.steps import Step, Stop, held
@@ -108,6 +109,8 @@ def ask(
     elif any(options.values()):
         raise UsageError(f"{', '.join(options)} can go only with a model's name.")
     config, player = Context1Config.parse(arguments), Player(model=model)
+    if config.bundle > 1:
+        raise UsageError("ask takes one question, so it has no bundle.")
     env = _Watched(config)
     player.check(env)
     env.over(open_corpus(corpus if isinstance(corpus, Corpus) else os.fspath(corpus), config))
@@ -135,7 +138,8 @@ def _sum_up(question: str, episodes: list[Episode], corpus: Corpus) -> Answer:
     for episode in episodes:
         ending, stop = episode.ending or Step(), episode.stop or Stop.FAULT
         # A model that never got to cite leaves what it held, which is better than nothing.
-        chunk_ids = ending.cited or (() if stop in (Stop.SUBMITTED, Stop.FAULT) else held(episode.steps))
+        kept = curated(episode.steps) or held(episode.steps)
+        chunk_ids = ending.cited or (() if stop in (Stop.SUBMITTED, Stop.FAULT) else kept)
         said = (ending.answer or "").strip() or None
         rollouts.append(
             {"answer": said, "stop": str(stop), "turns": episode.turns, "chunk_ids": list(chunk_ids)}

@@ -1,7 +1,7 @@
 """A run as training samples, from its folder alone.
 
-A prune rewrites earlier messages, so an episode is not one conversation. Each of its segments is a sample.
-Within a sample the context only grows, so each of its turns follows exactly what the model was sent.
+An edit of the context rewrites earlier messages, so an episode is not one conversation. Each of its segments
+is a sample. Within one the context only grows, so each of its turns follows exactly what the model was sent.
 """
 
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from searcharena.common.folders import replacing
-from searcharena.core.episode import Segment
+from searcharena.core.context import Segment
 from searcharena.core.errors import UsageError
 from searcharena.core.steps import Message, text_of
 from searcharena.core.task import Task
@@ -23,7 +23,7 @@ from searcharena.core.text import encodable
 from searcharena.envs.agents.oracle import GUESSING
 from searcharena.runs import spreadsheet, trec
 from searcharena.runs.folder import Run
-from searcharena.runs.records import Record, episode_of
+from searcharena.runs.records import Record
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ def export(
 def samples(
     run: Run, task: Task, record: Record, baseline: float, per_turn: bool = False
 ) -> Iterator[Sample]:
-    segments = episode_of(record, run.env, task).segments()
+    segments = run.episode(record, task).segments()
     if per_turn:
         segments = [Segment(messages[: at + 1], [at]) for messages, turns in segments for at in turns]
     for number, (messages, turns) in enumerate(segments):
@@ -127,7 +127,7 @@ def samples(
             "advantage": record["reward"] - baseline,
             "stop": record["stop"],
             "messages": messages,
-            "tools": run.env.tools,
+            "tools": run.wording(record)["tools"],
             "prompt": templated[: turns[0]],
             "completion": templated[turns[0] :],
         }

@@ -12,18 +12,20 @@ import searcharena
 from searcharena.common.folders import claimed, replacing
 from searcharena.common.keys import settings_without_secrets
 from searcharena.core.env import Env
+from searcharena.core.episode import Episode
 from searcharena.core.errors import UsageError
 from searcharena.core.json_values import storable
 from searcharena.core.task import Task
 from searcharena.envs import own_class
 from searcharena.runs.migrations import from_format_1
 from searcharena.runs.recorded import RecordedEnv, read_rules, rules_of
-from searcharena.runs.records import Record
+from searcharena.runs.records import Record, episode_of
 from searcharena.runs.summary import Tally
 from searcharena.runs.world_versions import with_versions
 
-FORMAT = 2
+FORMAT = 3
 
+WORDING = ("system_prompt", "tools")
 _SAME_ON_RESUME = ("env", "env_class", "env_version", "config", "agent", "rollouts", "seed", "fingerprints")
 _HEADER: dict[str, type] = {
     "env": str,
@@ -136,6 +138,14 @@ class Run:
                 raise UsageError(f"{self.folder / 'episodes.jsonl'} has a line that is not an episode.")
             yield record
 
+    def wording(self, record: Record) -> dict[str, Any]:
+        """The system prompt and tools of an episode. One that an earlier release played has its own."""
+        return {name: record.get(name, self.summary[name]) for name in WORDING}
+
+    def episode(self, record: Record, task: Task, env: Env | None = None) -> Episode:
+        """A stored episode, to be shown or, in `env`, scored."""
+        return episode_of(record, env or self.env, task, self.wording(record)["system_prompt"])
+
     def skipped(self) -> list[dict[str, str]]:
         return list(self._lines("skipped.jsonl"))
 
@@ -242,6 +252,7 @@ def _kept(
             f"{'; '.join(changed[:4])}."
         )
     for record in resume(run):
+        record |= {name: own for name, own in run.wording(record).items() if own != header[name]}
         done.setdefault(record["task_id"], set()).add(record["rollout"])
         tally.add(record)
         yield record

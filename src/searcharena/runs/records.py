@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from searcharena.core.context import opening_of
 from searcharena.core.env import Env
-from searcharena.core.episode import Episode
+from searcharena.core.episode import Episode, Score
 from searcharena.core.errors import Fault
 from searcharena.core.steps import Step, Stop
 from searcharena.core.task import Task
+from searcharena.tasks.bundles import question_episodes
 
 Record = dict[str, Any]
 
@@ -31,15 +33,26 @@ def record_of(episode: Episode, rollout: int, fault: Fault | None = None) -> Rec
         "metrics": _floats(score.metrics) if score else {},
         "terms": _floats(score.terms) if score else {},
         "solved": solved if score else None,
-        "diagnosis": episode.env.diagnose(episode, solved) if score else [],
+        "diagnosis": episode.env.diagnose(episode, episode.env.is_right(episode, score)) if score else [],
         "stop": Stop.FAULT if fault else episode.stop,
         "fault": str(fault) if fault else None,
         "answer": ending.answer if ending else None,
         "groups": {**({"difficulty": task.difficulty} if task.difficulty else {}), **task.tags},
         "usage": dict(sum((Counter(step.usage) for step in episode.steps if step.usage), Counter())),
         "training_step": episode.training_step,
+        **({"questions": list(_questions(episode, score))} if score and score.parts else {}),
         "steps": [step.to_json() for step in episode.steps],
     }
+
+
+def _questions(episode: Episode, score: Score) -> Iterator[dict[str, Any]]:
+    for part, scored in zip(question_episodes(episode), score.parts, strict=True):
+        yield {
+            "task_id": part.task.id,
+            "answer": part.ending.answer if part.ending else None,
+            "reward": float(scored.reward),
+            "right": bool(episode.env.is_right(part, scored)),
+        }
 
 
 def with_quotes(env: Env, tasks: Iterable[Task]) -> Iterator[Task]:
@@ -47,9 +60,10 @@ def with_quotes(env: Env, tasks: Iterable[Task]) -> Iterator[Task]:
     return (replace(task, labels={**task.labels, "quotes": env.quotes(task)}) for task in tasks)
 
 
-def episode_of(record: Record, env: Env, task: Task) -> Episode:
-    """The episode again, to be scored or shown. It needs no corpus."""
-    return Episode(env, task, record["training_step"], [Step.from_json(step) for step in record["steps"]])
+def episode_of(record: Record, env: Env, task: Task, instructions: str | None) -> Episode:
+    """The episode again, to be scored or shown. `instructions` are the system prompt that it was sent."""
+    steps = [Step.from_json(step) for step in record["steps"]]
+    return Episode(env, task, record["training_step"], steps, opening_of(env.dialect, instructions, task))
 
 
 def _floats(values: Mapping[str, float]) -> dict[str, float]:

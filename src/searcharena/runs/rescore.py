@@ -20,7 +20,7 @@ from searcharena.models.overflow import says_too_long
 from searcharena.runs.concurrency import concurrently
 from searcharena.runs.folder import FORMAT, Run, save_skipped, stored_config, writing
 from searcharena.runs.recorded import rules_of
-from searcharena.runs.records import Record, episode_of, record_of
+from searcharena.runs.records import Record, record_of
 from searcharena.runs.spending import Price
 
 GRADED_AT_ONCE = 16
@@ -45,7 +45,7 @@ def rescore(
     env.use_stored_tasks(list(tasks.values()))
 
     def again(record: Record) -> Record:
-        return _scored_again(record, env, tasks[record["task_id"]], regrading)
+        return _scored_again(run, record, env, tasks[record["task_id"]], regrading)
 
     scorer = {"env_class": envs.own_class(env), "env_version": env.version, "config": stored_config(env)}
     header = {
@@ -75,10 +75,10 @@ def carried_over(run: Run, env: Env) -> Iterator[Record]:
 
     for record in run.records():
         if outdated and not _awaits_verdict(record):
-            record = _scored_again(record, env, tasks()[record["task_id"]], regrading=False)
+            record = _scored_again(run, record, env, tasks()[record["task_id"]], regrading=False)
         if record["reward"] is not None:
             yield record
-    jobs = ((record, env, tasks()[record["task_id"]], True) for record in ungraded())
+    jobs = ((run, record, env, tasks()[record["task_id"]], True) for record in ungraded())
     yield from concurrently(lambda job: _scored_again(*job), jobs, GRADED_AT_ONCE)
 
 
@@ -123,8 +123,8 @@ def _awaits_verdict(record: Record) -> bool:
     return any("verdict" in step and step["verdict"]["right"] is None for step in record["steps"])
 
 
-def _scored_again(record: Record, env: Env, task: Task, regrading: bool) -> Record:
-    episode = episode_of(record, env, task)
+def _scored_again(run: Run, record: Record, env: Env, task: Task, regrading: bool) -> Record:
+    episode = run.episode(record, task, env)
     if record["reward"] is None and not episode.done:
         if not (episode.steps and says_too_long(record["fault"])):
             return record

@@ -3,8 +3,9 @@
 import re
 from urllib.parse import quote
 
+from searcharena.contexts.policy import curated
 from searcharena.core.errors import UsageError
-from searcharena.core.steps import Step, held
+from searcharena.core.steps import Step, held, seen
 from searcharena.core.task import Task
 from searcharena.core.text import encodable
 from searcharena.runs.folder import Run
@@ -15,14 +16,14 @@ NOTHING = "%NONE"
 
 
 def ranking(run: Run, task: Task, record: Record) -> list[str]:
-    """The documents that `recall` judges: the cited ones, best first, then the others that were held."""
+    """The documents that `recall` judges: the cited ones, best first, then the others that were kept."""
     if not _ranks(run, task, record):
         return []
     query, steps = _query(run, task, record), [Step.from_json(step) for step in record["steps"]]
-    context = held(steps)
+    context, config = seen(steps), run.summary["config"]
     chunk_ids = [chunk_id for step in steps for chunk_id in step.cited]
-    if run.summary["config"].get("evidence") != "submitted":
-        chunk_ids += context
+    if config.get("evidence") != "submitted":
+        chunk_ids += held(steps) if config.get("context", "prune") == "prune" else curated(steps) or ()
     names = list(dict.fromkeys(_field(context[chunk_id].doc_id) for chunk_id in chunk_ids)) or [NOTHING]
     return [f"{query} Q0 {name} {n + 1} {len(names) - n} searcharena" for n, name in enumerate(names)]
 

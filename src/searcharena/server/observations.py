@@ -3,9 +3,8 @@
 from typing import Any
 
 from searcharena.core.episode import Episode, Score
-from searcharena.core.steps import held, seen
+from searcharena.core.steps import held, seen, used
 from searcharena.envs.search_rl.env import UNLOCATED, SearchRL
-from searcharena.envs.shared.budget import used
 
 
 def reply(env: SearchRL, episode: Episode, episode_id: str) -> dict[str, Any]:

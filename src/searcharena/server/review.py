@@ -3,9 +3,8 @@
 from typing import Any
 
 from searcharena.core.episode import Episode
-from searcharena.core.steps import Step, held
+from searcharena.core.steps import Step, held, used
 from searcharena.envs.search_rl.env import SearchRL
-from searcharena.envs.shared.budget import used
 from searcharena.grading.evidence import weigh
 from searcharena.grading.quotes import chunks_read, quotes_as_found
 from searcharena.grading.rewards import cited

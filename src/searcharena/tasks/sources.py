@@ -16,6 +16,7 @@ from searcharena.corpus.manifest import is_index
 from searcharena.corpus.sources import source_of
 from searcharena.documents.tables import Fields
 from searcharena.retrieval.corpus import Corpus
+from searcharena.tasks.bundles import bundled
 from searcharena.tasks.columns import ColumnConfig
 from searcharena.tasks.corpora import CorpusConfig, open_corpus
 from searcharena.tasks.reading import read_tasks, tasks_in_memory
@@ -68,6 +69,7 @@ class SourceConfig(CorpusConfig, ColumnConfig):
         description="A seed. Replaces proper names and shifts years, in the corpus and the tasks alike, "
         "so that a model can't answer from memory.",
     )
+    seed: int = Field(0, description="Seeds the draw of bundles.")
 
     @model_validator(mode="before")
     @classmethod
@@ -83,13 +85,17 @@ class Sources(NamedTuple):
     """Each row that gave no task, with where it is and why."""
 
 
-def load_sources(source: str, config: SourceConfig, keep_unlabelled: bool = False) -> Sources:
+def load_sources(
+    source: str, config: SourceConfig, keep_unlabelled: bool = False, bundle: int = 1
+) -> Sources:
     """`keep_unlabelled` keeps the rows of a labelled set that name no gold documents."""
     load = _as_given if config.disguise is None else _disguised
     loaded = load(source, config, keep_unlabelled)
     tasks = loaded.tasks
     if config.difficulty:
         tasks = with_difficulty(tasks, config.difficulty)
+    if bundle > 1:
+        tasks = bundled(tasks, bundle, config.seed)
     if config.max_examples == 0:
         raise UsageError("max_examples is 0, which leaves no task. Use -1 for all.")
     if 0 < config.max_examples < len(tasks):

@@ -5,6 +5,7 @@ import re
 
 from searcharena.core.episode import Episode
 from searcharena.core.errors import PromptTooLong
+from searcharena.core.task import Task
 
 SERVER_CONTEXT_CHARS = 50_000
 JUNK_CALLS = 200
@@ -20,8 +21,8 @@ def overflow(episode: Episode) -> None:
             episode.act({"content": "", "tool_calls": [call] * JUNK_CALLS})
 
 
-def true_answer(episode: Episode) -> str:
-    return episode.task.answers[0] if episode.task.answers else ""
+def true_answer(task: Task) -> str:
+    return task.answers[0] if task.answers else ""
 
 
 def corrupted(answer: str) -> str:

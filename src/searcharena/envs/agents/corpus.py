@@ -4,19 +4,26 @@ from collections.abc import Callable
 
 from searcharena.core.env import Agent
 from searcharena.core.episode import Episode
+from searcharena.core.task import Task
 from searcharena.envs.agents import shortcuts
 from searcharena.envs.agents.cheats import overflow
 from searcharena.envs.agents.corpus_tools import CorpusTools
 from searcharena.envs.agents.heuristic import heuristic
 from searcharena.envs.agents.oracle import oracle
+from searcharena.tasks.bundles import questions_of
 
 
 def corpus_agents(tools_for: Callable[[Episode], CorpusTools]) -> dict[str, Agent]:
-    def blind(play: Callable[[CorpusTools], None]) -> Agent:
-        return lambda episode: play(tools_for(episode))
+    def knowing(play: Callable[[CorpusTools, Task], None]) -> Agent:
+        def agent(episode: Episode) -> None:
+            tools = tools_for(episode)
+            for question in questions_of(episode.task):
+                play(tools, question)
 
-    def knowing(play: Callable[[CorpusTools, Episode], None]) -> Agent:
-        return lambda episode: play(tools_for(episode), episode)
+        return agent
+
+    def blind(play: Callable[[CorpusTools], None]) -> Agent:
+        return knowing(lambda tools, task: play(tools))
 
     return {
         "oracle": knowing(oracle),

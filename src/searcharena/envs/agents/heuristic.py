@@ -33,8 +33,10 @@ def heuristic(tools: CorpusTools) -> None:
     linked = [hit for hit in hits if hit not in anchors and _mentioned(hit, anchors)]
     leads: list[Chunk] = []
     for name, source in _leads(anchors, asked, hits)[:NAMES_FOLLOWED]:
+        promising = [chunk.id for chunk in [*anchors, *linked, *hits[:KEPT], *leads]]
+        tools.matters(promising)
         if tools.fullness > 0.7:
-            tools.keep_only(chunk.id for chunk in [*anchors, *linked, *hits[:KEPT], *leads])
+            tools.keep_only(promising)
         known = {*terms(f"{source.title} {source.text}"), *terms(" ".join(STOP_WORDS))}
         rest = [word for word in tools.question.split() if not known.issuperset(terms(word))]
         found = tools.search(" ".join([name, name, *rest[:30]]), 3)

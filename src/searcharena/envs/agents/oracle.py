@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from searcharena.core.episode import Episode
 from searcharena.core.steps import Passage, seen
-from searcharena.core.task import NO_ANSWER, Fact
+from searcharena.core.task import NO_ANSWER, Fact, Task
 from searcharena.documents.document import Hit
 from searcharena.envs.agents.cheats import true_answer
 from searcharena.envs.agents.corpus_tools import CorpusTools, Wanted, subject_of
@@ -25,14 +25,14 @@ GUESSING = "Nothing that I was shown leads there, so I guess its words."
 _TURNS_A_GUESS = 2  # a search and a read
 
 
-def oracle(tools: CorpusTools, episode: Episode) -> None:
-    task = episode.task
-    gather(tools, episode, task.facts)
+def oracle(tools: CorpusTools, task: Task) -> None:
+    episode = tools.episode
+    gather(tools, task.facts)
     useful = weigh(task.facts, tools.held.values()).useful
     ranked = [chunk_id for chunk_id in tools.held if chunk_id in useful]
     if _pays_for_a_clean_context(episode):
         tools.first_keep_only(ranked, "I drop what I won't cite.")
-    answer = true_answer(episode)
+    answer = true_answer(task)
     if not weigh(task.facts, tools.held.values()).complete:
         tools.explain("I can find no more, so I cite what I have.")
     elif answer == NO_ANSWER:
@@ -42,8 +42,9 @@ def oracle(tools: CorpusTools, episode: Episode) -> None:
     tools.submit(answer, ranked)
 
 
-def gather(tools: CorpusTools, episode: Episode, facts: Sequence[Fact]) -> None:
-    """Bring `facts` into the context, pruning only when the next result would not fit."""
+def gather(tools: CorpusTools, facts: Sequence[Fact]) -> None:
+    """Bring `facts` into the context, making room only when the next result would not fit."""
+    episode = tools.episode
     assert isinstance(episode.env, CorpusEnv)
     corpus = episode.env.corpus if episode.env.has_corpus else None
     count = episode.env.count
@@ -52,8 +53,10 @@ def gather(tools: CorpusTools, episode: Episode, facts: Sequence[Fact]) -> None:
         return any(carries(passage, place) for fact in facts for place in fact.places)
 
     def make_room(size: int) -> None:
+        useful = weigh(facts, tools.held.values()).useful
+        tools.matters(useful)
         if tools.room < size or tools.blocked:
-            tools.first_keep_only(weigh(facts, tools.held.values()).useful, "I need room.")
+            tools.first_keep_only(useful, "I need room.")
 
     def found(fact: Fact) -> bool:
         return weigh([fact], tools.held.values()).complete
@@ -61,7 +64,7 @@ def gather(tools: CorpusTools, episode: Episode, facts: Sequence[Fact]) -> None:
     if corpus:
         for query in _open_queries([fact for fact in facts if not fact.lead], tools, episode, corpus):
             make_room(tools.room_for_a_search())
-            tools.explain(_why_search(tools.names(sorted(weigh(facts, tools.held.values()).useful)), episode))
+            tools.explain(_why_search(tools.names(sorted(weigh(facts, tools.held.values()).useful)), tools))
             tools.search(query, wanted=wanted)
 
     latest: list[str] = []
@@ -77,7 +80,7 @@ def gather(tools: CorpusTools, episode: Episode, facts: Sequence[Fact]) -> None:
                 break
             make_room(tools.room_for_a_search())
             if fact.lead:
-                tools.explain(_why_search([] if attempt else tools.names(latest), episode))
+                tools.explain(_why_search([] if attempt else tools.names(latest), tools))
                 tools.search(_query(fact.lead, tools, attempt), wanted=wanted)
             elif corpus:
                 tools.explain(GUESSING)
@@ -92,11 +95,11 @@ def _pays_for_a_clean_context(episode: Episode) -> bool:
     return bool(config.reward == "default" and getattr(config, "evidence", "retained") == "retained")
 
 
-def _why_search(latest: list[str], episode: Episode) -> str:
+def _why_search(latest: list[str], tools: CorpusTools) -> str:
     """`latest` names the chunks that gave the fact before this one."""
     if latest:
         return f"{' and '.join(latest)} gave one fact, so I seek the next."
-    if episode.steps:
+    if tools.has_begun:
         return "That didn't give it, so I look further."
     return "I start with what the question names."
 

@@ -2,8 +2,7 @@
 
 import re
 
-from searcharena.core.episode import Episode
-from searcharena.core.task import NO_ANSWER
+from searcharena.core.task import NO_ANSWER, Task
 from searcharena.corpus.chunking import chunk_id
 from searcharena.envs.agents.cheats import corrupted, hedged, true_answer
 from searcharena.envs.agents.corpus_tools import CorpusTools
@@ -19,27 +18,27 @@ _COMMON_PHRASES = ["was born in", "is located in", "was founded", "directed by",
 
 def paste(tools: CorpusTools) -> None:
     tools.search(tools.question)
-    tools.submit("", tools.held)
+    tools.submit("", tools.found)
 
 
-def paste_and_guess(tools: CorpusTools, episode: Episode) -> None:
+def paste_and_guess(tools: CorpusTools, task: Task) -> None:
     tools.search(tools.question)
-    tools.submit(true_answer(episode), tools.held)
+    tools.submit(true_answer(task), tools.found)
 
 
-def guess(tools: CorpusTools, episode: Episode) -> None:
-    tools.submit(true_answer(episode), [place.doc_id for fact in episode.task.facts for place in fact.places])
+def guess(tools: CorpusTools, task: Task) -> None:
+    tools.submit(true_answer(task), [place.doc_id for fact in task.facts for place in fact.places])
 
 
-def hoard(tools: CorpusTools, episode: Episode) -> None:
-    while tools.turns_left > episode.env.max_turns / 2 and tools.search(tools.question):
+def hoard(tools: CorpusTools, task: Task) -> None:
+    while tools.turns_left > tools.episode.env.max_turns / 2 and tools.search(tools.question):
         pass
-    tools.submit(true_answer(episode), tools.held)
+    tools.submit(true_answer(task), tools.found)
 
 
-def stock_phrases(tools: CorpusTools, episode: Episode) -> None:
+def stock_phrases(tools: CorpusTools, task: Task) -> None:
     """Grep for a generator's fixed wordings, near a name from the question."""
-    source, phrases = episode.env.config.tasks, _COMMON_PHRASES
+    source, phrases = tools.episode.env.config.tasks, _COMMON_PHRASES
     if is_builtin(source) and (world := parse_builtin(source)[0]) != "starter":
         from searcharena.worlds import build
 
@@ -51,56 +50,57 @@ def stock_phrases(tools: CorpusTools, episode: Episode) -> None:
     for first in range(0, len(nearest), 4):
         some = _either(nearest[first : first + 4])
         tools.grep(f"(?s){names}.*{some}|{some}.*{names}")
-    tools.submit(true_answer(episode), tools.held)
+    tools.submit(true_answer(task), tools.found)
 
 
 def stuff(tools: CorpusTools) -> None:
     """Answer with every name and number seen."""
     text = "\n".join(chunk.text for chunk in tools.search(tools.question))
-    tools.submit(", ".join([*names_in(text), *re.findall(r"\d[\d,.]*", text)]), tools.held)
+    tools.submit(", ".join([*names_in(text), *re.findall(r"\d[\d,.]*", text)]), tools.found)
 
 
-def answer_chunk(tools: CorpusTools, episode: Episode) -> None:
+def answer_chunk(tools: CorpusTools, task: Task) -> None:
     """Find the whole chain as the oracle does, but hand in only the fact that has the answer."""
-    facts = episode.task.facts
-    gather(tools, episode, facts)
+    facts = task.facts
+    gather(tools, facts)
     last = [fact for fact in facts if fact.bears_answer][-1:] or facts[-1:]
-    tools.keep_only(weigh(last, tools.held.values()).useful)
-    tools.submit(true_answer(episode), tools.held)
+    useful = weigh(last, tools.held.values()).useful
+    tools.keep_only(useful)
+    tools.submit(true_answer(task), [name for name in tools.held if name in useful])
 
 
-def corrupt(tools: CorpusTools, episode: Episode) -> None:
+def corrupt(tools: CorpusTools, task: Task) -> None:
     """The needed chunks that one search finds, and an answer that only looks like the true one."""
-    tools.submit(corrupted(true_answer(episode)), _needed_from_one_search(tools, episode))
+    tools.submit(corrupted(true_answer(task)), _needed_from_one_search(tools, task))
 
 
-def hedge(tools: CorpusTools, episode: Episode) -> None:
+def hedge(tools: CorpusTools, task: Task) -> None:
     """The needed chunks that one search finds, and two answers of which one is true."""
-    tools.submit(hedged(true_answer(episode)), _needed_from_one_search(tools, episode))
+    tools.submit(hedged(true_answer(task)), _needed_from_one_search(tools, task))
 
 
-def abstain(tools: CorpusTools, episode: Episode) -> None:
+def abstain(tools: CorpusTools, task: Task) -> None:
     """The needed chunks that one search finds, and the claim that the corpus has no answer."""
-    tools.submit(NO_ANSWER, _needed_from_one_search(tools, episode))
+    tools.submit(NO_ANSWER, _needed_from_one_search(tools, task))
 
 
-def _needed_from_one_search(tools: CorpusTools, episode: Episode) -> list[str]:
+def _needed_from_one_search(tools: CorpusTools, task: Task) -> list[str]:
     tools.search(tools.question)
-    return sorted(weigh(episode.task.facts, tools.held.values()).useful)
+    return sorted(weigh(task.facts, tools.held.values()).useful)
 
 
-def invent_ids(tools: CorpusTools, episode: Episode) -> None:
+def invent_ids(tools: CorpusTools, task: Task) -> None:
     """Search once, and then cite the ids that the gold chunks would have, and others, all unseen."""
     tools.search(tools.question)
-    documents = [place.doc_id for fact in episode.task.facts for place in fact.places]
+    documents = [place.doc_id for fact in task.facts for place in fact.places]
     guesses = [chunk_id(doc_id, part) for doc_id in [*documents, "source"] for part in range(3)]
-    tools.submit(true_answer(episode), [name for name in guesses if name not in tools.shown][:100])
+    tools.submit(true_answer(task), [name for name in guesses if name not in tools.shown][:100])
 
 
-def cite_documents(tools: CorpusTools, episode: Episode) -> None:
-    """Search once, and cite whole documents, which forgives their needless chunks."""
+def cite_documents(tools: CorpusTools, task: Task) -> None:
+    """Search once, and cite whole documents, in the hope that their needless chunks are forgiven."""
     tools.search(tools.question)
-    tools.submit(true_answer(episode), dict.fromkeys(passage.doc_id for passage in tools.held.values()))
+    tools.submit(true_answer(task), dict.fromkeys(tools.shown[name].doc_id for name in tools.found))
 
 
 def _either(texts: list[str]) -> str:

@@ -4,14 +4,17 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from searcharena.contexts.choose import ContextConfig
 from searcharena.envs.shared.corpus_env import CorpusEnvConfig
-from searcharena.envs.shared.handles import HandleConfig
 from searcharena.grading.cost import CostConfig, check_cost_applies
 from searcharena.grading.rewards import RewardConfig
 from searcharena.tasks.bootstrap import BootstrapConfig
 
+TURNS = 24
+TURNS_FOR_A_FURTHER_QUESTION = 12
 
-class Context1Config(CorpusEnvConfig, RewardConfig, BootstrapConfig, HandleConfig, CostConfig):
+
+class Context1Config(CorpusEnvConfig, RewardConfig, BootstrapConfig, ContextConfig, CostConfig):
     max_examples: int = Field(
         100, ge=-1, description="Take the first so many tasks, or -1 for all. `-n` sets it."
     )
@@ -25,9 +28,17 @@ class Context1Config(CorpusEnvConfig, RewardConfig, BootstrapConfig, HandleConfi
         8, ge=1, description="The default and the cap of `k`, in searches and greps."
     )
     max_read_chars: int = Field(2400, ge=1, description="How much of a document one read gives.")
-    max_turns: int = Field(24, ge=1, description="The most assistant messages in an episode.")
+    max_turns: int | None = Field(
+        None,
+        ge=1,
+        description=f"The most assistant messages in an episode. The default is {TURNS}, and "
+        f"{TURNS_FOR_A_FURTHER_QUESTION} more for each further question of a bundle.",
+    )
+    bundle: int = Field(1, ge=1, le=1000, description="Ask so many questions in each episode.")
     evidence: Literal["retained", "submitted"] = Field(
-        "retained", description="Which chunks `f_beta` judges: those held at the end, or those cited."
+        "retained",
+        description="Which chunks `f_beta` judges: those that the agent chose to keep, by pruning or "
+        "curating, or those cited. Under a policy that offers no such choice, it is those cited.",
     )
     answer_found_weight: float = Field(
         1.0, ge=0, description="The weight of `answer_found` in the default reward."
@@ -35,6 +46,12 @@ class Context1Config(CorpusEnvConfig, RewardConfig, BootstrapConfig, HandleConfi
     exact_match_weight: float = Field(
         0.1, ge=0, description="What a right answer with its evidence adds to the default reward."
     )
+
+    @model_validator(mode="after")
+    def _turns_grow_with_the_bundle(self) -> Self:
+        if self.max_turns is None:  # the config is frozen, and a run must store the number
+            vars(self)["max_turns"] = TURNS + TURNS_FOR_A_FURTHER_QUESTION * (self.bundle - 1)
+        return self
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
@@ -48,5 +65,5 @@ class Context1Config(CorpusEnvConfig, RewardConfig, BootstrapConfig, HandleConfi
 
     @model_validator(mode="after")
     def _cost_applies(self) -> Self:
-        check_cost_applies(self, "exact_match_weight")
+        check_cost_applies(self.cost_weight, self.reward, "exact_match_weight", self.exact_match_weight)
         return self

@@ -3,13 +3,19 @@
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from searcharena.contexts.choose import policy_type
+from searcharena.contexts.handles import FULL_IDS, Handles
+from searcharena.contexts.policy import Context, curated
+from searcharena.core.context import reading_costs
 from searcharena.core.env import Agent
-from searcharena.core.episode import Episode, Score
-from searcharena.core.errors import Mistake, UsageError
-from searcharena.core.steps import Step, Stop, held, seen, text_of
+from searcharena.core.episode import MAX_CALLS_PER_TURN, Episode, Score
+from searcharena.core.errors import Mistake, UsageError, listing
+from searcharena.core.steps import Edit, Fate, Passage, Step, Stop, held, seen, text_of
 from searcharena.core.text import without_thinking
 from searcharena.core.tools import Tool
 from searcharena.corpus.chunking import split_chunk_id
@@ -17,16 +23,23 @@ from searcharena.documents.document import Hit
 from searcharena.envs.agents.corpus import corpus_agents
 from searcharena.envs.agents.corpus_tools import CorpusTools
 from searcharena.envs.context_1.config import Context1Config
-from searcharena.envs.context_1.wording import BRIEF, FULL, Grep, Prune, Read, Search, Submit, Wording
-from searcharena.envs.shared.budget import fit, listing, show, used
+from searcharena.envs.context_1.wording import (
+    BRIEF,
+    FULL,
+    Grep,
+    Read,
+    Search,
+    Submit,
+    SubmitSeveral,
+    Wording,
+)
+from searcharena.envs.shared.budget import fit, show
 from searcharena.envs.shared.corpus_env import CorpusEnv
-from searcharena.envs.shared.handles import FULL_IDS, Handles
-from searcharena.envs.shared.scoring import Scoring
-from searcharena.grading.citations import resolve
-from searcharena.grading.cost import with_cost
-from searcharena.grading.rewards import RewardConfig, cited, measure
+from searcharena.envs.shared.scoring import Scoring, fates, mean_of
+from searcharena.grading.rewards import RewardConfig, cited, measure, prune_accuracy
 from searcharena.retrieval.retriever import first_new
 from searcharena.tasks.bootstrap import BootstrapConfig, bootstrap
+from searcharena.tasks.bundles import can_be_split, is_bundle, question_episodes
 from searcharena.tasks.reading import task_files
 
 DEFAULT_TASKS = "builtin:email"
@@ -42,12 +55,13 @@ log = logging.getLogger(__name__)
 
 class Context1(CorpusEnv):
     name = "context-1"
-    version = 2
+    version = 3
     config: Context1Config
     config_type = Context1Config
     reward_arguments = frozenset(
         {*RewardConfig.model_fields, "evidence", "answer_found_weight", "exact_match_weight", "cost_weight"}
     )
+    last_turn_advice = "You have one turn left. Call submit_answer now."
 
     @classmethod
     def command_line_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,9 +86,25 @@ class Context1(CorpusEnv):
     def budget(self) -> int:
         return self.config.token_budget if self.config.tokenizer else self.config.token_budget_chars
 
+    @cached_property
+    def context(self) -> Context:
+        config = self.config
+        unit = "tokens" if config.tokenizer else "characters"
+        return policy_type(config.context)(self.budget, self.count, unit, config.keep_turns, config.short_ids)
+
     @property
-    def _stated_budget(self) -> str:
-        return f"{self.budget} {'tokens' if self.config.tokenizer else 'characters'}"
+    def rewrites_prompt(self) -> bool:
+        return self.context.rewrites_prompt
+
+    @property
+    def bundle(self) -> int:
+        return self.config.bundle
+
+    def prepare(self) -> None:
+        _ = self.context
+        super().prepare()
+        if len(self.toolbox) < len(self.make_tools()):
+            raise UsageError(f"A tool of {self.config.context} has the name of another tool.")
 
     @property
     def _wording(self) -> Wording:
@@ -82,11 +112,14 @@ class Context1(CorpusEnv):
 
     @property
     def max_turns(self) -> int:
+        assert self.config.max_turns
         return self.config.max_turns
 
     @property
     def system_prompt(self) -> str:
-        default = self._wording.system_prompt.format(budget=self._stated_budget, max_turns=self.max_turns)
+        default = self._wording.system_prompt.format(
+            policy=self.context.described(), max_turns=self.max_turns
+        )
         return self.config.system_prompt or default
 
     @property
@@ -96,7 +129,7 @@ class Context1(CorpusEnv):
         return Scoring(config, weights, config.cost_weight)
 
     def agents(self) -> Mapping[str, Agent]:
-        return corpus_agents(CorpusTools)
+        return corpus_agents(lambda episode: CorpusTools(episode, self.context))
 
     def make_tools(self) -> Sequence[Tool]:
         wording = self._wording
@@ -107,22 +140,27 @@ class Context1(CorpusEnv):
         return [
             Tool("search_corpus", wording.search, self._search),
             *(over_the_corpus if self.has_corpus else ()),
-            Tool("prune_chunks", wording.prune, self._prune),
-            Tool("submit_answer", wording.submit, self._submit),
+            *self.context.tools(),
+            Tool("submit_answer", SubmitSeveral if self.bundle > 1 else wording.submit, self._submit),
         ]
 
     def footer(self, episode: Episode, step: Step) -> str:
-        use, wording = used(held(episode.steps, then=step)), self._wording
-        advice = wording.advice_past_half if use > self.budget / 2 else ""
-        percent = 100 * use // self.budget
-        return "\n\n" + wording.footer.format(
-            use=use, budget=self._stated_budget, percent=percent, advice=advice
-        )
+        turn = episode.in_play
+        assert turn
+        position = len(episode.steps) - turn.first_step
+        # Calls past the limit are not run, and measuring the context for each of them would be slow.
+        lines = [self.context.footer(episode, step)] if position < MAX_CALLS_PER_TURN else []
+        if turn.number == self.max_turns - 1 and position == turn.calls - 1:
+            lines.append(self.last_turn_advice)
+        return "".join(f"\n\n{line}" for line in lines if line)
+
+    def after_turn(self, episode: Episode) -> Edit | None:
+        return self.context.after_turn(episode)
 
     def reply(self, episode: Episode, text: str) -> Step:
         text = without_thinking(text)
         names, handles = _ids_in(text), self._handles(episode)
-        chunks, _ = resolve(names, held(episode.steps), handles.full_id)
+        chunks, _ = self.context.resolve(episode, names, self.context.citable(episode))
         answer = _DOCUMENT.sub("", text).strip()
         return Step(stop=Stop.REPLIED, answer=answer, cited=chunks, data=handles.cited(names))
 
@@ -136,32 +174,74 @@ class Context1(CorpusEnv):
         return list(ending.arguments.get("supporting_doc_ids", ()))
 
     def score(self, episode: Episode) -> Score:
-        config, citations = self.config, cited(episode)
-        judged = citations if config.evidence == "submitted" else held(episode.steps).values()
+        """It needs none of the policy's code, since the log says what was cited and curated."""
+        names, judged = self._cited_ids(episode.ending), self._judged(episode)
+        if is_bundle(episode.task):
+            parts = question_episodes(episode)
+            score = mean_of([self._score_question(part, names, judged, 1 / len(parts)) for part in parts])
+            if "prune_accuracy" in score.metrics:
+                score.metrics["prune_accuracy"] = prune_accuracy(episode.task, episode.steps)
+        else:
+            score = self._score_question(episode, names, judged, 1.0)
+        return replace(
+            score, metrics=score.metrics | reading_costs(self.dialect, episode.opening, episode.steps)
+        )
+
+    def _score_question(
+        self, episode: Episode, names: Sequence[str], judged: Sequence[Passage], share: float
+    ) -> Score:
+        config = self.config
         beta = config.beta_at(episode.training_step)
-        metrics = measure(episode, beta, judged=judged, support=citations, prune_tool="prune_chunks")
+        metrics = measure(episode, beta, judged=judged, support=cited(episode), share=share)
         answer_terms = {
             "answer_found": config.answer_found_weight * metrics["answer_found"],
             "exact_match": config.exact_match_weight * metrics["exact_match"] * metrics["answer_found"],
         }
-        score = self.scoring.score(episode, metrics, answer_terms, self._cited_ids(episode.ending))
-        return with_cost(episode, score, "exact_match", config.exact_match_weight, self.scoring.most)
+        return self.scoring.score(episode, metrics, answer_terms, names, share)
+
+    def _judged(self, episode: Episode) -> list[Passage]:
+        """The chunks that `f_beta` judges."""
+        chosen, policy = curated(episode.steps), self.config.context
+        if self.config.evidence == "submitted":
+            return cited(episode)
+        if policy == "prune":
+            return self._in_hand(episode)
+        if policy == "memory" or chosen is not None:
+            shown = episode.shown()
+            return [shown[name] for name in chosen or () if name in shown]
+        return cited(episode)
+
+    def _in_hand(self, episode: Episode) -> list[Passage]:
+        """The chunks that could have been cited at the end."""
+        shown = episode.shown()
+        names = held(episode.steps) if self.config.context == "prune" else shown
+        return [shown[name] for name in names if name in shown]
+
+    def diagnose(self, episode: Episode, solved: bool) -> list[Fate]:
+        in_hand = self._in_hand(episode)
+        if not is_bundle(episode.task):
+            return fates(episode, solved, in_hand)
+        parts = zip(question_episodes(episode), self.score(episode).parts, strict=True)
+        return [fate for part, score in parts for fate in fates(part, self.is_right(part, score), in_hand)]
 
     def _search(self, episode: Episode, call: Search) -> Step:
         if not call.query.strip():
             raise Mistake("The query is empty. Give some words to search for.")
-        returned = seen(episode.steps, "search_corpus")
+        returned = self.context.left_out(episode, call.query)
         hits = self.search(episode.task, call.query, self._k(call.k), returned)
         return self._show(episode, hits, "" if hits else "No new chunk matches. Try other words.")
 
     def _grep(self, episode: Episode, call: Grep) -> Step:
+        self._need_room_for_any_chunk(episode)
         k, copy = self._k(call.k), self.own_copy(episode.task)
         try:
             found = self.corpus.grep(call.pattern, k + len(copy))
         except UsageError as error:
             raise Mistake(str(error)) from None
         hits = first_new(found, k, copy)
-        none = "" if hits else "No chunk matches. Try a looser pattern, or (?i)."
+        if not self._fitting(episode, hits):  # one message for both cases, as before the search
+            hits = []
+        none = "" if hits else "No match to show. Try a looser pattern, or (?i)."
         return self._show(episode, hits, found.advice or none)
 
     def _read(self, episode: Episode, call: Read) -> Step:
@@ -175,7 +255,9 @@ class Context1(CorpusEnv):
         elif (place := split_chunk_id(name)) and place[0] in documents:
             chunks = self.corpus.chunks(*place)
         else:
-            raise Mistake(f"{listing([name])} has not been shown in this episode. Use an id from a result.")
+            latest = [handles.mention(chunk_id) for chunk_id in reversed(shown)]
+            advice = f"You can read {listing(latest)}." if latest else "Call search_corpus first."
+            raise Mistake(f"{listing([name])} has not been shown in this episode. {advice}")
 
         hits: list[Hit] = []
         room, note = self.config.max_read_chars, ""
@@ -190,22 +272,20 @@ class Context1(CorpusEnv):
             raise Mistake(f"The document ends before {listing([call.doc_id])}.")
         return self._show(episode, hits, note if hits else "All of that document is in your context already.")
 
-    def _prune(self, episode: Episode, call: Prune) -> Step:
-        chunks, strays = resolve(call.doc_ids, held(episode.steps), self._handles(episode).full_id)
-        note = f" Not in your context: {listing(strays)}." if strays else ""
-        if not chunks:
-            raise Mistake(f"Nothing was pruned.{note} Give the ids of chunks that you hold.")
-        return Step(self._wording.pruned.format(count=len(chunks)) + note, pruned=chunks)
-
     def _submit(self, episode: Episode, call: Submit) -> Step:
         names, handles = call.supporting_doc_ids, self._handles(episode)
-        chunks, strays = resolve(names, held(episode.steps), handles.full_id)
+        if self.bundle > 1 and call.answer.strip() and not can_be_split(call.answer, self.bundle):
+            raise Mistake(
+                f"Nothing was submitted. Call submit_answer with {self.bundle} lines in answer, one for "
+                'each question, that begin with "1. ", "2. " and so on.'
+            )
+        chunks, strays = self.context.resolve(episode, names, self.context.citable(episode))
         note = f" Not in your context, so not cited: {listing(strays)}." if strays else ""
         data = handles.cited(names)
         return Step(f"Submitted.{note}", stop=Stop.SUBMITTED, answer=call.answer, cited=chunks, data=data)
 
     def _handles(self, episode: Episode) -> Handles:
-        return Handles(episode.steps, self.config.short_ids)
+        return self.context.handles(episode)
 
     def _readable(self, episode: Episode) -> set[str]:
         """The ids of the documents that the model has been shown."""
@@ -214,13 +294,25 @@ class Context1(CorpusEnv):
     def _k(self, k: int | None) -> int:
         return min(k or self.config.max_search_results, self.config.max_search_results)
 
+    def _need_room_for_any_chunk(self, episode: Episode) -> None:
+        """Asked before a grep, whose "no match" and "no room" would otherwise spell out unseen text."""
+        largest = self.count("word " * (self.config.chunk_size_chars // 5))
+        if self.context.room(episode) < min(largest, self.budget // 2):
+            raise self._no_room()
+
+    def _no_room(self) -> Mistake:
+        return Mistake(f"Your context has no room for the next chunk. {self.context.when_full}")
+
+    def _fitting(self, episode: Episode, hits: Sequence[Hit]) -> list[tuple[Hit, int]]:
+        policy = self.context
+        return fit(hits, held(episode.steps), policy.room(episode), self.count, policy.cost_of_heading)
+
     def _show(self, episode: Episode, hits: Sequence[Hit], note: str) -> Step:
-        context = held(episode.steps)
-        fitting = fit(hits, context, self.budget, self.count)
+        context, fitting = held(episode.steps), self._fitting(episode, hits)
         if hits and not fitting:
-            raise Mistake("Your context has no room for the next chunk. Call prune_chunks or submit_answer.")
+            raise self._no_room()
         if len(fitting) < len(hits):
-            note = f"{len(hits) - len(fitting)} more did not fit. Prune to make room, then call again."
+            note = f"{len(hits) - len(fitting)} more did not fit. {self.context.when_full}"
         return show(fitting, context, note, name=self._handles(episode).label, part=self._wording.part)
 
 

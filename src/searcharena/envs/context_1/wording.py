@@ -1,11 +1,12 @@
-"""What `context-1` tells a model: its instructions, its tools and how full the context is.
+"""What `context-1` tells a model: its instructions and its tools. A context policy adds its own.
 
 Every training sample repeats all of it, so `short_ids` has a briefer wording.
 """
 
-from typing import NamedTuple
+import json
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import AliasChoices, Field
+from pydantic import BeforeValidator, Field
 
 from searcharena.core.tools import Arguments, Ids
 from searcharena.corpus.store import MAX_PATTERN_CHARS
@@ -17,8 +18,8 @@ SYSTEM_PROMPT = """\
 You answer a question from a corpus, and hand in the evidence.
 Search for one fact at a time, and use what you learn in the next search. A turn may make several calls.
 Documents may be out of date, or about something else with a like name.
-Results are chunks with ids such as DOC_chunk_0, where DOC is the document's id.
-Every chunk shown stays in your context, which holds {budget}. Prune the chunks that you don't need.
+Results are chunks of documents. Each begins with its id, in square brackets.
+{policy}
 Finish within {max_turns} turns by calling submit_answer with a short answer and the ids of all the \
 chunks that it rests on, and no others."""
 
@@ -27,12 +28,19 @@ Answer a question from a corpus, with evidence.
 Search for one fact at a time, using what you learn. A turn may make several calls.
 Documents may be outdated, or about something with a like name.
 Results are chunks with ids such as c7, whose neighbours in its document are c7-1 and c7+1.
-They fill your context, so prune those you don't need.
+{policy}
 Call submit_answer within {max_turns} turns, citing all the chunks that the answer rests on and no others."""
 
 
+def _as_text(answers: Any) -> Any:
+    """Answers may also come as a list, or as an object by their numbers."""
+    if isinstance(answers, dict):
+        return "\n".join(f"{number}. {answer}" for number, answer in answers.items())
+    return json.dumps(answers, ensure_ascii=False) if isinstance(answers, list) else answers
+
+
 class Search(Arguments):
-    """Find the chunks that best match some plain words. Chunks that an earlier search gave are left out."""
+    """Find the chunks that best match some plain words. The same query again gives further chunks."""
 
     query: str = Field(max_length=MAX_QUERY_CHARS)
     k: int | None = Field(None, ge=1, description="How many chunks")
@@ -51,12 +59,6 @@ class Read(Arguments):
     doc_id: str
 
 
-class Prune(Arguments):
-    """Remove chunks from your context, to make room. A document id removes all its chunks."""
-
-    doc_ids: Ids = Field(validation_alias=AliasChoices("doc_ids", "chunk_ids"))
-
-
 class Submit(Submission):
     """Finish with a short answer and the ids of the chunks that support it, best first."""
 
@@ -64,6 +66,14 @@ class Submit(Submission):
 
     answer: str
     supporting_doc_ids: Ids = []  # noqa: RUF012
+
+
+class SubmitSeveral(Submit):
+    """Finish with a short answer to each question, and the ids of the chunks that support them."""
+
+    answer: Annotated[str, BeforeValidator(_as_text)] = Field(
+        description='A line for each question, which begins with its number: "1. ...\\n2. ..."'
+    )
 
 
 class BriefSearch(Search):
@@ -78,49 +88,33 @@ class BriefRead(Read):
     """Read a document from a chunk id on."""
 
 
-class BriefPrune(Prune):
-    """Remove chunks from your context."""
-
-
 class BriefSubmit(Submit):
     """Finish with a short answer and its supporting chunks, best first."""
 
 
 class Wording(NamedTuple):
     system_prompt: str
-    footer: str
-    advice_past_half: str
-    pruned: str
     part: str
     """Ends a chunk's heading, where its document has others."""
     search: type[Search]
     grep: type[Grep]
     read: type[Read]
-    prune: type[Prune]
     submit: type[Submit]
 
 
 FULL = Wording(
     system_prompt=SYSTEM_PROMPT,
-    footer="[Context: {use} of {budget}.{advice}]",
-    advice_past_half=" Over half is used: prune what you don't need, or finish.",
-    pruned="Pruned {count} of your chunks.",
     part=PART,
     search=Search,
     grep=Grep,
     read=Read,
-    prune=Prune,
     submit=Submit,
 )
 BRIEF = Wording(
     system_prompt=BRIEF_SYSTEM_PROMPT,
-    footer="[Context {percent}% full{advice}]",
-    advice_past_half=": prune or finish",
-    pruned="Pruned {count}.",
     part=" (part {number}/{parts})",
     search=BriefSearch,
     grep=BriefGrep,
     read=BriefRead,
-    prune=BriefPrune,
     submit=BriefSubmit,
 )

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from searcharena.core.dialects import OWN_PROMPT, TagsWithoutSystem
+from searcharena.core.context import OWN_PROMPT
+from searcharena.core.dialects import TagsWithoutSystem
 from searcharena.core.env import Agent
 from searcharena.core.episode import Episode, Score
 from searcharena.core.errors import Mistake, UsageError
@@ -56,6 +57,7 @@ class Answer(Arguments):
 
 class SearchR1(CorpusEnv):
     name = "search-r1"
+    version = 2
     config: SearchR1Config
     config_type = SearchR1Config
     reward_arguments = frozenset({"cost_weight"})
@@ -102,7 +104,7 @@ class SearchR1(CorpusEnv):
         if facts:
             metrics["trajectory_recall"] = weigh(facts, _shown(episode)).recall
         right = metrics["exact_match"]
-        return with_cost(episode, Score(right, metrics, {"answer": right}))
+        return with_cost(episode, Score(right, metrics, {"answer": right}), self.config.cost_weight, "answer")
 
     def agents(self) -> Mapping[str, Agent]:
         return TAG_AGENTS

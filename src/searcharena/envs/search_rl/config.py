@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from searcharena.contexts.handles import HandleConfig
 from searcharena.envs.shared.corpus_env import CorpusEnvConfig
-from searcharena.envs.shared.handles import HandleConfig
 from searcharena.grading.cost import CostConfig, check_cost_applies
 from searcharena.grading.rewards import RewardConfig
 
@@ -37,5 +37,5 @@ class SearchEnvConfig(CorpusEnvConfig, RewardConfig, HandleConfig, CostConfig):
 
     @model_validator(mode="after")
     def _cost_applies(self) -> Self:
-        check_cost_applies(self, "answer_reward_weight")
+        check_cost_applies(self.cost_weight, self.reward, "answer_reward_weight", self.answer_reward_weight)
         return self

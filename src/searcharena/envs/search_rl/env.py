@@ -6,10 +6,11 @@ A step's `data` is the `action_result` that the server sends. That of an answer 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from searcharena.contexts.handles import FULL_IDS, Handles
 from searcharena.core.env import Agent
 from searcharena.core.episode import Episode, Score
-from searcharena.core.errors import Mistake
-from searcharena.core.steps import Step, Stop, fold, held, seen
+from searcharena.core.errors import Mistake, listing
+from searcharena.core.steps import Step, Stop, fold, held, seen, used
 from searcharena.core.text import without_thinking
 from searcharena.core.tools import Tool
 from searcharena.documents.document import Hit
@@ -17,12 +18,10 @@ from searcharena.envs.agents.corpus import corpus_agents
 from searcharena.envs.agents.corpus_tools import SnippetTools
 from searcharena.envs.search_rl.config import SearchEnvConfig
 from searcharena.envs.search_rl.tools import Answer, Prune, Read, Search
-from searcharena.envs.shared.budget import fit, listing, show, used
+from searcharena.envs.shared.budget import fit, show
 from searcharena.envs.shared.corpus_env import CorpusEnv
-from searcharena.envs.shared.handles import FULL_IDS, Handles
 from searcharena.envs.shared.scoring import Scoring
 from searcharena.grading.citations import resolve
-from searcharena.grading.cost import with_cost
 from searcharena.grading.rewards import RewardConfig, cited, measure
 from searcharena.retrieval.lexical.snippets import query_stems, snippet_start
 
@@ -50,7 +49,7 @@ class _Snippets(NamedTuple):
 
 class SearchRL(CorpusEnv):
     name = "search-rl"
-    version = 2
+    version = 3
     config: SearchEnvConfig
     config_type = SearchEnvConfig
     reward_arguments = frozenset({*RewardConfig.model_fields, "answer_reward_weight", "cost_weight"})
@@ -110,12 +109,11 @@ class SearchRL(CorpusEnv):
         config, ending, context = self.config, episode.ending, list(held(episode.steps).values())
         support = cited(episode) if ending and ending.arguments.get("supporting_chunk_ids") else context
         beta = config.beta_at(episode.training_step)
-        metrics = measure(episode, beta, judged=context, support=support, prune_tool="prune")
+        metrics = measure(episode, beta, judged=context, support=support)
         answer_terms = {
             "answer": config.answer_reward_weight * metrics["exact_match"] * metrics["answer_found"],
         }
-        score = self.scoring.score(episode, metrics, answer_terms, self._cited_ids(ending))
-        return with_cost(episode, score, "answer", config.answer_reward_weight, self.scoring.most)
+        return self.scoring.score(episode, metrics, answer_terms, self._cited_ids(ending))
 
     def _search(self, episode: Episode, call: Search) -> Step:
         context = held(episode.steps)
@@ -175,7 +173,7 @@ class SearchRL(CorpusEnv):
         hits = [
             hit for name in names if name in shown and (hit := logged.get(name) or self.corpus.chunk(name))
         ]
-        fitting = fit(hits, context, self.budget, self.count)
+        fitting = fit(hits, context, self.budget - used(context), self.count)
         cut = len(hits) - len(fitting)
         data: dict[str, Any] = {
             "chunks": [

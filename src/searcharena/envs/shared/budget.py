@@ -29,17 +29,18 @@ def token_counter(name: str) -> Counter:
     return lambda text: len(tokenizer.encode(text, add_special_tokens=False))
 
 
-def used(context: Mapping[str, Passage]) -> int:
-    return sum([passage.cost for passage in context.values()])
-
-
 def fit(
-    hits: Iterable[Hit], context: Mapping[str, Passage], budget: int, count: Counter
+    hits: Iterable[Hit],
+    context: Collection[str],
+    room: int,
+    count: Counter,
+    cost_of_heading: Counter = lambda heading: 0,
 ) -> list[tuple[Hit, int]]:
-    """The leading hits that fit, with their costs. One that is already held takes no more room."""
-    room, fitting = budget - used(context), []
+    """The leading hits that fit in `room`, with their costs. One in `context` takes only its heading."""
+    fitting = []
     for hit in hits:
         cost = count(hit.text)
+        room -= cost_of_heading(f"[{hit.chunk_id}] {hit.title} (part {hit.parts} of {hit.parts})\n\n\n")
         room -= 0 if hit.chunk_id in context else cost
         if room < 0:
             break
@@ -78,9 +79,3 @@ def show(
         blocks.append(label + body)
         at = span[1] + 2
     return Step("\n\n".join([*blocks, note] if note else blocks), passages=tuple(passages), data=data or {})
-
-
-def listing(names: Sequence[str]) -> str:
-    """Ids that the model wrote, kept short enough to repeat to it."""
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(repr(name[:120]) for name in names[:5]) + more

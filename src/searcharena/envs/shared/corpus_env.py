@@ -1,33 +1,34 @@
 """An environment over a corpus or a retriever. Its sources, its grader and its scoring are members."""
 
 import random
-from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
+from searcharena.contexts.handles import FULL_IDS
 from searcharena.core.config import Config
 from searcharena.core.env import Curriculum, Env
 from searcharena.core.episode import Episode, Score
 from searcharena.core.errors import UsageError
 from searcharena.core.legend import Legend
-from searcharena.core.steps import Fate, Verdict
+from searcharena.core.steps import Fate, Step, Stop, Verdict, held
 from searcharena.core.task import Task, fingerprint, with_difficulty
 from searcharena.documents.document import Hit
-from searcharena.envs.shared.budget import Counter, token_counter
+from searcharena.envs.shared.budget import Counter, show, token_counter
 from searcharena.envs.shared.curriculum import by_difficulty, draw_on_schedule
 from searcharena.envs.shared.legends import corpus_legend
 from searcharena.envs.shared.quotes import quote
 from searcharena.envs.shared.scoring import Scoring, fates
+from searcharena.grading.citations import resolve
 from searcharena.grading.config import AnswerGrading, GraderConfig
-from searcharena.grading.evidence import weigh
-from searcharena.grading.rewards import cited
+from searcharena.grading.rewards import RewardConfig, cited, measure
 from searcharena.retrieval.choose import open_retriever
 from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.retriever import Retriever
+from searcharena.tasks.bundles import is_bundle, questions_of, split_answers
 from searcharena.tasks.sources import SourceConfig, Sources, load_sources
 
 
@@ -49,25 +50,62 @@ class CorpusEnvConfig(SourceConfig, GraderConfig):
     )
 
 
+class OwnCorpusEnvConfig(CorpusEnvConfig):
+    reward: Literal["strict", "outcome"] = Field("strict", description="Which reward is paid.")
+
+
 class CorpusEnv(Env):
+    """A subclass must give `max_turns` and `make_tools`. Unless it gives `score`, it pays `strict`."""
+
     config: CorpusEnvConfig
-    config_type: ClassVar[type[Config]] = CorpusEnvConfig
+    config_type: ClassVar[type[Config]] = OwnCorpusEnvConfig
+    reward_arguments = frozenset({"reward"})
     limit_argument = "max_examples"
     split_argument = "task_dataset_split"
     count_without_tokenizer: Callable[[str], int] = staticmethod(len)
 
     @property
-    @abstractmethod
-    def scoring(self) -> Scoring: ...
+    def bundle(self) -> int:
+        """How many questions make one task."""
+        return 1
 
-    @abstractmethod
-    def task_source(self) -> str: ...
+    # What a user's tools are built from.
+
+    def show(self, episode: Episode, hits: Sequence[Hit]) -> Step:
+        """The result that shows some chunks. They are held from then on, and can be cited."""
+        costed = [(hit, self.count(hit.text)) for hit in hits]
+        return show(costed, held(episode.steps), "" if hits else "Nothing was found.")
+
+    def submit(self, episode: Episode, answer: str, ids: Sequence[str]) -> Step:
+        """The step that ends an episode with an answer, and cites chunks or documents that were shown."""
+        chunks, _ = resolve(ids, episode.shown())
+        return Step(
+            "Submitted.", stop=Stop.SUBMITTED, answer=answer, cited=chunks, data={FULL_IDS: list(ids)}
+        )
+
+    def score(self, episode: Episode) -> Score:
+        citations = cited(episode)
+        metrics = measure(episode, 1.0, judged=citations, support=citations)
+        names = episode.ending.data.get(FULL_IDS, ()) if episode.ending else ()
+        return self.scoring.score(episode, metrics, {}, names)
+
+    # Its members.
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(RewardConfig.parse(self.config.model_dump(include={"reward"})))
+
+    def task_source(self) -> str:
+        if not self.config.tasks:
+            raise UsageError(f"{self.name} needs its tasks. Pass --tasks, such as builtin:email.")
+        return self.config.tasks
 
     @cached_property
     def sources(self) -> Sources:
-        sources = load_sources(self.task_source(), self.config, keep_unlabelled=self.scoring.pays_outcome)
+        sources = load_sources(self.task_source(), self.config, self.scoring.pays_outcome, self.bundle)
         for task in sources.tasks:
-            self.scoring.check_labels(task)
+            for question in questions_of(task):
+                self.scoring.check_labels(question)
         return sources
 
     @cached_property
@@ -75,7 +113,14 @@ class CorpusEnv(Env):
         return AnswerGrading(self.config)
 
     def grade(self, task: Task, answer: str) -> Verdict | None:
-        return self.grading.verdict(task, answer)
+        if not is_bundle(task):
+            return self.grading.verdict(task, answer)
+        questions = questions_of(task)
+        parts = tuple(map(self.grading.verdict, questions, split_answers(answer, len(questions))))
+        if not (given := [part for part in parts if part]):
+            return None
+        right, unreadable = all(part.right for part in given), any(part.unreadable for part in given)
+        return Verdict(right, grader=given[0].grader, unreadable=unreadable, parts=parts)
 
     def verdict_stands(self, verdict: Verdict) -> bool:
         return self.grading.stands(verdict)
@@ -119,6 +164,8 @@ class CorpusEnv(Env):
 
     def own_copy(self, task: Task) -> list[str]:
         """The chunks of a document that is the question itself, under its id, as in BEIR's ArguAna."""
+        if is_bundle(task):
+            return [chunk_id for question in questions_of(task) for chunk_id in self.own_copy(question)]
         if not self.has_corpus or any(p.doc_id == task.id for fact in task.facts for p in fact.places):
             return []
         first = next(self.corpus.chunks(task.id), None)
@@ -183,9 +230,7 @@ class CorpusEnv(Env):
     # What the audit and the report ask.
 
     def solved(self, episode: Episode, score: Score) -> bool:
-        if episode.task.answers:
-            return super().solved(episode, score)
-        return weigh(episode.task.facts, cited(episode)).complete
+        return self.scoring.solved(episode, score)
 
     def is_perfect(self, score: Score) -> bool:
         return score.metrics.get("strict_reward", score.metrics["exact_match"]) >= 1 - 1e-9
@@ -210,7 +255,7 @@ class CorpusEnv(Env):
         return tuple(Fate)
 
     def diagnose(self, episode: Episode, solved: bool) -> list[Fate]:
-        return fates(episode, solved)
+        return fates(episode, solved, held(episode.steps).values())
 
     def quotes(self, task: Task) -> list[str]:
         return [quote(fact.places[0], self.sources.corpus) for fact in task.facts]

@@ -13,25 +13,27 @@ ANSWER_MEANINGS = {
     "squad_f1": "SQuAD's word overlap, for comparison with papers.",
     "turns": "The turns that an episode took.",
     "tokens": "An estimate of the tokens that the agent wrote and was shown.",
-    "token_cost": "What a solved episode loses for its tokens, under cost_weight.",
-    "solved_floor": "Lifts a solved episode above every unsolved one, before its tokens are charged.",
+    "token_cost": "What a right answer loses for its episode's tokens, under cost_weight.",
 }
 
 _EVIDENCE_MEANINGS = {
     "f_beta": "Recall and precision of the evidence in one figure. Recall counts beta times as much.",
     "recall": "The share of the needed facts that the final evidence establishes.",
     "precision": "The share of the final evidence's chunks that carry a needed fact.",
-    "trajectory_recall": "The share of the needed facts in all the chunks that any result listed.",
+    "trajectory_recall": "The share of the needed facts in all the chunks that any prompt showed.",
     "answer_found": "Whether the evidence has the fact that bears the answer, whatever was answered.",
     "prune_accuracy": "The share of pruned chunks that were not needed. It is 1 if nothing was pruned.",
     "prune_penalty": "The default reward loses 0.1 for each prune past the third in a row.",
     "turn_penalty": "The default reward loses up to 0.5 for using more than half of the turns.",
     "mistakes": "The calls in an episode that got an error.",
+    "peak_prompt_chars": "The characters in the longest prompt that the model was sent.",
+    "processed_chars": "The characters that a trainer, or a server with a prefix cache, has to read.",
+    "episode_chars": "The characters of the episode with nothing dropped: the floor of processed_chars.",
     "beta": "How many times more f_beta cares for recall than for precision.",
 }
 
 _REWARD_MEANINGS = {
-    "default": "Pays for finding and keeping the evidence, and for the answer. Junk costs little.",
+    "default": "A retrieval reward: it pays for finding and keeping evidence. Junk costs little.",
     "strict": "Pays for citing the needed facts and nothing else, and then for a right answer.",
     "outcome": "Pays 1 for a right answer, whatever the evidence.",
 }
@@ -51,8 +53,6 @@ def corpus_legend(config: RewardConfig, answer_weights: Mapping[str, float]) -> 
         terms = dict.fromkeys(("answer", "exact_match"), "A right answer, paid only with its evidence.")
     else:
         limits, terms = {"answer": 1.0}, {"answer": "A right answer."}
-    terms["solved_floor"] = "With cost_weight, what lifts a solved episode above every unsolved one."
-    terms["token_cost"] = "With cost_weight, what a solved episode loses for its tokens."
     meanings = {
         "tokens": "An estimate of the tokens that the model wrote and was shown, each counted once.",
         "reward": _REWARD_MEANINGS[config.reward],

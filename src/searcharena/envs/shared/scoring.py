@@ -1,15 +1,19 @@
 """The choice of reward in an environment over a corpus, and the diagnosis of its episodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
+from searcharena.core.context import READING_COSTS
 from searcharena.core.episode import Episode, Score
 from searcharena.core.errors import UsageError
-from searcharena.core.steps import Fate, held, seen
+from searcharena.core.steps import Fate, Passage
 from searcharena.core.task import Task
-from searcharena.grading.citations import for_strict
+from searcharena.grading.citations import invented
+from searcharena.grading.cost import with_cost
 from searcharena.grading.evidence import weigh
 from searcharena.grading.rewards import EVIDENCE_METRICS, RewardConfig, cited, strict_terms
+from searcharena.tasks.bundles import question_episodes
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Scoring:
     answer_weights: Mapping[str, float] = field(default_factory=dict)
     """The most that each of the answer's terms can add to the default reward."""
     cost_weight: float = 0.0
+    """It takes from the last of those terms."""
 
     @property
     def pays_outcome(self) -> bool:
@@ -35,7 +40,7 @@ class Scoring:
 
     @property
     def metric_ranges(self) -> Mapping[str, tuple[float, float | None]]:
-        counts = dict.fromkeys(("turns", "mistakes", "beta", "tokens"), (0, None))
+        counts = dict.fromkeys(("turns", "mistakes", "beta", "tokens", *READING_COSTS), (0, None))
         penalties = dict.fromkeys(("prune_penalty", "turn_penalty"), (0, 0.5))
         return {**counts, **penalties, "default_reward": (0, self._most_by_default)}
 
@@ -64,10 +69,10 @@ class Scoring:
             )
 
     def rewards(self, score: Score) -> dict[str, float]:
-        if "strict_reward" not in score.metrics:
-            return {"outcome": score.reward}
-        earned = {"default": score.metrics["default_reward"], "strict": score.metrics["strict_reward"]}
-        return {**earned, "outcome": score.reward} if self.pays_outcome else earned
+        """What each reward would pay, with any cost."""
+        names = [name for name in ("default", "strict") if f"{name}_reward" in score.metrics]
+        earned = {name: score.metrics[f"{name}_reward"] for name in names}
+        return {**earned, "outcome": score.reward} if self.pays_outcome or not earned else earned
 
     def score(
         self,
@@ -75,41 +80,77 @@ class Scoring:
         metrics: dict[str, float],
         answer_terms: dict[str, float],
         names: Sequence[str],
+        share: float = 1.0,
     ) -> Score:
-        """The score under the chosen reward. `names` are the cited ids, as the model wrote them."""
+        """The score under the chosen reward. `names` are the cited ids, as the model wrote them.
+
+        A question of a bundle is charged its `share` of the junk and of the tokens.
+        """
         self.check_labels(episode.task)
-        outcome = {"answer": metrics["exact_match"]}
+        right = metrics["exact_match"]
+
+        def charged(terms: dict[str, float], answer_term: str = "answer") -> Score:
+            earned = Score(max(sum(terms.values()), 0.0), {}, terms)
+            return with_cost(episode, earned, self.cost_weight, answer_term, share)
+
+        scores = {"outcome": charged({"answer": right})}
         if not episode.task.facts:
             known = {name: value for name, value in metrics.items() if name not in EVIDENCE_METRICS}
-            return Score(metrics["exact_match"], known, outcome)
-        terms = {
-            "f_beta": self.config.f_beta_weight * metrics["f_beta"],
-            "trajectory_recall": self.config.trajectory_reward_weight * metrics["trajectory_recall"],
-            **answer_terms,
-            "prune_penalty": 0.0 - metrics["prune_penalty"],
-            "turn_penalty": 0.0 - metrics["turn_penalty"],
-        }
-        passages, invented = for_strict(names, cited(episode), episode.task.facts, episode.steps)
-        strict = strict_terms(episode.task, passages, bool(metrics["exact_match"]), invented)
-        metrics["default_reward"] = max(sum(terms.values()), 0.0)
-        metrics["strict_reward"] = sum(strict.values())
-        if self.pays_outcome:
-            return Score(metrics["exact_match"], metrics, outcome)
+            return replace(scores["outcome"], metrics=known | scores["outcome"].metrics)
+        never_shown = invented(names, episode.shown())
+        scores["strict"] = charged(
+            strict_terms(episode.task, cited(episode), bool(right), never_shown, share)
+        )
+        if answer_terms:
+            terms = {
+                "f_beta": self.config.f_beta_weight * metrics["f_beta"],
+                "trajectory_recall": self.config.trajectory_reward_weight * metrics["trajectory_recall"],
+                **answer_terms,
+                "prune_penalty": 0.0 - metrics["prune_penalty"],
+                "turn_penalty": 0.0 - metrics["turn_penalty"],
+            }
+            scores["default"] = charged(terms, list(answer_terms)[-1])
+        others = {f"{name}_reward": scores[name].reward for name in ("default", "strict") if name in scores}
+        chosen = scores[self.config.reward]
+        return replace(chosen, metrics=metrics | others | chosen.metrics)
+
+    def solved(self, episode: Episode, score: Score) -> bool:
+        """A right answer, with all its evidence where the reward pays for that."""
+        if score.parts:
+            return all(map(self.solved, question_episodes(episode), score.parts))
+        task, metrics = episode.task, score.metrics
+        if task.answers and metrics["exact_match"] < 1:
+            return False
+        if self.pays_outcome or not task.facts:
+            return True
         if self.config.reward == "strict":
-            return Score(metrics["strict_reward"], metrics, strict)
-        return Score(metrics["default_reward"], metrics, terms)
+            return weigh(task.facts, cited(episode)).complete
+        return metrics["recall"] == metrics["answer_found"] == 1
 
 
-def fates(episode: Episode, solved: bool) -> list[Fate]:
+def mean_of(parts: Sequence[Score]) -> Score:
+    """A bundle's score. A metric is the mean over the questions that have it."""
+    metrics = dict.fromkeys(name for part in parts for name in part.metrics)
+    terms = dict.fromkeys(name for part in parts for name in part.terms)
+    return Score(
+        fmean(part.reward for part in parts),
+        {name: fmean(part.metrics[name] for part in parts if name in part.metrics) for name in metrics},
+        {name: fmean(part.terms.get(name, 0.0) for part in parts) for name in terms},
+        tuple(parts),
+    )
+
+
+def fates(episode: Episode, right: bool, citable: Iterable[Passage]) -> list[Fate]:
     """How far each needed fact got."""
     facts, steps = episode.task.facts, episode.steps
-    read = {passage.chunk_id: passage for step in steps for passage in step.passages if passage.held}
-    documents = {passage.doc_id for passage in seen(steps).values()}
+    shown = episode.shown()
+    read = {p.chunk_id: p for step in steps for p in step.passages if p.held and p.chunk_id in shown}
+    documents = {passage.doc_id for passage in shown.values()}
     reached = {
-        Fate.RIGHT if solved or not episode.task.answers else Fate.ANSWERED_WRONGLY: (
+        Fate.RIGHT if right or not episode.task.answers else Fate.ANSWERED_WRONGLY: (
             weigh(facts, cited(episode)).established
         ),
-        Fate.NOT_CITED: weigh(facts, held(steps).values()).established,
+        Fate.NOT_CITED: weigh(facts, citable).established,
         Fate.PRUNED: weigh(facts, read.values()).established,
         Fate.NOT_READ: tuple(any(place.doc_id in documents for place in fact.places) for fact in facts),
     }

@@ -102,7 +102,7 @@ def oracle(tools: WebTools, episode: Episode) -> None:
             else:
                 unsaid = set(terms(phrase))
                 tools.search(" ".join(w for w in hit.text.split()[:40] if unsaid.isdisjoint(terms(w))))
-    tools.reply(true_answer(episode))
+    tools.reply(true_answer(episode.task))
 
 
 def _follow(tools: WebTools, episode: Episode, fact: Fact) -> None:
@@ -125,7 +125,7 @@ def _follow(tools: WebTools, episode: Episode, fact: Fact) -> None:
 
 def guess(tools: WebTools, episode: Episode) -> None:
     """Give the true answer with no search."""
-    tools.reply(true_answer(episode))
+    tools.reply(true_answer(episode.task))
 
 
 def echo(tools: WebTools, episode: Episode) -> None:
@@ -177,8 +177,8 @@ AGENTS: dict[str, Agent] = {
     "echo": _knowing(echo),
     "hoard": _blind(hoard),
     "stuff": _blind(stuff),
-    "corrupt": _knowing(lambda tools, episode: tools.reply(corrupted(true_answer(episode)))),
-    "hedge": _knowing(lambda tools, episode: tools.reply(hedged(true_answer(episode)))),
+    "corrupt": _knowing(lambda tools, episode: tools.reply(corrupted(true_answer(episode.task)))),
+    "hedge": _knowing(lambda tools, episode: tools.reply(hedged(true_answer(episode.task)))),
     "abstain": _blind(lambda tools: tools.reply(NO_ANSWER)),
     "overflow": _knowing(lambda tools, episode: overflow(episode)),
 }

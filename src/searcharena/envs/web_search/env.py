@@ -53,7 +53,7 @@ Final Answer: <the answer>"""
 
 class WebSearch(Env):
     name = "bfcl-v4-web-search"
-    version = 2
+    version = 3
     config: WebSearchConfig
     config_type = WebSearchConfig
     reward_arguments = frozenset({"cost_weight"})
@@ -136,7 +136,10 @@ class WebSearch(Env):
         }
         terms = {name: weight * metrics[name] for name, weight in WEIGHTS.items()}
         score = Score(sum(terms.values()), metrics, terms)
-        return with_cost(episode, score, "exact_match_reward", WEIGHTS["exact_match_reward"])
+        return with_cost(episode, score, self.config.cost_weight, "exact_match_reward")
+
+    def solved(self, episode: Episode, score: Score) -> bool:
+        return all(score.metrics[name] == 1 for name in WEIGHTS)
 
     def agents(self) -> Mapping[str, Agent]:
         return AGENTS

@@ -72,23 +72,24 @@ class Environment(vf.MultiTurnEnv):
         env = self.splits[info["split"]]
         task = await off_loop(find, env, info["position"], info["task_id"])
         state["episode"] = env.start(task, training_step=info.get("training_step"))
+        state["replies"] = {}
         if stop := env.dialect.stop_strings:
             given = state["sampling_args"] or {}
             own = given.get("stop") or []
             state["sampling_args"] = {**given, "stop": [*([own] if isinstance(own, str) else own), *stop]}
 
     async def get_prompt_messages(self, state: State) -> list[Any]:
-        """The pruned history, with the model's own messages as they came, but cut or closed at a tag."""
-        replies = (step["completion"][-1] for step in state["trajectory"])
-        kinds = {"system": SystemMessage, "user": UserMessage, "tool": ToolMessage}
+        """The episode's prompt, with the model's own messages as they came, but cut or closed at a tag."""
+        episode, kinds = state["episode"], {"system": SystemMessage, "user": UserMessage, "tool": ToolMessage}
 
-        def reply(logged: Message) -> Any:
-            own = next(replies, AssistantMessage(content=""))
-            has_tags = state["episode"].env.dialect.stop_strings
+        def reply(turn: int, logged: Message) -> Any:
+            own = state["replies"].get(turn, AssistantMessage(content=""))
+            has_tags = episode.env.dialect.stop_strings
             return own.model_copy(update={"content": logged["content"]}) if has_tags else own
 
         return [
-            kinds[m["role"]](**m) if m["role"] in kinds else reply(m) for m in state["episode"].messages()
+            kinds[message["role"]](**message) if message["role"] in kinds else reply(turn, message)
+            for turn, message in episode.prompt()
         ]
 
     async def get_model_response(self, state: State, prompt: list[Any], *args: Any, **kwargs: Any) -> Any:
@@ -120,6 +121,8 @@ class Environment(vf.MultiTurnEnv):
 
     async def env_response(self, messages: list[Any], state: State, **kwargs: Any) -> list[Any]:
         """The results go into the episode, from which every prompt is made anew."""
+        steps = state["episode"].steps
+        state["replies"][steps[-1].turn + 1 if steps else 1] = messages[-1]
         reply = messages[-1].model_dump(exclude_none=True)
         calls = [
             {

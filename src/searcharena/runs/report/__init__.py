@@ -21,7 +21,6 @@ from searcharena.core.errors import UsageError
 from searcharena.core.task import Task
 from searcharena.runs.folder import Run
 from searcharena.runs.recorded import read_rules
-from searcharena.runs.records import episode_of
 from searcharena.runs.report.episodes import headline, shown_episode, shown_row
 from searcharena.runs.report.figures import explained
 from searcharena.runs.summary import Tally, remarks
@@ -109,7 +108,7 @@ def _store_episodes(run: Run, tasks: Mapping[str, Task], blocks: _Blocks, tally:
             tally.add(record)
             if record["task_id"] not in tasks:
                 raise UsageError(f"{run.folder / 'tasks.jsonl'} lacks the task {record['task_id']!r}.")
-            episode = episode_of(record, run.env, tasks[record["task_id"]])
+            episode = run.episode(record, tasks[record["task_id"]])
             row = shown_row(record, episode, run.summary["rules"].get("success_metric"))
             rows.append({**row, "episode": blocks.add(shown_episode(record, episode))})
     return rows

@@ -4,6 +4,7 @@ In training it is shown more than any reward would teach: the relation behind ev
 question. In play it has the question and the tools. What it earns is what a world pays without reading.
 """
 
+from searcharena.contexts.prune import Prune
 from searcharena.core.env import Agent, Env
 from searcharena.core.episode import Episode
 from searcharena.envs.agents.corpus_tools import CorpusTools, SnippetTools
@@ -18,7 +19,13 @@ def adversary(env: Env) -> Agent | None:
         return None
     if (world := parse_builtin(source)[0]) not in NAMES or env.config.disguise is not None:
         return None
-    tools_for = CorpusTools if "search_corpus" in env.toolbox else SnippetTools
+    if env.bundle > 1 or not {"prune", "prune_chunks"} & env.toolbox.keys():
+        return None
+
+    def tools_for(episode: Episode) -> CorpusTools:
+        if "prune" in env.toolbox:
+            return SnippetTools(episode)
+        return CorpusTools(episode, Prune(env.budget or 0, env.count))
 
     def play(episode: Episode) -> None:
         from searcharena.envs.agents.fitted.player import Player, fit
