@@ -6,6 +6,8 @@ import json
 import random
 import re
 
+import pytest
+
 import searcharena
 from searcharena.runs.export import export
 from searcharena.runs.folder import Run
@@ -14,7 +16,7 @@ from tests.support import ROOT, calls, read_jsonl
 
 OWN = f"{ROOT}/examples/window_context.py:Window"
 POLICIES = ["prune", "keep", "recent", "summary", "memory", OWN]
-IDS = ["prune", "keep", "recent", "summary", "memory", "own"]
+each_policy = pytest.mark.parametrize("policy", POLICIES, ids=[*POLICIES[:-1], "own"])
 
 
 def arguments(policy, **further):
@@ -31,7 +33,7 @@ def arguments(policy, **further):
 
 def model(request):
     """Its turn depends on the prompt alone, so every host that sends the same prompts gets the same turns."""
-    texts = [message.get("content") or "" for message in request["messages"]]
+    texts = [m["content"] for m in request["messages"] if m["role"] in ("user", "tool")]
     draw = random.Random("".join(texts))
     ids = re.findall(r"\[(\S+_chunk_\d+)\]", "\n".join(texts))
     if "one turn left" in texts[-1]:
@@ -43,9 +45,10 @@ def model(request):
         "curate": {"add_ids": some, "note": found},
         "jot": {"text": found},
     }
-    made = [("search_corpus", {"query": f"{draw.choice(texts[1].split())} was the first"})]
-    for name in own.keys() & {tool["function"]["name"] for tool in request["tools"]}:
-        if ids and ("no room" in texts[-1] or draw.random() < 0.3):
+    made = [("search_corpus", {"query": f"{draw.choice(texts[0].split())} was the first"})]
+    offered = json.dumps(request["tools"]) if "tools" in request else request["messages"][0]["content"]
+    for name in own:
+        if f'"{name}"' in offered and ids and ("no room" in texts[-1] or draw.random() < 0.3):
             made = [(name, own[name]), *made[: draw.randrange(2)]]
     return {**calls(*made), "content": f"Try {draw.random():.4f}."}
 
@@ -65,6 +68,11 @@ def plain(messages):
             for message in messages
         ]
     )
+
+
+def as_read_from_tokens(prompts):
+    """Without the system prompt, to which a chat template adds the tools."""
+    return sorted(json.dumps(json.loads(prompt)[1:]) for prompt in prompts)
 
 
 def received(server):

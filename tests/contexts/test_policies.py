@@ -12,9 +12,9 @@ from searcharena.core.context import first_turn, pinned_note
 from searcharena.core.steps import held
 from searcharena.runs.players import play_out
 from tests.contexts import scripted
+from tests.contexts.scripted import each_policy
 from tests.support import calls, says
 
-each_policy = pytest.mark.parametrize("policy", scripted.POLICIES, ids=scripted.IDS)
 BUDGET = 3000
 DOCUMENTS = [
     {"id": f"d{n}", "text": f"Stone{n} is a pebble. " + f"It lies in field {n}. " * 18} for n in range(40)

@@ -141,3 +141,9 @@ def test_the_same_scores_with_slips_overflow_and_a_judge(model_server, tmp_path)
         scores[task.id] = {"reward": reward, **{key.partition("/")[2]: v for key, v in logged.items()}}
     parity.assert_same(scores, expected)
     assert [(s["exact_match"], s["matched"]) for s in scores.values()][:2] == [(1, 0), (0, 0)]
+
+
+@pytest.mark.parametrize("policy", ["recent", "summary", "memory"])
+def test_a_policy_that_rewrites_the_prompt_is_refused_before_training(policy):
+    with pytest.raises(UsageError, match="only appends"):
+        arena_of("context-1", tasks="builtin:starter", context=policy)

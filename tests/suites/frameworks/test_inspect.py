@@ -12,6 +12,7 @@ from inspect_ai.log import read_eval_log
 from searcharena import Arguments, Fault, Step, Tool
 from searcharena.core.dialects import Tags
 from searcharena.hosts.inspect import arena
+from tests.contexts import scripted as policies
 from tests.core.capitals import ATLAS, Capitals
 from tests.hosts import parity
 from tests.support import ROOT, Raw, calls, in_order, says, turn_of
@@ -58,6 +59,14 @@ def figures(log):
 def knows_capitals(request):
     country = next(name for name in ATLAS if name in parity.question_of(request))
     return says(ATLAS[country]) if turn_of(request) else calls(("look_up", {"country": {"name": country}}))
+
+
+@policies.each_policy
+def test_each_context_policy_sends_the_prompts_that_export_writes(policy, evaluate, model_server, tmp_path):
+    prompts, expected = policies.reference(policy, model_server, tmp_path)
+    log, requests = evaluate(arena("context-1", **policies.arguments(policy)), policies.model)
+    assert sorted(policies.plain(request["messages"]) for request in requests) == prompts
+    assert sorted(rewards(log).values()) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", parity.CASES)

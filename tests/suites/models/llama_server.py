@@ -1,4 +1,4 @@
-"""Serves a SmolLM2 model with llama.cpp's server and the warm-up's tool-calling template."""
+"""Serves a small model of the Llama or Granite family with llama.cpp's server."""
 
 import json
 import socket
@@ -21,7 +21,14 @@ SLOTS = 4
 def to_gguf(name: str, path: Path) -> Path:
     """Write the model with 8-bit weights. llama.cpp's own converter is not in its binary packages."""
     model, tokenizer = AutoModelForCausalLM.from_pretrained(name), AutoTokenizer.from_pretrained(name)
-    config, writer = model.config, gguf.GGUFWriter(path, "llama")
+    config, is_granite = model.config, model.config.model_type.startswith("granite")
+    writer = gguf.GGUFWriter(path, "granite" if is_granite else "llama")
+    if is_granite:
+        writer.add_attention_scale(config.attention_multiplier)
+        writer.add_embedding_scale(config.embedding_multiplier)
+        writer.add_residual_scale(config.residual_multiplier)
+        writer.add_logit_scale(config.logits_scaling)
+        writer.add_chat_template(tokenizer.chat_template)
     writer.add_block_count(config.num_hidden_layers)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
@@ -32,9 +39,10 @@ def to_gguf(name: str, path: Path) -> Path:
     writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
 
     merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
-    ids, special = range(config.vocab_size), tokenizer.added_tokens_decoder
+    ids = range(config.vocab_size)
+    special = {number for number, token in tokenizer.added_tokens_decoder.items() if token.special}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre("dbrx" if is_granite else "smollm")
     writer.add_token_list(tokenizer.convert_ids_to_tokens(list(ids)))
     writer.add_token_types([gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in ids])
     writer.add_token_merges([" ".join(pair) for pair in merges])
@@ -43,11 +51,13 @@ def to_gguf(name: str, path: Path) -> Path:
     writer.add_add_bos_token(False)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
-    for key, parameter in model.named_parameters():
+    for key, parameter in _as_llama(model):
         weight, kind = parameter.detach().float().numpy(), None
         if "q_proj" in key or "k_proj" in key:
             # llama.cpp rotates neighbouring pairs of a head's dimensions, and transformers its halves.
-            halves = weight.reshape(-1, 2, config.head_dim // 2, config.hidden_size)
+            halves = weight.reshape(
+                -1, 2, config.hidden_size // config.num_attention_heads // 2, config.hidden_size
+            )
             weight = halves.swapaxes(1, 2).reshape(weight.shape)
         if weight.ndim == 2:
             kind = gguf.GGMLQuantizationType.Q8_0
@@ -58,6 +68,16 @@ def to_gguf(name: str, path: Path) -> Path:
     writer.write_tensors_to_file()
     writer.close()
     return path
+
+
+def _as_llama(model):
+    """The weights under Llama's names. Granite keeps a layer's gate and up projections in one matrix."""
+    for key, parameter in model.named_parameters():
+        if "shared_mlp.input_linear" in key:
+            for name, half in zip(("mlp.gate_proj", "mlp.up_proj"), parameter.chunk(2), strict=True):
+                yield key.replace("shared_mlp.input_linear", name), half
+        else:
+            yield key.replace("shared_mlp.output_linear", "mlp.down_proj"), parameter
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from tests.contexts import scripted as policies
 from tests.support import COMMAND, ROOT, Raw, calls, read_jsonl, turn_of, write_jsonl
 
 KEY = "sk-kept-out-of-every-log-4417"
@@ -184,3 +185,16 @@ def test_an_environment_and_an_agent_that_only_the_driver_has(cluster):
     assert [row["reward"] for row in read_jsonl(cluster.driver / "own/episodes.jsonl")] == [1] * 60
     assert {path.name for path in cluster.far_cache.glob("modules/*/*.py")} == {"capitals.py", "my_agents.py"}
     assert (cluster.far_cache / "played").exists()
+
+
+@policies.each_policy
+def test_each_context_policy_sends_the_prompts_that_export_writes(policy, cluster, model_server):
+    if policy == policies.OWN:  # from the driver's folder, which the workers can't read
+        shutil.copy(policy.partition(":")[0], cluster.driver)
+        policy = "window_context:Window"
+    server, run = model_server(policies.model), cluster.driver / f"policy-{policy.partition(':')[0]}"
+    given = json.dumps(policies.arguments(policy))
+    evaluate(
+        cluster, "-a", given, "-m", "m", "-b", server.url, "-c", 2, "--ray", cluster.address, "--out", run
+    )
+    assert policies.received(server) == policies.exported(run) == policies.reported(run)

@@ -14,6 +14,7 @@ import pytest
 
 import searcharena
 from searcharena.core.errors import Fault
+from tests.contexts import scripted as policies
 from tests.hosts import parity
 from tests.support import ModelServer, calls
 
@@ -67,14 +68,33 @@ class TokenModel:
     def __init__(self, tokenizer, script):
         self.tokenizer, self.script, self.turns = tokenizer, script, []
 
-    def __call__(self, prompt):
+    def messages_in(self, prompt):
         messages = []
         for role, text in re.findall(
             r"<\|im_start\|>(\w+)\n(.*?)<\|im_end\|>", self.tokenizer.decode(prompt), re.S
         ):
             results = re.findall(r"<tool_response>\n(.*?)\n</tool_response>", text, re.S)
             messages += [{"role": "tool", "content": r} for r in results] or [{"role": role, "content": text}]
-        reply = self.script({"messages": messages})
+        return messages
+
+    def assert_prompts_are(self, exported):
+        """`exported` are those of the runner, whose calls are read back out of the template's text."""
+
+        def with_calls(message):
+            content, *blocks = re.split(
+                r"\n?<tool_call>\n(.*?)\n</tool_call>", message["content"], flags=re.S
+            )
+            made = [(call["name"], call["arguments"]) for call in map(json.loads, blocks[::2])]
+            return {**calls(*made), "content": content.rpartition("</think>\n\n")[2]}
+
+        sent = [
+            policies.plain(with_calls(m) if m["role"] == "assistant" else m for m in self.messages_in(prompt))
+            for prompt, _ in self.turns
+        ]
+        assert set(policies.as_read_from_tokens(sent)) == set(policies.as_read_from_tokens(exported))
+
+    def __call__(self, prompt):
+        reply = self.script({"messages": self.messages_in(prompt)})
         ids = self.tokenizer.encode(as_text(reply))
         if reply.get("finish_reason") == "length":
             ids += self.tokenizer.encode(" um") * (MAX_TURN_TOKENS - len(ids))

@@ -12,6 +12,7 @@ from tinker_cookbook.rl.rollouts import do_group_rollout_and_filter_constant_rew
 
 from searcharena.hosts.tinker import DatasetBuilder
 from searcharena.hosts.training import Training
+from tests.contexts import scripted as policies
 from tests.hosts import parity
 from tests.suites.trainers import scripted
 from tests.support import ROOT
@@ -60,6 +61,18 @@ def test_the_runners_rewards_and_a_datum_for_each_segment(model_folder, tokenize
             for datum in data
         )
     scripted.assert_as_the_runner(scores)
+
+
+@policies.each_policy
+def test_each_context_policy_sends_the_prompts_that_export_writes(
+    policy, model_folder, tokenizer, model_server, tmp_path
+):
+    prompts, rewards = policies.reference(policy, model_server, tmp_path)
+    train, _ = datasets(model_folder, policies.arguments(policy), groups_per_batch=2, group_size=1)
+    model = scripted.TokenModel(tokenizer, policies.model)
+    earned = [play(group, model).get_total_rewards()[0] for group in train.get_batch(0)]
+    model.assert_prompts_are(prompts)
+    assert sorted(earned) == pytest.approx(rewards)
 
 
 def test_a_fault_gets_no_advantage_and_the_metrics_follow_the_step(model_folder, tokenizer):

@@ -16,6 +16,7 @@ from trl.trainer.async_grpo_trainer import AsyncRolloutWorker, TurnRecord, selec
 from searcharena.core.errors import UsageError
 from searcharena.hosts.training import Training
 from searcharena.hosts.trl_async import ArenaConfig, ArenaTrainer, _cut, train_dataset
+from tests.contexts import scripted as policies
 from tests.hosts import parity
 from tests.suites.trainers import scripted
 from tests.support import ROOT, Raw, says
@@ -59,6 +60,55 @@ def test_all_that_was_sampled_after_a_closing_tag_is_cut():
     assert _cut(whole, 1) == TurnRecord([1, 2, 3], [4], [-0.1], None, [[4]], [{4: -0.1}])
 
 
+def vllm(model):
+    def serve(request):
+        ids, logprobs = model(request["prompt"])
+        top = [{f"token_id:{token}": logprob} for token, logprob in zip(ids, logprobs, strict=True)]
+        choice = {"token_ids": ids, "logprobs": {"token_logprobs": logprobs, "top_logprobs": top}}
+        return Raw(200, json.dumps({"choices": [choice]}))
+
+    return serve
+
+
+@policies.each_policy
+def test_each_context_policy_sends_the_prompts_that_export_writes(policy, model_server, tokenizer, tmp_path):
+    prompts, _ = policies.reference(policy, model_server, tmp_path)
+    model = scripted.TokenModel(tokenizer, policies.model)
+    config = configure(
+        tmp_path,
+        searcharena=scripted.settings(policies.arguments(policy)),
+        vllm_server_base_url=model_server(vllm(model)).url.removesuffix("/v1"),
+        max_completion_length=scripted.MAX_TURN_TOKENS,
+        num_generations=2,
+        max_concurrent_rollouts=2,
+    )
+    worker, finished = worker_for(config, tokenizer), set()
+    worker.start()
+    try:
+        while not finished >= {0, 1, 2}:  # the third group shows that the two tasks' groups have ended
+            try:
+                sample = worker.rollout_buffer.get(timeout=1)
+            except queue.Empty:
+                worker.check_health(120)
+                continue
+            finished.add(sample if isinstance(sample, int) else sample.group_id)
+    finally:
+        worker.stop()
+    model.assert_prompts_are(prompts)
+
+
+def worker_for(config, tokenizer):
+    return AsyncRolloutWorker(
+        config,
+        loop_cls=ArenaTrainer.loop_cls,
+        model_name="scripted",
+        dataset=train_dataset(config),
+        reward_funcs=[],
+        processing_class=tokenizer,
+        eos_token_ids=[tokenizer.eos_token_id],
+    )
+
+
 def test_the_rollout_process_gives_the_runners_rewards_and_no_advantage_to_a_fault(
     model_server, tokenizer, tmp_path
 ):
@@ -74,32 +124,18 @@ def test_the_rollout_process_gives_the_runners_rewards_and_no_advantage_to_a_fau
 
     model = scripted.TokenModel(tokenizer, three_ways)
 
-    def vllm(request):
-        ids, logprobs = model(request["prompt"])
-        top = [{f"token_id:{token}": logprob} for token, logprob in zip(ids, logprobs, strict=True)]
-        choice = {"token_ids": ids, "logprobs": {"token_logprobs": logprobs, "top_logprobs": top}}
-        return Raw(200, json.dumps({"choices": [choice]}))
-
     # At version 1001 the trainer has taken 1,000 steps, which brings the schedule to the runner's.
     arguments = {**scripted.WORLD, "training_step": 5000, "grader": scripted.FAULTY["grader"]}
     config = configure(
         tmp_path,
         searcharena=scripted.settings(arguments),
-        vllm_server_base_url=model_server(vllm).url.removesuffix("/v1"),
+        vllm_server_base_url=model_server(vllm(model)).url.removesuffix("/v1"),
         max_completion_length=scripted.MAX_TURN_TOKENS,
         num_generations=3,
         max_concurrent_rollouts=3,
     )
     rows, groups = train_dataset(config), defaultdict(list)
-    worker = AsyncRolloutWorker(
-        config,
-        loop_cls=ArenaTrainer.loop_cls,
-        model_name="scripted",
-        dataset=rows,
-        reward_funcs=[],
-        processing_class=tokenizer,
-        eos_token_ids=[tokenizer.eos_token_id],
-    )
+    worker = worker_for(config, tokenizer)
     worker.update_model_version(1001)
     worker.start()
     try:

@@ -22,6 +22,7 @@ from verl.workers.rollout.replica import TokenOutput
 
 from searcharena.core.errors import Fault, UsageError
 from searcharena.hosts.training import Training
+from tests.contexts import scripted as policies
 from tests.hosts import parity
 from tests.suites.ray import conftest as ray_suite
 from tests.suites.trainers import scripted
@@ -130,6 +131,23 @@ def test_the_runners_rewards_and_an_output_for_each_segment(queue, model_folder,
     assert all(tag["min_global_steps"] is not None for tag in sampled.tags)
     assert logged["env/recall"] == pytest.approx(np.mean([score["recall"] for score in scores.values()]))
     assert logged["env/reward"] == pytest.approx(np.mean([score["reward"] for score in scores.values()]))
+
+
+@policies.each_policy
+def test_each_context_policy_sends_the_prompts_that_export_writes(
+    policy, queue, model_folder, tokenizer, model_server, tmp_path
+):
+    prompts, rewards = policies.reference(policy, model_server, tmp_path)
+    model, config = (
+        scripted.TokenModel(tokenizer, policies.model),
+        configure(model_folder, policies.arguments(policy), 1),
+    )
+    _, data, logged = step(config, tokenizer, model, global_steps=10 + policies.POLICIES.index(policy))
+    model.assert_prompts_are(prompts)
+    assert sum(int(mask.sum()) for mask in data["response_mask"].unbind()) == sum(
+        len(ids) for _, ids in model.turns
+    )
+    assert logged["env/reward"] == pytest.approx(np.mean(rewards))
 
 
 def test_a_fault_is_left_out_of_its_group_and_the_metrics_follow_the_step(queue, model_folder, tokenizer):

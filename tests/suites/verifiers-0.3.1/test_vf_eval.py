@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 import verifiers as vf
 
+from tests.contexts import scripted as policies
 from tests.hosts import parity
 from tests.hosts.parity import CASES, WORLD, Model
 from tests.support import Raw, calls, in_order, read_jsonl, says
@@ -48,6 +49,14 @@ def test_the_same_prompts_and_scores_as_our_own_runner(name, model_server, tmp_p
     assert parity.seen_by_model(theirs.requests) == parity.seen_by_model(ours.requests)
     if name in ("context-1", "search-rl"):
         parity.assert_pruned_text_is_gone(theirs.requests)
+
+
+@policies.each_policy
+def test_each_context_policy_sends_the_prompts_that_export_writes(policy, model_server, tmp_path):
+    prompts, rewards = policies.reference(policy, model_server, tmp_path)
+    env, server = vf.load_environment("context-1", **policies.arguments(policy)), model_server(policies.model)
+    assert sorted(output["reward"] for output in evaluate(env, server, n=2)) == pytest.approx(rewards)
+    assert policies.received(server) == prompts
 
 
 def test_the_same_prompts_and_scores_with_tags(model_server, tmp_path):

@@ -14,6 +14,7 @@ from verifiers.v1.utils.loaders import load_environment, resolve_env_config
 
 import context_1
 from searcharena import UsageError, envs
+from tests.contexts import scripted as policies
 from tests.hosts import parity
 from tests.hosts.parity import CASES, WORLD, Model
 from tests.support import ROOT, Raw, calls, in_order, read_jsonl, says
@@ -63,6 +64,14 @@ def test_the_same_prompts_and_scores_as_our_own_runner(name, model_server, tmp_p
     assert parity.seen_by_model(theirs.requests) == parity.seen_by_model(ours.requests)
     if name in ("context-1", "search-rl"):
         parity.assert_pruned_text_is_gone(theirs.requests)
+
+
+@policies.each_policy
+def test_each_context_policy_sends_the_prompts_that_export_writes(policy, model_server, tmp_path):
+    prompts, rewards = policies.reference(policy, model_server, tmp_path)
+    traces = play(server := model_server(policies.model), "context-1", policies.arguments(policy), n=2)
+    assert policies.received(server) == prompts
+    assert sorted(trace.reward for trace in traces) == pytest.approx(rewards)
 
 
 def test_the_same_prompts_and_scores_with_tags(model_server, tmp_path):
