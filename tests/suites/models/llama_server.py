@@ -39,12 +39,15 @@ def to_gguf(name: str, path: Path) -> Path:
     writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
 
     merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
-    ids = range(config.vocab_size)
-    special = {number for number, token in tokenizer.added_tokens_decoder.items() if token.special}
+    ids, types = range(config.vocab_size), gguf.TokenType
+    added = {
+        number: types.CONTROL if token.special else types.USER_DEFINED
+        for number, token in tokenizer.added_tokens_decoder.items()
+    }
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("dbrx" if is_granite else "smollm")
     writer.add_token_list(tokenizer.convert_ids_to_tokens(list(ids)))
-    writer.add_token_types([gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in ids])
+    writer.add_token_types([added.get(number, types.NORMAL) for number in ids])
     writer.add_token_merges([" ".join(pair) for pair in merges])
     writer.add_bos_token_id(tokenizer.bos_token_id)
     writer.add_eos_token_id(tokenizer.eos_token_id)
