@@ -197,3 +197,13 @@ def test_a_refresh_keeps_a_users_file_whose_name_is_like_ours(tmp_path, name):
     with suppress(UsageError):
         Corpus.open(docs, out=out)
     assert (tmp_path / name).exists()
+
+
+def test_a_cached_index_is_found_by_its_fingerprint(docs):
+    released = shutil.copytree(ROOT / "tests/fixtures/format-1/index", stored.indexes_folder() / ("a" * 24))
+    current = Corpus.open(docs)
+    assert stored.index_with_fingerprint(current.fingerprint) == current.path
+    assert Corpus(stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8")).search("Crust3")
+    assert stored.index_with_fingerprint("0" * 24) is None
+    (released / "chunks.arrow").write_bytes(b"damaged")
+    assert stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8") is None

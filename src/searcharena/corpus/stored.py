@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from searcharena.core.config import cache_dir
-from searcharena.corpus.manifest import MANIFEST
+from searcharena.core.errors import UsageError
+from searcharena.corpus.manifest import MANIFEST, read_manifest
 
 VERSIONS_KEPT = 3
 
@@ -49,6 +50,16 @@ def cached_indexes() -> Iterator[tuple[Path, dict[str, Any]]]:
         except (OSError, ValueError):
             manifest = {}
         yield folder, manifest if isinstance(manifest, dict) else {}
+
+
+def index_with_fingerprint(fingerprint: str) -> Path | None:
+    """A sound cached index of the corpus with this fingerprint, whichever release built it."""
+    for folder, manifest in cached_indexes():
+        if manifest.get("fingerprint") == fingerprint:
+            with suppress(UsageError, OSError):  # it is damaged, or of a later release
+                read_manifest(folder)
+                return folder
+    return None
 
 
 def entries() -> list[Entry]:
