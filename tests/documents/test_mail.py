@@ -45,7 +45,8 @@ def test_every_layout_gives_the_same_threads(tmp_path, layout):
     else:
         write(tmp_path, {f"{n}/1.{'eml' * (layout == 'eml')}": m.as_bytes() for n, m in enumerate(MAIL)})
     roof, lunch = read(tmp_path).values()
-    assert [roof, lunch] == threaded(*MAIL)
+    assert [thread._replace(file="") for thread in (roof, lunch)] == threaded(*MAIL)
+    assert (tmp_path / roof.file).is_file()
     assert roof.id.startswith("2031-03-03-roof-") and roof.title == "Roof"
     assert roof.text.count("The roofers finish") == 1
     assert "\nFrom then on" in roof.text and "> An edit" in roof.text

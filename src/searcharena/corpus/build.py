@@ -173,7 +173,7 @@ def _write(
     def cut() -> Iterator[Chunk]:
         nonlocal count, has_title_lines
         for document, content in itertools.islice(documents, limit):
-            doc_id, text, title, url, _, pages, is_title_in_text = document
+            doc_id, text, title, url, _, pages, is_title_in_text = document[:7]
             has_title_lines |= is_title_in_text
             digest.update(content)
             count += 1

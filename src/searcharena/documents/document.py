@@ -23,6 +23,8 @@ class Document(NamedTuple):
     """All of them in order, those without text too. Most kinds of document have none."""
     is_title_in_text: bool = False
     """Whether the title was read from the text's first line, where it stays."""
+    file: str = ""
+    """The path of its file in the corpus's folder. Empty where the corpus is no folder of files."""
 
 
 class Hit(NamedTuple):
@@ -41,6 +43,8 @@ class Hit(NamedTuple):
     parts: int
     page: str = ""
     """Where it lies, such as "page 3", "pages 3-4" or "sheet Sales". Empty if its document has no pages."""
+    file: str = ""
+    """The path of its document's file. Empty where the corpus is no folder of files."""
 
 
 class Omission(NamedTuple):
@@ -57,14 +61,17 @@ class Omission(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
-    """One reading of a source, for an index."""
+class IndexBuild:
+    """What a source is told of the index that it is read for, and the account that it fills in."""
 
     folder: Path | None = None
     """The index being built."""
     earlier: Path | None = None
     """An index of the source as it was before."""
     account: list[Omission] = field(default_factory=list)
+
+
+Reading = IndexBuild
 
 
 @dataclass(frozen=True)
@@ -77,5 +84,5 @@ class Source:
     """The full path or the hub id, which stays while the contents change."""
     left_out: tuple[Omission, ...] = ()
     """What is known to be left out without reading anything."""
-    read_for: Callable[[Reading], Iterable[Document]] | None = None
+    read_for: Callable[[IndexBuild], Iterable[Document]] | None = None
     """`read`, for a source that keeps an account or can use an earlier index."""

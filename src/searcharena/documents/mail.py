@@ -49,6 +49,7 @@ class Message(NamedTuple):
     """The part that decides a thread's id, which must not change when more kinds of file can be read."""
     gaps: tuple[str, ...] = ()
     """What is missing from `attached`, and why."""
+    file: str = ""
 
 
 class _Attachment(NamedTuple):

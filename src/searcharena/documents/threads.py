@@ -24,7 +24,8 @@ def documents(messages: Iterable[Message]) -> Iterator[Document]:
         slug = "-".join(re.findall(r"\w+", f"{day} {subject.lower()}"))[:50].rstrip("-")
         # Only the first message decides the id, so that a new reply leaves it as it is.
         digest = hashlib.sha256(ascii((first.id, first.header, first.body, first.attached_for_id)).encode())
-        yield Document(f"{slug or 'thread'}-{digest.hexdigest()[:8]}", _text(thread), subject)
+        thread_id = f"{slug or 'thread'}-{digest.hexdigest()[:8]}"
+        yield Document(thread_id, _text(thread), subject, file=first.file)
 
 
 def _distinct(messages: Iterable[Message]) -> list[Message]:

@@ -1,7 +1,6 @@
 """Rows of JSON, CSV, Excel and Parquet files and of hub data sets, each knowing where it came from."""
 
 import gzip
-import io
 import itertools
 import json
 import logging
@@ -11,18 +10,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from searcharena.core.errors import UsageError
-from searcharena.files.decoding import decode
+from searcharena.files.decoding import Note, open_text
 from searcharena.files.sheets import EXCEL_SUFFIXES, Line, column_key, csv_lines, excel_sheets
 
 ROW_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 
 _DECODE = json.JSONDecoder(strict=False).raw_decode
 _GAP = re.compile(r"[\s,]*")
-_LARGEST_SHEET_BYTES = 2**26
-"""A larger CSV file is read a line at a time, as UTF-8."""
 
 log = logging.getLogger(__name__)
 
@@ -70,8 +67,14 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
-    """The rows of a file. A CSV file's header is its first line that has one of `columns`."""
+def read_rows(
+    path: Path, columns: Collection[str] = (), encoding: str | None = None, note: Note | None = None
+) -> Iterator[Row]:
+    """The rows of a file. A sheet's header is the line near its top that has most of `columns`.
+
+    What the user should know of the file, such as a guessed encoding, goes to `note` or else to the log.
+    """
+    note = note or _warning_about(path)
     suffix = suffix_of(path)
     if suffix not in (kinds := (*ROW_SUFFIXES, *EXCEL_SUFFIXES)):
         raise UsageError(f"{path}: can't read rows from this kind of file. Use {', '.join(kinds)}.")
@@ -82,7 +85,7 @@ def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
         if suffix in EXCEL_SUFFIXES:
             yield from _excel(path, columns)
             return
-        with _opened(path) as text:
+        with _opened(path, encoding, note) as text:
             if suffix in (".csv", ".tsv"):
                 yield from _named(csv_lines(text, path, columns), columns)
             elif (first := text.readline()).strip() in ("[", "{") or suffix == ".json":
@@ -90,20 +93,16 @@ def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
             else:
                 for number, line in enumerate(itertools.chain([first], text), 1):
                     yield from _json(line.rstrip(), path, number)
-    except UnicodeError as error:
-        raise UsageError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8). {error}"
-        ) from None
     except (OSError, EOFError) as error:
         raise UsageError(f"Can't read {path}: {error}") from None
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+def numbered_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[str, str]]:
     """The lines of a file that has no header, less the empty ones, each with where it is."""
     try:
-        with _opened(path) as text:
+        with _opened(path, encoding, _warning_about(path)) as text:
             yield from ((line.strip(), f"{path}, line {n}") for n, line in enumerate(text, 1) if line.strip())
-    except (OSError, EOFError, UnicodeError) as error:
+    except (OSError, EOFError) as error:
         raise UsageError(f"Can't read {path}: {error}") from None
 
 
@@ -171,12 +170,18 @@ def _spellings(keys: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[IO[str]]:
-    if path.suffix.lower() in (".csv", ".tsv") and path.stat().st_size <= _LARGEST_SHEET_BYTES:
-        yield io.StringIO(decode(path.read_bytes()), newline="")
-        return
+def _opened(path: Path, encoding: str | None, note: Note) -> Iterator[IO[str]]:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
-        yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), newline="")
+        try:
+            yield open_text(cast(IO[bytes], raw), encoding, note)
+        except UnicodeDecodeError as error:
+            raise UsageError(
+                f"{path} is not {error.encoding} text all through. Save it as UTF-8, or set encoding."
+            ) from None
+
+
+def _warning_about(path: Path) -> Note:
+    return lambda sentence: log.warning("%s: %s.", path, sentence)
 
 
 def _row(value: Any, where: str) -> Row:

@@ -1,12 +1,13 @@
 """The arguments that say how a corpus is read and searched, and opening it by them."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from searcharena.common.references import InMemory
 from searcharena.corpus.build import Settings
 from searcharena.documents.document import Document, Source
+from searcharena.files.decoding import check_encoding
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.retrieval.corpus import Corpus
 from searcharena.worlds.builtin import is_builtin, open_world
@@ -22,6 +23,11 @@ class CorpusConfig(RetrieverConfig):
     corpus_text_field: str = Field(
         "text",
         description="The column of a document's text. At its default, the usual other names are found too.",
+    )
+    encoding: Annotated[str | None, AfterValidator(check_encoding)] = Field(
+        None,
+        description="The encoding of the text files, of the corpus and the tasks alike, that aren't UTF-8, "
+        "such as `cp1252`. Without it, each one's is guessed and reported.",
     )
     chunk_size_chars: int = Field(
         1200,

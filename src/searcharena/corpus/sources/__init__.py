@@ -8,9 +8,10 @@ from searcharena.core.errors import UsageError
 from searcharena.corpus.sources import contents, folders
 from searcharena.corpus.sources.folders import File
 from searcharena.documents import tables
-from searcharena.documents.document import Document, Omission, Reading, Source
+from searcharena.documents.document import Document, IndexBuild, Omission, Source
 from searcharena.documents.pages import READERS
 from searcharena.documents.tables import Fields
+from searcharena.files.decoding import check_encoding
 from searcharena.files.rows import ROW_SUFFIXES, hub_rows, is_hub, load_hub, suffix_of
 
 VERSION = 7
@@ -20,9 +21,15 @@ _DOCUMENT_SUFFIXES = {*READERS, ".eml", ".mbox", ".msg", ".xml"}.difference(ROW_
 
 
 def source_of(
-    name: str, fields: Fields, split: str = "train", config: str | None = None, tasks: Path | None = None
+    name: str,
+    fields: Fields,
+    split: str = "train",
+    config: str | None = None,
+    tasks: Path | None = None,
+    encoding: str | None = None,
 ) -> Source:
     """`tasks` is the file of questions, which is left out of a folder that it lies in."""
+    encoding = check_encoding(encoding)
     if is_hub(name):
         dataset = load_hub(name, split, config)
         return Source(
@@ -45,7 +52,7 @@ def source_of(
     else:
         left_out = [Omission(file.name, file.problem, skipped=True) for file in files if not file.kind]
 
-    def read_for(reading: Reading) -> Iterator[Document]:
+    def read_for(reading: IndexBuild) -> Iterator[Document]:
         if single:
             yield from contents.of_file(files[0], fields, reading)
         else:
@@ -54,8 +61,9 @@ def source_of(
             raise UsageError(f"{name} changed while it was being indexed. Run the command again.")
 
     digests = [(file.name, file.digest) for file in readable]
-    fingerprint = hashlib.sha256(ascii((VERSION, fields, bool(single), digests)).encode()).hexdigest()
-    return Source(fingerprint, lambda: read_for(Reading()), str(root.resolve()), tuple(left_out), read_for)
+    identity = ascii((VERSION, fields, encoding, bool(single), digests))
+    fingerprint = hashlib.sha256(identity.encode()).hexdigest()
+    return Source(fingerprint, lambda: read_for(IndexBuild()), str(root.resolve()), tuple(left_out), read_for)
 
 
 def corpus_file(folder: Path) -> Path | None:

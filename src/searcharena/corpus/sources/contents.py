@@ -10,7 +10,7 @@ from searcharena.corpus.sources.answer_keys import check_for_answer_key
 from searcharena.corpus.sources.folders import File
 from searcharena.corpus.sources.readings import Item, Readings
 from searcharena.documents import mail, outlook, patents, tables, threads
-from searcharena.documents.document import Document, Omission, Reading
+from searcharena.documents.document import Document, IndexBuild, Omission
 from searcharena.documents.packed import refuse_gzip_bomb
 from searcharena.documents.pages import READERS
 from searcharena.documents.tables import Fields
@@ -20,17 +20,18 @@ from searcharena.files.sheets import EXCEL_SUFFIXES
 _STREAMED_FROM_BYTES = 4_000_000
 
 
-def of_file(file: File, fields: Fields, reading: Reading) -> Iterator[Document]:
+def of_file(file: File, fields: Fields, reading: IndexBuild) -> Iterator[Document]:
     """A file that was named alone, so that it is an error if it can't be read."""
     try:
-        yield from _documents(_items(file, fields, alone=True), reading)
+        for document in _documents(_items(file, fields, alone=True), reading):
+            yield document._replace(file=file.name) if document.pages else document
     except (UsageError, ImportError):
         raise
     except Exception as error:  # each format's library has errors of its own
         raise UsageError(f"{file.path}: {_reason(error, file)}") from None
 
 
-def of_folder(files: Sequence[File], fields: Fields, reading: Reading, version: int) -> Iterator[Document]:
+def of_folder(files: Sequence[File], fields: Fields, reading: IndexBuild, version: int) -> Iterator[Document]:
     """A file is taken whole, or named in the account. What the earlier index read is not read again."""
 
     def items(readings: Readings) -> Iterator[Item]:
@@ -42,13 +43,14 @@ def of_folder(files: Sequence[File], fields: Fields, reading: Reading, version: 
                 found = _read(file, fields)
                 if isinstance(found, list):
                     readings.keep(key, found)
-            yield from ids.made_unique(found, file)
+            for item in ids.made_unique(found, file):
+                yield item if isinstance(item, Omission) else item._replace(file=file.name)
 
     with closing(Readings(reading)) as readings:
         yield from _documents(items(readings), reading)
 
 
-def _documents(items: Iterable[Item], reading: Reading) -> Iterator[Document]:
+def _documents(items: Iterable[Item], reading: IndexBuild) -> Iterator[Document]:
     """Threads come last, since their messages may lie in any file."""
     messages = []
     for item in items:

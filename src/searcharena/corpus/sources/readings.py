@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from searcharena.documents.document import Document, Omission, Page, Reading
+from searcharena.documents.document import Document, IndexBuild, Omission, Page
 from searcharena.documents.mail import Message
 
 Item = Document | Message | Omission
@@ -17,7 +17,7 @@ _FILE = "readings.zip"
 
 
 class Readings:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: IndexBuild) -> None:
         self._old = self._new = None
         if reading.earlier:
             with suppress(OSError, zipfile.BadZipFile):
