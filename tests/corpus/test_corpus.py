@@ -143,7 +143,6 @@ def test_every_form_of_a_file_gives_the_same_corpus(tmp_path, name, content):
         ("c.jsonl", b'{"id": 1, "text": " "}', "no documents with text"),
         ("c.csv", b"id,text\n1,one\n2,two, three\n", "line 3: more cells"),
         ("c.csv", b'id,text\n1,"one\n2,two\n', "line 2"),
-        ("c.jsonl", '{"id": 1, "text": "né"}'.encode("cp1252"), "not UTF-8"),
         ("c.parquet", b"not parquet", "not a readable Parquet"),
     ],
 )

@@ -157,7 +157,8 @@ def test_the_account_is_printed_whenever_asked(docs, cli):
     assert cli("index", docs, "--out", "index").stderr == cli("index", "index").stderr == first.stderr
     cli("index", write(docs, {f"{n}.png": "x" for n in range(12)}), "--out", "index")
     assert len(json.loads(cli("index", "index", "--json").stdout)["account"]) == 14
-    assert "And 4 more" in cli("search", docs, "w1").stderr
+    (line,) = cli("search", docs, "w1").stderr.splitlines()
+    assert "Skipped 0.png" in line and "And 13 more" in line and "13 files were skipped" in line
 
 
 def test_the_cache_is_listed_bounded_and_cleared(docs, tmp_path, cli):

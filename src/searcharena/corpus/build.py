@@ -28,7 +28,7 @@ from searcharena.corpus.manifest import (
     write_manifest,
 )
 from searcharena.corpus.replacing import alike, recover, refuse_strays, replace_folder
-from searcharena.documents.document import Document, Omission, Page, Reading, Source
+from searcharena.documents.document import Document, IndexBuild, Omission, Page, Source
 
 _NOTE_EVERY_ROWS = 25 * BATCH_ROWS
 
@@ -136,7 +136,7 @@ def _build(
     cached = [] if old else list(stored.cached_indexes())
     same_source = (path for path, manifest in cached if source.name and manifest.get("source") == source.name)
     scratch = _scratch_of(folder)
-    reading = Reading(scratch, folder if old else next(same_source, None))
+    reading = IndexBuild(scratch, folder if old else next(same_source, None))
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
     try:

@@ -12,15 +12,13 @@ from searcharena.corpus.build import Retrieval, Settings, ensure_index
 from searcharena.corpus.manifest import is_index
 from searcharena.corpus.sources.memory import in_memory
 from searcharena.corpus.store import Store, check_request
-from searcharena.documents.document import Document, Hit, Source
+from searcharena.documents.document import Document, Hit, Omission, Source
 from searcharena.documents.tables import Fields
 from searcharena.retrieval.choose import open_retriever
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.retrieval.dense.earlier import hand_down
 from searcharena.retrieval.lexical.bm25 import Bm25Writer
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
-
-_ACCOUNT_LINES = 10
 
 account_log = logging.getLogger("searcharena.account")
 
@@ -60,6 +58,7 @@ class Corpus(Store):
         text_field: str = "text",
         split: str = "train",
         config: str | None = None,
+        encoding: str | None = None,
         max_docs: int = -1,
         out: str | os.PathLike[str] | None = None,
         **retrieval: Any,
@@ -75,7 +74,7 @@ class Corpus(Store):
         if isinstance(source, str | os.PathLike):
             if is_index(folder := Path(source).expanduser()):
                 return cls(folder, retrieval)
-            source = readers.source_of(os.fspath(source), fields, split, config)
+            source = readers.source_of(os.fspath(source), fields, split, config, encoding=encoding)
         elif not isinstance(source, Source | Iterable):
             raise UsageError(f"A corpus is a path, or rows of documents, not a {type(source).__name__}.")
         elif not isinstance(source, Source):
@@ -84,13 +83,8 @@ class Corpus(Store):
         opened = cls(
             ensure_index(source, settings, steps, Path(out).expanduser() if out else None), retrieval
         )
-        account = opened.account or []
-        for line in account[:_ACCOUNT_LINES]:
-            account_log.warning("%s", line)
-        if len(account) > _ACCOUNT_LINES:
-            account_log.warning(
-                "And %d more, which `searcharena index` lists.", len(account) - _ACCOUNT_LINES
-            )
+        if opened.account:
+            account_log.warning("%s", _in_one_line(opened.account))
         return opened
 
     def search(self, query: str, k: int = 10, *, exclude: Collection[str] = ()) -> list[Hit]:
@@ -99,3 +93,12 @@ class Corpus(Store):
         if not k or not query.strip():
             return []
         return self.retriever.search(query, min(k, self.num_chunks), exclude=exclude)
+
+
+def _in_one_line(account: list[Omission]) -> str:
+    skipped = [line for line in account if line.skipped]
+    first = (skipped or account)[0]
+    if len(account) == 1:
+        return str(first)
+    total = f" In all, {len(skipped):,} files were skipped." if len(skipped) > 1 else ""
+    return f"{first} And {len(account) - 1:,} more, which `searcharena index` lists.{total}"
