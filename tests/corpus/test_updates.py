@@ -157,7 +157,8 @@ def test_the_account_is_printed_whenever_asked(docs, cli):
     assert cli("index", docs, "--out", "index").stderr == cli("index", "index").stderr == first.stderr
     cli("index", write(docs, {f"{n}.png": "x" for n in range(12)}), "--out", "index")
     assert len(json.loads(cli("index", "index", "--json").stdout)["account"]) == 14
-    assert "And 4 more" in cli("search", docs, "w1").stderr
+    (line,) = cli("search", docs, "w1").stderr.splitlines()
+    assert "Skipped 0.png" in line and "And 13 more" in line and "13 files were skipped" in line
 
 
 def test_the_cache_is_listed_bounded_and_cleared(docs, tmp_path, cli):
@@ -197,3 +198,13 @@ def test_a_refresh_keeps_a_users_file_whose_name_is_like_ours(tmp_path, name):
     with suppress(UsageError):
         Corpus.open(docs, out=out)
     assert (tmp_path / name).exists()
+
+
+def test_a_cached_index_is_found_by_its_fingerprint(docs):
+    released = shutil.copytree(ROOT / "tests/fixtures/format-1/index", stored.indexes_folder() / ("a" * 24))
+    current = Corpus.open(docs)
+    assert stored.index_with_fingerprint(current.fingerprint) == current.path
+    assert Corpus(stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8")).search("Crust3")
+    assert stored.index_with_fingerprint("0" * 24) is None
+    (released / "chunks.arrow").write_bytes(b"damaged")
+    assert stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8") is None
