@@ -140,13 +140,13 @@ def test_a_server_that_refuses_any_second_turn_is_at_fault(play, status):
         play(lambda request: error(status, "Model unloaded") if turn_of(request) else SEARCH)
 
 
-def test_a_server_that_fails_on_one_task_is_at_fault(play):
+def test_a_server_that_fails_only_on_one_task_gets_it_scored(play):
     def script(request):
         is_hit = turn_of(request) and "Instagram" in request["messages"][1]["content"]
         return error(500, "The shard is down") if is_hit else SEARCH
 
-    with pytest.raises(Fault, match="shard"):
-        play(script)
+    episode = play(script)
+    assert episode.stop == "refused" and "shard" in episode.ending.data["refusal"]
 
 
 def searching(request):

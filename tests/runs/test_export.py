@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 import searcharena
 from searcharena.runs import export as exporting
 from searcharena.runs.export import export
-from searcharena.runs.folder import describe, writing
+from searcharena.runs.folder import describe
 from searcharena.runs.records import record_of
+from searcharena.runs.writing import writing
 from tests.support import Raw, calls, in_order, read_jsonl, says, write_jsonl
 
 DOCUMENTS = [
@@ -176,7 +177,7 @@ def test_prompt_and_completion_hold_arguments_as_objects_and_content_as_text(pla
 @pytest.fixture
 def group(play, tmp_path):
     """Four rollouts: right, wrong with the evidence, a fault, and a bare guess. Gives their rewards."""
-    play(in_sequence(SEARCH, RIGHT, SEARCH, WRONG, SEARCH, Raw(503), says("No idea.")), "-r", 4)
+    play(in_sequence(SEARCH, RIGHT, SEARCH, WRONG, SEARCH, Raw(503), Raw(503), says("No idea.")), "-r", 4)
     right, wrong, fault, guess = (r["reward"] for r in read_jsonl(tmp_path / "run" / "episodes.jsonl"))
     assert fault is None and right > wrong > guess
     return {0: right, 1: wrong, 3: guess}

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -46,8 +47,24 @@ def test_other_settings_give_what_a_new_run_would(cli, tmp_path):
 
 
 def test_faults_stay_faults_and_nothing_is_overwritten(cli, model_server, tmp_path):
-    server = model_server(lambda request: Raw(400) if "Instagram" in str(request) else says("x"))
-    cli("eval", "--tasks", "builtin:starter", "-n", 2, "-m", "m", "-b", server.url, "--out", "a")
+    server = model_server(
+        lambda request: Raw(503) if re.search("Instagram|Say hello", str(request)) else says("x")
+    )
+    cli(
+        "eval",
+        "--tasks",
+        "builtin:starter",
+        "-n",
+        2,
+        "-m",
+        "m",
+        "-b",
+        server.url,
+        "--retries",
+        0,
+        "--out",
+        "a",
+    )
     assert "1 faults" in cli("rescore", "a", "--out", "b").stdout
     assert "already holds a run" in cli("rescore", "a", "--out", "b").stderr
     assert "another --out" in cli("rescore", "a", "--out", "a").stderr

@@ -62,6 +62,11 @@ def test_the_run_folder_and_the_closing_table(cli, model_server, tmp_path, monke
     assert not any(b"very-secret" in path.read_bytes() for path in (tmp_path / "run").iterdir())
 
 
+def is_in_the_outage(request):
+    """The first task meets a server that is down, so the neutral request after it fails too."""
+    return is_first_task(request) or "Say hello" in str(request)
+
+
 def hang(request):
     time.sleep(3)
     return says("late")
@@ -80,7 +85,7 @@ def hang(request):
     ],
 )
 def test_a_failing_server_is_a_fault_and_the_other_episodes_go_on(cli, model_server, tmp_path, failure):
-    server = model_server(lambda request: failure(request) if is_first_task(request) else says("no idea"))
+    server = model_server(lambda request: failure(request) if is_in_the_outage(request) else says("no idea"))
     done = run(cli, server, "-n", 3, "--retries", 0, "--timeout", 1.5)
     records = read_jsonl(tmp_path / "run/episodes.jsonl")
     assert done.returncode == 0
@@ -94,7 +99,7 @@ def test_retries_are_bounded_and_wait_as_long_as_asked(cli, model_server, monkey
     monkeypatch.setattr("time.sleep", waits.append)
     server = model_server(lambda _: Raw(429, "{}", {"Retry-After": "7"}))
     assert run(cli, server, "-n", 1).returncode == 1
-    assert (len(server.requests), waits) == (4, [7, 7, 7])
+    assert (len(server.requests), waits) == (4 + 1, [7, 7, 7])  # the last is the neutral request
 
 
 def test_a_server_that_refuses_broken_arguments_in_the_history_does_not_cause_a_fault(cli, model_server):
@@ -176,8 +181,8 @@ def test_a_stopped_run_resumes_with_no_episode_lost_or_doubled(cli, model_server
 
 
 def test_resume_tries_faults_again_and_nothing_else(cli, model_server, tmp_path):
-    flaky = model_server(lambda request: Raw(400) if is_first_task(request) else says("x"))
-    run(cli, flaky, "-n", 3)
+    flaky = model_server(lambda request: Raw(503) if is_in_the_outage(request) else says("x"))
+    run(cli, flaky, "-n", 3, "--retries", 0)
     sound = model_server(in_order(says("x")))
     run(cli, sound, "-n", 3, "--resume")
     assert len(sound.requests) == 1

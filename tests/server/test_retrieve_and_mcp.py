@@ -87,7 +87,7 @@ def test_a_batch_ends_when_its_client_leaves(serve):
     body = json.dumps({"queries": ["a"] * 5000}).encode()
     with socket.create_connection(("127.0.0.1", served.http.base_url.port)) as client:
         client.sendall(
-            b"POST /retrieve HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+            b"POST /retrieve HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
         )
         assert begun.wait(30)
     count = 0

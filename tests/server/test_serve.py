@@ -74,7 +74,7 @@ def test_the_port_is_taken_while_the_index_is_built(monkeypatch):
 
     monkeypatch.setattr(Settings, "load", start_another)
     with pytest.raises(UsageError, match="Can't listen"):
-        listen.serve(Settings(workers=2), "127.0.0.1", port)
+        listen.serve(Settings(workers=2), port)
 
 
 def test_flags_win_over_variables_and_a_bad_variable_is_named(monkeypatch):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from searcharena import Fault, UsageError
+from searcharena import UsageError
 from searcharena.web import browser
 from tests.support import calls, in_order, read_jsonl, says
 from tests.web.standins import begin, fetch, search
@@ -46,15 +46,15 @@ def test_a_recorded_run_replays_offline(web, network, model_server, cli, tmp_pat
     assert [record["reward"] for record in recorded] == [pytest.approx(0.7 + 0.3 * 3 / 4)] * 4
 
 
-def test_a_miss_in_replay_is_a_fault(web, site, tmp_path):
+def test_a_miss_in_replay_ends_the_episode_which_is_scored(web, site, tmp_path):
     site.routes["/search"] = lambda request: request.hits("Tea")
     search(begin(web(cache=tmp_path / "web.db")), "tea")
     env = web(cache=tmp_path / "web.db", offline=True, searxng_url=None)
     assert "Tea" in search(begin(env), " tea ").text
-    with pytest.raises(Fault, match="no record of the search 'coffee'"):
-        search(begin(env), "coffee")
-    with pytest.raises(Fault, match=r"no record of the page http://site\.test/"):
-        fetch(begin(env), "http://site.test/")
+    unrecorded = [search(begin(env), "coffee"), fetch(begin(env), "http://site.test/")]
+    assert [step.stop for step in unrecorded] == ["query_refused"] * 2
+    assert "no record of the search 'coffee'" in unrecorded[0].data["refusal"]
+    assert "no record of the page http://site.test/" in unrecorded[1].data["refusal"]
     assert len(site.requests) == 1
 
 

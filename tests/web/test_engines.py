@@ -71,7 +71,13 @@ def test_a_searxng_that_stays_down_is_a_fault(web, site, route, reason, tries):
         search(episode, "tea")
     with pytest.raises(Fault):
         episode.score()
-    assert len(site.requests) == tries
+    assert len(site.requests) == 2 * tries  # as many again for the neutral query
+
+
+def test_a_query_that_the_engine_alone_refuses_is_scored(web, site):
+    site.routes["/search"] = lambda r: r.send(status=429) if "tea" in r.path else r.hits("Fine.")
+    search(episode := begin(web()), "tea")
+    assert (episode.stop, episode.score().reward) == ("query_refused", 0)
 
 
 def test_a_passing_failure_is_retried_and_a_miss_is_a_result(web, site):
@@ -95,7 +101,7 @@ def test_retry_after_is_obeyed_up_to_a_limit(web, site, clock):
     site.routes["/search"] = lambda request: request.send(status=429, Retry_After="86400")
     with pytest.raises(Fault):
         search(begin(web()), "tea")
-    assert clock.now == 100 + 3 * engines.MAX_PAUSE
+    assert clock.now == 100 + 2 * 3 * engines.MAX_PAUSE
 
 
 def test_concurrent_episodes_share_the_rate_limit(web, site, clock):

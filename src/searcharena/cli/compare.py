@@ -14,11 +14,11 @@ def command(
 ) -> None:
     """Compare two runs, task by task."""
     from searcharena.cli.output import listing, note, say, table
-    from searcharena.cli.results import spending_rows, with_interval
-    from searcharena.runs.compare import compare
+    from searcharena.cli.results import fault_range, heading, spending_rows, with_interval
+    from searcharena.runs.compare import Results, compare
     from searcharena.runs.folder import Run
 
-    found = compare(Run(a), Run(b))
+    found = compare(first := Results(str(a), [Run(a)]), Results(str(b), [Run(b)]))
     for warning in found["warnings"]:
         note(f"Warning: {warning}")
     if as_json:
@@ -27,10 +27,18 @@ def command(
 
     rows = []
     for name, figure in found["metrics"].items():
-        low, high = figure["difference"]["ci95"] or (0, 0)
-        means = (f"{figure['a']:.3f}", f"{figure['b']:.3f}")
-        rows.append([name, *means, with_interval(figure["difference"], "+"), "*" * (low > 0 or high < 0)])
-    say(f"A is {a}, B is {b}. {found['tasks']} tasks in common; * marks an interval that leaves out 0.")
+        means, difference = (f"{figure['a']:.3f}", f"{figure['b']:.3f}"), figure["difference"]
+        rows.append(
+            [
+                heading(name, first.summary),
+                *means,
+                with_interval(difference, "+"),
+                "*" * figure["significant"],
+            ]
+        )
+        if ends := fault_range(difference, "+"):
+            rows.append(["  with faults", "", "", ends, ""])
+    say(f"A is {a}, B is {b}. {found['tasks']} tasks in common; * marks a significant change.")
     table(["", "A", "B", "B - A [95% interval]", ""], rows)
     if spent := spending_rows(found["spending"]["a"], found["spending"]["b"]):
         table(["over each whole run", "A", "B"], spent)
@@ -39,6 +47,6 @@ def command(
         "lost": "Solved only in A",
         "largest_changes": "Largest changes",
     }
-    for key, heading in headings.items():
+    for key, title in headings.items():
         lines = [f"{t['task_id']}  {t['a']:.2f} -> {t['b']:.2f}  {t['question']}" for t in found[key]]
-        listing(f"{heading}: {len(lines)}", lines)
+        listing(f"{title}: {len(lines)}", lines)

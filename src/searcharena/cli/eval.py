@@ -41,7 +41,8 @@ def command(
     from searcharena.cli.results import next_step, print_summary
     from searcharena.runs.players import Player
     from searcharena.runs.ray_cluster import Cluster
-    from searcharena.runs.runner import as_it_began, play_run
+    from searcharena.runs.resuming import env_to_resume
+    from searcharena.runs.runner import play_run
     from searcharena.runs.spending import Price
 
     dollars = Price.parse(price) if price is not None else None
@@ -49,7 +50,7 @@ def command(
     player = Player(agent, model, seed)
     player.check(loaded)
     if resume:
-        loaded = as_it_began(loaded, player, rollouts, out)
+        loaded = env_to_resume(loaded, player, rollouts, out)
     cluster = Cluster(ray) if ray else None
     chosen = options.load_tasks(loaded, num_tasks)
     who = model.name if model else f"the agent {agent or 'heuristic'}"

@@ -3,6 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from searcharena.cli import options
+
 
 def command(
     run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
@@ -18,18 +20,25 @@ def command(
         float | None, Option(min=0, max=1, help="Leave out episodes with a lower recall.")
     ] = None,
     per_turn: Annotated[
-        bool, Option("--per-turn", help="Write a sample for each turn, not for each stretch between prunes.")
+        bool, Option("--per-turn", help="Write a sample for each turn, not for each stretch between edits.")
     ] = False,
     skip_guesses: Annotated[
         bool, Option("--skip-guesses", help="Leave out episodes in which the oracle searched with gold text.")
     ] = False,
+    force: options.Force = False,
 ) -> None:
     """Write a run's episodes as training samples, as a spreadsheet, or as a TREC run file."""
     from searcharena.cli.output import say
     from searcharena.runs.export import export
 
     done = export(
-        run, out, min_reward=min_reward, min_recall=min_recall, per_turn=per_turn, skip_guesses=skip_guesses
+        run,
+        out,
+        min_reward=min_reward,
+        min_recall=min_recall,
+        per_turn=per_turn,
+        skip_guesses=skip_guesses,
+        force=force,
     )
     unit = "samples" if out.suffix.lower() in (".jsonl", ".parquet") else "lines"
     say(f"Wrote {done.rows} {unit} from {done.episodes} episodes to {out}")

@@ -27,7 +27,7 @@ def model_from_flags(
         str | None, Option("--key-var", "-k", metavar="KEY_VAR", help="The variable that holds the key.")
     ] = None,
     max_tokens: Annotated[
-        int | None, Option("--max-tokens", "-t", min=1, help="The limit on each reply.")
+        int | None, Option("--max-tokens", "-t", min=1, help="The limit on each reply; 32,768.")
     ] = None,
     temperature: Annotated[float | None, Option("--temperature", "-T", min=0)] = None,
     timeout: Annotated[float, Option(min=0.01, help="Seconds to wait for one reply.")] = Model.timeout,

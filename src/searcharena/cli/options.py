@@ -35,6 +35,7 @@ Price = Annotated[
     str | None, Option(metavar="IN,OUT", help="Dollars for a million tokens, to report the cost.")
 ]
 AllMetrics = Annotated[bool, Option("--all-metrics", help="Show every metric. summary.json has them anyway.")]
+Force = Annotated[bool, Option("--force", help="Replace --out even if this command didn't write it.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

@@ -1,13 +1,14 @@
 """The closing table of a run."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from searcharena.cli.output import say, table
 from searcharena.core.steps import Fate
-from searcharena.runs.summary import remarks, worth_showing
+from searcharena.runs.remarks import remarks
+from searcharena.runs.summary import label_of, leading_metrics, worth_showing
 
 
 def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:
@@ -17,13 +18,36 @@ def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:
     return f"{mean} [{interval[0]:{sign}.2f}, {interval[1]:{sign}.2f}]" if interval else mean
 
 
+def fault_range(figure: Mapping[str, Any] | None, sign: str = "") -> str:
+    ends = (figure or {}).get("with_faults")
+    return f"{ends[0]:{sign}.3f} to {ends[1]:{sign}.3f}" if ends else ""
+
+
+def with_faults(figure: Mapping[str, Any] | None) -> str:
+    ends = fault_range(figure)
+    return f"{with_interval(figure)}, with faults {ends}" if ends else with_interval(figure)
+
+
+def heading(metric: str, summary: Mapping[str, Any]) -> str:
+    """A metric's label, with its name where the label doesn't hold it."""
+    label = label_of(metric, summary)
+    return label if metric in label else f"{label} ({metric})"
+
+
+def _rows_of(label: str, metric: str, columns: Sequence[Mapping[str, Any]]) -> Iterator[list[str]]:
+    yield [label, *(with_interval(column.get(metric)) for column in columns)]
+    if any(ranges := [fault_range(column.get(metric)) for column in columns]):
+        yield ["  with faults", *ranges]
+
+
 def print_summary(summary: Mapping[str, Any], all_metrics: bool = False) -> None:
     """The reward and the metrics that the environment says matter most, or else all of them."""
     metrics, rules = summary["metrics"], summary["rules"]
     names = every_name = worth_showing(metrics, summary["config"])
-    if (leading := rules.get("legend", {}).get("leading")) and not all_metrics:
-        passes = [name for name in metrics if name.startswith("pass@")]
-        names = [name for name in ("reward", *leading, *passes[-1:]) if name in metrics]
+    if rules.get("legend", {}).get("leading") and not all_metrics:
+        names = [*leading_metrics(summary), *[name for name in metrics if name.startswith("pass@")][-1:]]
+    else:
+        names = list(dict.fromkeys([*leading_metrics(summary), *names]))
     by = {kind: groups for kind, groups in summary["by"].items() if len(groups) > 1}
     levels = by.pop("difficulty", {})
     if metrics:
@@ -33,14 +57,18 @@ def print_summary(summary: Mapping[str, Any], all_metrics: bool = False) -> None
             "all",
             *(f"{name} ({level['tasks']})" for name, level in levels.items()),
         ]
-        table(header, ([name, *(with_interval(column.get(name)) for column in columns)] for name in names))
+        table(header, (row for name in names for row in _rows_of(heading(name, summary), name, columns)))
         least, most = rules["reward_range"]
         hidden = len(set(every_name) - set(names))
         more = f" --all-metrics shows {hidden} more metrics, which summary.json has too." if hidden else ""
-        say(f"The reward runs from {least:g} to {most:g}.{more}\n")
+        say(f"The {label_of('reward', summary)} runs from {least:g} to {most:g}.{more}\n")
     for kind, groups in by.items():
-        rows = ([name, str(g["tasks"]), with_interval(g["metrics"]["reward"])] for name, g in groups.items())
-        table([kind, "tasks", "reward"], rows)
+        shown = leading_metrics(summary) if kind == "source" else leading_metrics(summary)[:2]
+        rows = (
+            [group, str(figures["tasks"]), *(with_faults(figures["metrics"].get(name)) for name in shown)]
+            for group, figures in groups.items()
+        )
+        table([kind, "tasks", *(label_of(name, summary) for name in shown)], rows)
     if fates := summary["diagnosis"]:
         needed = sum(fates.values())
         labels = {Fate.ANSWERED_WRONGLY.value: "cited, with a wrong answer or none"}
@@ -62,7 +90,10 @@ def print_summary(summary: Mapping[str, Any], all_metrics: bool = False) -> None
     elif summary.get("price") and metrics:
         say("The cost is not known, as no token counts were reported.")
     if summary["faults"]:
-        say(f"The means leave faults out; --resume tries them again. First: {summary['first_fault']}")
+        say(
+            'The means leave faults out, and "with faults" is the range over which those could move a mean. '
+            f"--resume tries them again. First: {summary['first_fault']}"
+        )
 
 
 def next_step(summary: Mapping[str, Any], folder: Path) -> str:

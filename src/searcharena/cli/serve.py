@@ -29,5 +29,7 @@ def command(
     judging = options.arguments(None, **judging)
     options.arguments(args)  # for its advice on quoting
     limits = {"max_episodes": max_episodes, "idle_seconds": idle_seconds, "workers": workers}
-    settings = Settings.from_environment(tasks=tasks, corpus=corpus, args=args or None, **limits)
-    serve(settings.model_copy(update={"args": {**(settings.args or {}), **judging}}), host, port)
+    settings = Settings.from_environment(
+        tasks=tasks, corpus=corpus, args=args or None, host=host or "0.0.0.0", **limits
+    )
+    serve(settings.model_copy(update={"args": {**(settings.args or {}), **judging}}), port)

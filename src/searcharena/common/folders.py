@@ -1,7 +1,8 @@
 """Output folders that one process writes at a time, and that a killed process leaves whole."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -25,15 +26,30 @@ def claimed(folder: Path, marker: str, contents: str) -> Iterator[None]:
     except OSError as error:
         raise UsageError(f"Can't write the {contents} in {folder}: {error}") from None
     with lock:
+        for left_by_a_kill in folder.glob(".*.json*.new"):
+            left_by_a_kill.unlink()
         yield
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch file to write, which takes the place of `path` only if the block succeeds."""
-    scratch = path.with_name(f".{path.name}.new")
+    scratch = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.new")  # others may write `path` too
     try:
         yield scratch
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def refuse_to_replace(path: Path, is_ours: Callable[[Path], bool], command: str) -> None:
+    """Raises UsageError if `path` holds anything but what `command` wrote. `is_ours` may raise too."""
+    if not path.exists() or not path.stat().st_size:
+        return
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        if is_ours(path):
+            return
+    raise UsageError(
+        f"{path} is there already, and doesn't look like a file that `{command}` wrote. Choose another "
+        "--out, or pass --force to replace it."
+    )

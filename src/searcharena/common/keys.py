@@ -1,6 +1,7 @@
 """Keys come from environment variables, and are kept out of every message and file."""
 
 import base64
+import hashlib
 import html
 import os
 import re
@@ -20,6 +21,19 @@ _SECRET_FIELD = re.compile(
     r"|^token$|session[_-]?token$|secret$|password$|authorization$|credentials?$",
     re.IGNORECASE,
 )
+_SAMPLING_FIELDS = frozenset(
+    {
+        "reasoning_effort",
+        "effort",
+        "summary",
+        "verbosity",
+        "service_tier",
+        "tool_choice",
+        "truncation",
+        "type",
+    }
+)
+_STORED = re.compile(r"\*\*\*|digest:[0-9a-f]{12}")
 _SEARCHED_CHARS = 8000
 _TELLING_CHARS = 10
 """A stretch of a key that is this long is masked too."""
@@ -69,13 +83,48 @@ def secrets_of(*keys: str, address: str) -> list[str]:
 
 
 def settings_without_secrets(value: Any) -> Any:
-    """JSON settings as they may be stored. Gateways take keys in a request's body too."""
+    """JSON settings as they may be stored."""
     if isinstance(value, dict):
-        inner = {name: settings_without_secrets(item) for name, item in value.items()}
+        inner = {
+            name: body_as_stored(item) if name.endswith("extra_body") else settings_without_secrets(item)
+            for name, item in value.items()
+        }
         return inner | dict.fromkeys(secret_names(value), "***")
     if isinstance(value, list):
         return list(map(settings_without_secrets, value))
     return without_secrets(value) if isinstance(value, str) else value
+
+
+def body_as_stored(body: Any, field: str = "") -> Any:
+    """A request's further fields as they may be stored. Any text may be a key, whatever it is called.
+
+    So numbers, booleans and the known sampling fields are kept, and other text only as a digest, by which a
+    run can tell that it has changed. What is named like a key is masked whole, so that it may be renewed.
+    """
+    if isinstance(body, Mapping):
+        inner = {name: body_as_stored(item, name) for name, item in body.items()}
+        return inner | dict.fromkeys(secret_names(body), "***")
+    if isinstance(body, list | tuple):
+        return [body_as_stored(item, field) for item in body]
+    if not isinstance(body, str) or _is_known(field, body) or _STORED.fullmatch(body):
+        return body
+    # A slow digest, since a password may be short.
+    return (
+        "digest:" + hashlib.pbkdf2_hmac("sha256", body.encode(errors="replace"), b"body", 20_000).hex()[:12]
+    )
+
+
+def unknown_texts_in(body: Any, field: str = "") -> list[str]:
+    """The texts that `body_as_stored` doesn't keep, and that are long enough to be keys."""
+    if isinstance(body, Mapping):
+        return [text for name, item in body.items() for text in unknown_texts_in(item, name)]
+    if isinstance(body, list | tuple):
+        return [text for item in body for text in unknown_texts_in(item, field)]
+    return [body] if isinstance(body, str) and len(body) > 5 and not _is_known(field, body) else []
+
+
+def _is_known(field: str, text: str) -> bool:
+    return field == "stop" or (field in _SAMPLING_FIELDS and bool(re.fullmatch("[a-z_]{1,20}", text)))
 
 
 def secrets_in(settings: Any) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, Retrying, retry_if_exception_type
 
-from searcharena.core.errors import Fault
+from searcharena.core.errors import Fault, Mistake, QueryRefused
 
 FIRST_PAUSE_SECONDS = 0.5
 MAX_PAUSE_SECONDS = 8
@@ -27,6 +27,10 @@ class Transient(Fault):
         self.pause = pause
 
 
+class TimedOut(Transient):
+    """A server took the request, and gave no whole answer in time."""
+
+
 def with_retries(request: Callable[[], Result], retries: int) -> Result:
     """What `request` gives. Raises Fault if it still raises Transient after `retries` further tries."""
     return Retrying(**_policy(retries))(request)
@@ -34,6 +38,31 @@ def with_retries(request: Callable[[], Result], retries: int) -> Result:
 
 async def with_retries_async(request: Callable[[], Awaitable[Result]], retries: int) -> Result:
     return await AsyncRetrying(**_policy(retries))(request)
+
+
+def blaming_the_query(search: Callable[[], Result], neutral: Callable[[str], object]) -> Result:
+    """What `search` gives. If it keeps failing while `neutral` passes, the model's query was the cause.
+
+    That raises QueryRefused. As a fault, it would let a policy choose to be left out of the mean.
+    """
+    try:
+        return search()
+    except QueryRefused:
+        raise
+    except Fault as fault:
+        try:
+            neutral(f"history {random.randrange(10**6)}")  # new each time, or a cache might answer it
+        except (Fault, Mistake):
+            raise fault from None
+    try:  # the service may have recovered just now
+        return search()
+    except Fault as again:
+        failure = again
+    try:  # or it may have gone down again
+        neutral(f"history {random.randrange(10**6)}")
+    except (Fault, Mistake):
+        raise failure from None
+    raise QueryRefused(str(failure))
 
 
 def is_transient(status: int) -> bool:

@@ -164,6 +164,16 @@ class Env(ABC):
     def use_stored_tasks(self, tasks: Sequence[Task]) -> None:  # noqa: B027
         """Take a run's tasks as this environment's own, so that scoring the run again loads nothing."""
 
+    def go_on_with(self, tasks: Sequence[Task], fingerprints: Mapping[str, str]) -> None:  # noqa: B027
+        """Play the tasks of a run that an earlier release began, over the corpus that it had.
+
+        Today's readers may make other tasks or text of the same files.
+        """
+
+    def for_training(self) -> Self:
+        """This environment as our own trainer adapters play it, where the user has chosen nothing else."""
+        return self
+
     def count(self, text: str) -> int:
         """The size of a text, in the units of `budget`."""
         return len(text)

@@ -19,6 +19,9 @@ from searcharena.core.errors import (
     Mistake,
     PromptRefused,
     PromptTooLong,
+    QueryRefused,
+    ReplyFiltered,
+    ReplyTimedOut,
     UsageError,
     unknown,
 )
@@ -106,7 +109,7 @@ class Episode:
     @property
     def stop(self) -> Stop | None:
         if ending := self.ending:
-            return ending.stop
+            return Stop.UNGRADED if ending.verdict and ending.verdict.unreadable else ending.stop
         return Stop.TURN_LIMIT if self.turns >= self.env.max_turns else None
 
     @property
@@ -169,12 +172,18 @@ class Episode:
         self._refuse_if_done()
         self.steps.append(Step(stop=stop, turn=self._last_turn()))
 
-    def overflow(self, refusal: PromptRefused) -> None:
-        """The server refused the prompt. Once the model has had a turn, that is the model's own doing."""
-        if not self.steps:
+    def overflow(self, refusal: PromptRefused, *, server_works: bool = False) -> None:
+        """End the episode because the server failed on its prompt. It is scored as if its turns had run out.
+
+        Before the model has written anything, the refusal is raised again as a fault, unless the host has
+        seen that the `server_works` for other prompts.
+        """
+        if not (self.steps or server_works or isinstance(refusal, ReplyFiltered)):
             raise refusal
         self._refuse_if_done()
-        stop = Stop.CONTEXT_LIMIT if isinstance(refusal, PromptTooLong) else Stop.REFUSED
+        stop = {PromptTooLong: Stop.CONTEXT_LIMIT, ReplyTimedOut: Stop.TIMEOUT}.get(
+            type(refusal), Stop.REFUSED
+        )
         self.steps.append(Step(stop=stop, turn=self._last_turn(), data={"refusal": str(refusal)}))
 
     def score(self) -> Score:
@@ -281,6 +290,12 @@ class Episode:
             step = tool.run(self, parsed)
         except Mistake as mistake:
             return Step(f"Error: {mistake}", error=True, data={"error": str(mistake)}), arguments
+        except QueryRefused as refusal:
+            text, data = (
+                "Error: The search service refused that.",
+                {"refusal": str(refusal), "error": str(refusal)},
+            )
+            return Step(text, error=True, stop=Stop.QUERY_REFUSED, data=data), arguments
         except Fault as fault:
             return Step(str(fault), error=True, stop=Stop.FAULT), arguments
         if not isinstance(step, Step):

@@ -23,11 +23,23 @@ class Fault(RuntimeError):
 
 
 class PromptRefused(Fault):
-    """A server refused a prompt for what it holds. That is a fault only if the model has not had a turn."""
+    """A model's server that works refused this prompt, for what it holds. The episode is scored."""
 
 
 class PromptTooLong(PromptRefused):
-    """A server refused a prompt for its length."""
+    """The server refused a prompt for its length."""
+
+
+class ReplyFiltered(PromptRefused):
+    """The server's content filter broke off the model's reply."""
+
+
+class ReplyTimedOut(PromptRefused):
+    """The model's reply outlasted the time limit at every try."""
+
+
+class QueryRefused(Fault):
+    """A search service that works kept failing on the model's query. The episode ends, and is scored."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ class Legend:
     meanings: Mapping[str, str] = field(default_factory=dict)
     """One sentence for each metric. That of "reward" says what is paid for."""
     leading: Sequence[str] = ()
-    """The few metrics that matter most, besides the reward. One that a run lacks is passed over."""
+    """The few metrics that matter most. The reward comes first, unless it is given a place here."""
     terms: Mapping[str, str] = field(default_factory=dict)
     """One sentence for each term of the reward. A term with none takes that of the metric of its name."""
     term_limits: Mapping[str, float] = field(default_factory=dict)
@@ -24,3 +24,5 @@ class Legend:
     """In a long prompt, the heading after which one line says what is asked."""
     list_label: str = ""
     """The task label that holds the right items, where an answer is a list such as `[a, b]`."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What a heading calls a metric, where its name would mislead."""

@@ -23,9 +23,19 @@ class Stop(StrEnum):
     """The model's server refused the prompt as too long. Scored like the turn limit."""
     REFUSED = "refused"
     """The model's server refused what the model wrote or fetched. Scored like the turn limit."""
+    TIMEOUT = "timeout"
+    """A reply outlasted the time limit, on a server that works. Scored like the turn limit."""
+    QUERY_REFUSED = "query_refused"
+    """A search service that works kept failing on the model's query. Scored like the turn limit."""
+    UNGRADED = "ungraded"
+    """A grader that works gave no verdict on this answer, which counts as wrong."""
     ABANDONED = "abandoned"
     """A user's agent returned before the episode had ended."""
     FAULT = "fault"
+
+
+CUT_SHORT = (Stop.CONTEXT_LIMIT, Stop.REFUSED, Stop.TIMEOUT, Stop.QUERY_REFUSED)
+"""The stops that are charged all of the turns, so that causing one never beats running out of them."""
 
 
 class Slip(StrEnum):

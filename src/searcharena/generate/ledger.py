@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from searcharena.common.folders import claimed, replacing
+from searcharena.common.keys import settings_without_secrets
 from searcharena.core.errors import UsageError
 from searcharena.corpus.sources.folders import TASKS_MANIFEST
 from searcharena.generate.checks import Json, Rejected, items_of, places_of
@@ -84,6 +85,7 @@ class Ledger:
         lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []  # less one that was cut off
         if lines and not resume:
             raise UsageError(f"{self.folder} already holds tasks. Pass --resume, or choose another --out.")
+        old = settings_without_secrets(old)  # an earlier release stored more of the extra body
         if lines and (changed := [name for name, value in self._settings.items() if old.get(name) != value]):
             raise UsageError(f"Can't resume {self.folder} with another {' and '.join(changed)}.")
         try:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from searcharena.core.config import Config
 from searcharena.core.episode import Episode
-from searcharena.core.steps import Passage, Step, Stop, hold, seen
+from searcharena.core.steps import CUT_SHORT, Passage, Step, hold, seen
 from searcharena.core.task import Task
 from searcharena.grading.answer_kinds import is_earned, is_right
 from searcharena.grading.answers import answer_f1
@@ -86,8 +86,7 @@ def measure(
     answer = episode.ending.answer if episode.ending else None
     evidence = weigh(task.facts, judged, task.neutral)
     evidence = replace(evidence, junk=evidence.junk * share)
-    was_refused = episode.stop in (Stop.CONTEXT_LIMIT, Stop.REFUSED)
-    turns_charged = episode.env.max_turns if was_refused else episode.turns
+    turns_charged = episode.env.max_turns if episode.stop in CUT_SHORT else episode.turns
     return {
         "f_beta": evidence.f_beta(beta),
         "recall": evidence.recall,

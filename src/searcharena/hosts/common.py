@@ -52,6 +52,13 @@ def load_splits(name: str | type[Env], arguments: Mapping[str, Any]) -> dict[str
     return {"train": train, "eval": held_out}
 
 
+def load_for_training(name: str | type[Env], arguments: Mapping[str, Any]) -> dict[str, Env]:
+    """`load_splits`, with all of the tasks and the reward to train on, unless the arguments say otherwise."""
+    limit = envs.env_type(name).limit_argument
+    splits = load_splits(name, {limit: -1, **arguments} if limit else arguments)
+    return {split: env.for_training() for split, env in splits.items()}
+
+
 def find(env: Env, position: int, task_id: str) -> Task:
     if position < len(env.tasks) and (task := env.tasks[position]).id == task_id:
         return task

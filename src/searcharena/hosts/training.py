@@ -16,7 +16,7 @@ from searcharena.core.episode import Episode
 from searcharena.core.errors import UsageError
 from searcharena.core.steps import Message, text_of
 from searcharena.core.task import Task
-from searcharena.hosts.common import first_step, load_splits
+from searcharena.hosts.common import first_step, load_for_training
 from searcharena.hosts.rendering import Rendering, make_renderer
 from searcharena.hosts.rollout import TokenRollout
 
@@ -78,10 +78,7 @@ class Training(Config):
         elif 0 <= position < len(env.tasks):
             task = env.tasks[position]
         else:
-            raise UsageError(
-                f"The {split} split has {len(env.tasks)} tasks, so no position {position}. "
-                "max_examples=-1 takes all of a source's tasks."
-            )
+            raise UsageError(f"The {split} split has {len(env.tasks)} tasks, so no position {position}.")
         return env.start(task, training_step=step)
 
     def rollout(self, episode: Episode, tokenizer: Any) -> TokenRollout:
@@ -130,7 +127,7 @@ def _budget_tokens(episode: Episode, tokenizer: Any) -> int:
 
 @cache
 def _load(name: str, arguments: str) -> dict[str, Env]:
-    return load_splits(name, json.loads(arguments))
+    return load_for_training(name, json.loads(arguments))
 
 
 @cache

@@ -27,7 +27,7 @@ from searcharena.core.errors import Fault, UsageError, require
 from searcharena.core.steps import Message, Step, Stop
 from searcharena.core.task import Task
 from searcharena.core.tools import Arguments, Tool
-from searcharena.hosts.common import find, first_step, in_order, load_splits, off_loop
+from searcharena.hosts.common import find, first_step, in_order, load_for_training, off_loop
 from searcharena.hosts.trl_tags import roll_out
 
 __all__ = ["Arena", "load"]
@@ -47,7 +47,7 @@ log = logging.getLogger(__name__)
 def load(name: str | type[Env] = "context-1", /, **arguments: Any) -> "Arena":
     """Takes the environment's arguments, and `eval_split` or `eval_tasks`."""
     require("trl", "trl")
-    return Arena(load_splits(name, arguments))
+    return Arena(load_for_training(name, arguments))
 
 
 class Arena:

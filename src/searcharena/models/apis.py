@@ -57,6 +57,8 @@ class Responses:
                 body["max_output_tokens"] = body.pop(limit)
         if effort := body.pop("reasoning_effort", None):
             body["reasoning"] = {"effort": effort, **body.get("reasoning", {})}
+        if wanted := body.pop("response_format", None):
+            body["text"] = {"format": {"type": wanted["type"], **wanted.get("json_schema", {})}}
         if tools := body.get("tools"):
             # Unless told, this API makes every argument required.
             body["tools"] = [{"type": "function", "strict": False, **tool["function"]} for tool in tools]

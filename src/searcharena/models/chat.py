@@ -6,19 +6,18 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from searcharena.common.keys import secrets_in
-from searcharena.common.retries import Transient, is_transient, with_retries
+from searcharena.common.retries import TimedOut, Transient, is_transient, with_retries
 from searcharena.core.context import first_turn
 from searcharena.core.episode import Episode
-from searcharena.core.errors import Fault, PromptRefused, PromptTooLong, UsageError
+from searcharena.core.errors import Fault, PromptRefused, PromptTooLong, ReplyTimedOut, UsageError
 from searcharena.core.steps import Message
 from searcharena.models import truncation
 from searcharena.models.answers import as_mistake, read_answer
 from searcharena.models.apis import APIS
-from searcharena.models.history import REPAIRS, Repair, blanked, parseable
+from searcharena.models.history import REPAIRS, Repair, neutral, parseable, with_signatures
 from searcharena.models.model import Model
 from searcharena.models.overflow import is_overflow
 from searcharena.models.refusals import Refusal
@@ -26,6 +25,14 @@ from searcharena.models.replies import Reply, Unreadable
 from searcharena.models.transport import DEFAULT_KEY_VAR, Transport, default_address, is_openai
 from searcharena.models.truncation import Counted
 
+DEFAULT_MAX_TOKENS = 32_768
+"""So that a model that writes without end is cut off. A server that refuses so many is sent no limit."""
+RESAMPLED = "resampled"
+"""The key in a step's `usage` of how many of its replies outlasted the time limit, and were sampled again."""
+_LIMITS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
+_IS_NEUTRAL = "is_neutral"
+"""Marks the options of a neutral request. Its value is None, so it is never sent."""
+_NEUTRAL_TOKENS = 16
 _FALSE_ALARMS = 3
 """After so many, a server's token counts are taken to say nothing of truncation."""
 
@@ -64,13 +71,20 @@ class _Wording(NamedTuple):
     api: str
     limit: str
     left_out: frozenset[str] = frozenset()
+    default_limit: int | None = DEFAULT_MAX_TOKENS
 
 
-class _Refused(Exception):
-    """A refusal that the prompt's contents may have caused."""
+class _Failed(Exception):
+    """A failure that the prompt's contents may have caused. `refusal` is None if the server gave none."""
 
-    def __init__(self, refusal: Refusal, fault: Fault) -> None:
-        self.refusal, self.fault = refusal, fault
+    def __init__(self, fault: Fault, refusal: Refusal | None = None, timeouts: int = 0) -> None:
+        self.fault, self.refusal, self.timeouts = fault, refusal, timeouts
+
+    @property
+    def may_be_repaired(self) -> bool:
+        if self.refusal is None or isinstance(self.fault, PromptRefused):
+            return False
+        return self.refusal.status == 500 or not is_transient(self.refusal.status)
 
 
 class ChatModel:
@@ -84,7 +98,7 @@ class ChatModel:
         key_var = model.key_var
         if is_official or (is_openai(address) and os.environ.get(DEFAULT_KEY_VAR, "").strip()):
             key_var = key_var or DEFAULT_KEY_VAR
-        self._server = Transport(address, key_var, model.timeout, secrets_in(self._extra_body))
+        self._server = Transport(address, key_var, model.timeout, self._extra_body)
         self.address = self._server.address
         # OpenAI's newer models refuse the older name, and many other servers ignore the newer one.
         limit = "max_completion_tokens" if is_official else "max_tokens"
@@ -103,7 +117,7 @@ class ChatModel:
             try:
                 reply = self.complete(episode.messages(), episode.tools, seed, stop, conversation)
             except PromptRefused as refusal:
-                episode.overflow(refusal)
+                episode.overflow(refusal, server_works=True)
             else:
                 episode.act(reply.message, truncated=reply.truncated, usage=reply.usage)
 
@@ -114,14 +128,19 @@ class ChatModel:
         seed: int | None = None,
         stop: Sequence[str] = (),
         conversation: Conversation | None = None,
+        response_format: Mapping[str, Any] | None = None,
     ) -> Reply:
-        """Raises PromptRefused if the server would take another prompt, but not this one."""
+        """Raises PromptRefused if the server takes a neutral prompt, but keeps failing on this one.
+
+        `response_format` is left out from the first time that the server refuses it.
+        """
         conversation = conversation or Conversation()
-        options = {"tools": tools or None, "seed": seed, "stop": list(stop) or None}
+        options: dict[str, Any] = {"tools": tools or None, "seed": seed, "stop": list(stop) or None}
+        options["response_format"] = response_format
         try:
             reply = self._ask(conversation.as_sent(messages), options, self.model.retries)
-        except _Refused as refused:
-            reply = self._ask_another_way(messages, options, conversation, refused)
+        except _Failed as failed:
+            reply = self._ask_another_way(messages, options, conversation, failed)
         sent = Counted(conversation.as_sent(messages), reply.usage.get("prompt_tokens", 0))
         if sent.tokens >= truncation.FEWEST_TOKENS:
             self._check_all_was_read(sent, options, conversation)
@@ -132,43 +151,60 @@ class ChatModel:
         messages: Sequence[Message],
         options: Mapping[str, Any],
         conversation: Conversation,
-        refused: _Refused,
+        failed: _Failed,
     ) -> Reply:
-        """Repair the history or, failing that, find out whose doing the refusal is."""
-        sent = conversation.as_sent(messages)
-        for repair in REPAIRS:
+        """Repair the history or, failing that, find out whose doing the failure is."""
+        sent = unrepaired = conversation.as_sent(messages)
+        wants_signatures = failed.refusal and "thought_signature" in failed.refusal.body
+        for repair in (with_signatures, *REPAIRS) if wants_signatures else REPAIRS:
             trial = conversation.with_repair(repair, messages)
-            if (mended := trial.as_sent(messages)) != sent:
+            if failed.may_be_repaired and (mended := trial.as_sent(messages)) != sent:
                 sent = mended
                 try:
                     reply = self._ask(sent, options, self.model.retries)
-                except _Refused as again:
-                    refused = again
+                except _Failed as again:
+                    failed = again
                 else:
                     conversation.repaired = trial.repaired
                     return reply
-        return self._blame(sent, options, refused)
+        return self._blame(unrepaired, sent, options, failed)
 
-    def _blame(self, messages: Sequence[Message], options: Mapping[str, Any], refused: _Refused) -> Reply:
-        """A server that takes the same request with other words has refused the words."""
-        status = refused.refusal.status
-        has_turns = any(message["role"] == "assistant" for message in messages)
-        if not has_turns and (status == 500 or self._has_answered):
-            raise refused.fault
-        try:
-            self._ask(blanked(messages), options, 0)
-        except _Refused:
-            if status == 500 or self._has_answered:
-                raise refused.fault from None
-            raise UsageError(f"The server refuses every request. {refused.fault}") from None
-        except Fault:
-            raise refused.fault from None
-        if not has_turns:
-            raise refused.fault
+    def _blame(
+        self,
+        original: Sequence[Message],
+        messages: Sequence[Message],
+        options: Mapping[str, Any],
+        failed: _Failed,
+    ) -> Reply:
+        """A server that takes a neutral request, before and after another try, has failed on the words.
+
+        `messages` are the `original` ones after any repairs.
+        """
+        if isinstance(failed.fault, PromptRefused) and _turn_starts(messages):
+            raise failed.fault  # the server has said why, and it answered this episode before
+        self._check_it_works(original, options, failed)
+        if isinstance(failed.fault, PromptRefused):
+            raise failed.fault
         try:  # the server may have recovered just now, or may fail at random
-            return self._ask(messages, options, max(self.model.retries, 2))
-        except _Refused as again:
-            raise PromptRefused(str(again.fault)) from None
+            reply = self._ask(messages, options, 0 if failed.timeouts else max(self.model.retries, 2))
+        except _Failed as again:
+            self._check_it_works(original, options, again)
+            if isinstance(again.fault, PromptRefused):
+                raise again.fault from None
+            raise (ReplyTimedOut if again.timeouts else PromptRefused)(str(again.fault)) from None
+        return _resampled(reply, failed.timeouts)
+
+    def _check_it_works(
+        self, messages: Sequence[Message], options: Mapping[str, Any], failed: _Failed
+    ) -> None:
+        """Raises a plain Fault, which is never scored, if a neutral request fails too."""
+        try:
+            self._ask(neutral(messages), {**options, _IS_NEUTRAL: None}, 0)
+        except _Failed as too:
+            is_lasting = too.refusal and not is_transient(too.refusal.status)
+            if is_lasting and not self._has_answered and not isinstance(failed.fault, PromptRefused):
+                raise UsageError(f"The server refuses every request. {failed.fault}") from None
+            raise Fault(str(failed.fault)) from None
 
     def _check_all_was_read(
         self, sent: Counted, options: Mapping[str, Any], conversation: Conversation
@@ -177,7 +213,7 @@ class ChatModel:
         conversation.first, conversation.last = first or sent, sent
         if self._false_alarms >= _FALSE_ALARMS or not truncation.looks_truncated(sent, first, last):
             return
-        with suppress(_Refused, Fault):
+        with suppress(_Failed):
             usage = self._ask(truncation.with_filler(sent.messages), options, self.model.retries).usage
             tokens = usage.get("prompt_tokens", 0)
             if truncation.FEWEST_TOKENS <= tokens < sent.tokens + truncation.FILLER_WORDS / 2:
@@ -188,32 +224,76 @@ class ChatModel:
         self._false_alarms += 1
 
     def _ask(self, messages: Sequence[Message], options: Mapping[str, Any], retries: int) -> Reply:
-        """One prompt, with retries. Raises _Refused if another prompt might pass."""
+        """One prompt, with retries. Raises _Failed, or UsageError."""
         last_refusal: Refusal | None = None
+        timeouts = 0
 
         def request() -> Reply:
-            nonlocal last_refusal
-            last_refusal, wording, is_first = None, self._wording, not self._has_answered
+            nonlocal last_refusal, timeouts
+            last_refusal, is_first = None, not self._has_answered
             try:
-                return self._request(messages, options, wording)
+                return self._request_as_the_server_likes(messages, options)
+            except TimedOut:
+                timeouts += 1
+                raise
             except Refusal as refusal:
-                if is_first and (other := self._other_wording(wording, refusal)):
-                    self._reword(wording, other)
-                    return request()
                 last_refusal = refusal
                 return self._answer_to(refusal, messages, options, is_first)
 
         try:
-            return with_retries(request, retries)
+            return _resampled(with_retries(request, retries), timeouts)
         except Fault as fault:
-            if last_refusal and last_refusal.status == 500 and not isinstance(fault, PromptRefused):
-                raise _Refused(last_refusal, fault) from None
-            raise
+            raise _Failed(fault, last_refusal, timeouts) from None
+
+    def _request_as_the_server_likes(self, messages: Sequence[Message], options: Mapping[str, Any]) -> Reply:
+        wording, is_first = self._wording, not self._has_answered
+        try:
+            return self._request(messages, options, wording)
+        except Refusal as refusal:
+            if is_first and (other := self._other_wording(wording, refusal)):
+                self._reword(wording, other)
+                return self._request_as_the_server_likes(messages, options)
+            if not (other := self._without_extras(wording, options, refusal)):
+                raise
+        try:
+            reply = self._request(messages, options, other)
+        except Refusal as refusal:
+            if not (other := self._without_extras(other, options, refusal)):
+                raise
+            reply = self._request(messages, options, other)
+        self._reword(wording, other)  # only now, since the prompt and not the wording may have been at fault
+        return reply
+
+    def _without_extras(
+        self, wording: _Wording, options: Mapping[str, Any], refusal: Refusal
+    ) -> _Wording | None:
+        """Less a field that the user didn't ask for, and that may be what the server refuses."""
+        has_our_limit = (
+            not self.model.max_tokens and DEFAULT_MAX_TOKENS in self._limit(wording, options).values()
+        )
+        if has_our_limit and refusal.may_be_about_the_limit():
+            return wording._replace(default_limit=None)
+        asks_for_a_format = options.get("response_format") and "response_format" not in wording.left_out
+        if asks_for_a_format and refusal.status in (400, 422, 500, 501):
+            return wording._replace(left_out=wording.left_out | {"response_format"})
+        return None
+
+    def _limit(self, wording: _Wording, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The field that limits the reply, unless the extra body has one under another name."""
+        if _IS_NEUTRAL in options:
+            return {wording.limit: _NEUTRAL_TOKENS}
+        if not self.model.max_tokens and self._extra_body.keys() & _LIMITS:
+            return {}
+        return {wording.limit: self.model.max_tokens or wording.default_limit}
 
     def _request(self, messages: Sequence[Message], options: Mapping[str, Any], wording: _Wording) -> Reply:
-        model = self.model
-        given = {"model": model.name, wording.limit: model.max_tokens, "temperature": model.temperature}
-        given |= {**options, **self._extra_body}
+        given = {
+            "model": self.model.name,
+            "temperature": self.model.temperature,
+            **self._limit(wording, options),
+        }
+        given |= {name: value for name, value in options.items() if name not in wording.left_out}
+        given |= self._extra_body
         api, server = APIS[wording.api], self._server
         body = api.request(messages, {name: value for name, value in given.items() if value is not None})
         content = server.post(api.path, {name: body[name] for name in body if name not in wording.left_out})
@@ -251,15 +331,22 @@ class ChatModel:
         output = refusal.unreadable_output()
         # llama.cpp has the same words for broken arguments in the history as for those in the reply.
         if (status == 500 or output is not None) and _has_broken_calls(messages):
-            raise _Refused(refusal, Fault(problem))
+            raise _Failed(Fault(problem), refusal)
         if output is not None:
             self._has_answered = True
             return as_mistake(Unreadable(output), bool(options["tools"]), self._server.secrets)
+        if refusal.is_about_the_limit():
+            raise UsageError(f"The server refuses so high a limit on the reply. Set a lower -t. {problem}")
+        if refusal.is_above_the_rate_limit():
+            raise UsageError(
+                "One request has more tokens than the account may send in a minute. Raise that limit and "
+                f"--resume, or lower -t or the environment's budget. {problem}"
+            )
         if refusal.is_out_of_quota():
             raise UsageError(f"The account has no quota left. Add credit, then --resume. {problem}")
         if is_overflow(status, refusal.body):
             raise PromptTooLong(problem)
-        if status == 401 or (status == 403 and is_first):
+        if status == 401 or (status == 403 and is_first and not refusal.is_moderation()):
             raise UsageError(f"The key was refused. Check -k. {problem}")
         if is_first and status in (400, 404, 422) and (advice := refusal.advice()):
             raise UsageError(f"{advice} {problem}")
@@ -267,7 +354,13 @@ class ChatModel:
             raise UsageError(f"Check the model (-m) and the address (-b), which often ends in /v1. {problem}")
         if is_transient(status):
             raise Transient(problem, refusal.pause)
-        raise _Refused(refusal, Fault(problem))
+        raise _Failed(Fault(problem), refusal)
+
+
+def _resampled(reply: Reply, timeouts: int) -> Reply:
+    if not timeouts:
+        return reply
+    return replace(reply, usage={**reply.usage, RESAMPLED: reply.usage.get(RESAMPLED, 0) + timeouts})
 
 
 def _has_broken_calls(messages: Sequence[Message]) -> bool:

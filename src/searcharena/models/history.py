@@ -51,19 +51,32 @@ def without_reasoning(messages: Sequence[Message]) -> list[Message]:
     return plain
 
 
-def blanked(messages: Sequence[Message]) -> list[Message]:
-    """With neutral words from the model's first turn on or, if it has had none, in place of the task's."""
-    roles = [message["role"] for message in messages]
-    first = roles.index("assistant") if "assistant" in roles else 0
-    blank = list(messages[:first])
-    for message in without_reasoning(messages[first:]):
-        if message["role"] != "system":
-            message["content"] = "Say hello." if message["role"] == "user" else "Hello."
-        if calls := message.get("tool_calls"):
-            greeting = {"id": "", "function": {"name": "greet", "arguments": "{}"}}
-            message["tool_calls"] = [{**call, **greeting} for call in calls]
-        blank.append(message)
-    return parseable(blank)
+def with_signatures(messages: Sequence[Message]) -> list[Message]:
+    """Gemini wants a signature on each call, and takes this one for a call that it didn't write."""
+    unsigned = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
+    return [
+        {**message, "tool_calls": [{**unsigned, **call} for call in message["tool_calls"]]}
+        if message.get("tool_calls")
+        else message
+        for message in messages
+    ]
+
+
+def neutral(messages: Sequence[Message]) -> list[Message]:
+    """A short prompt of the same kind, with none of the task's or the model's words."""
+    prompt = [*(m for m in messages[:1] if m["role"] == "system"), {"role": "user", "content": "Say hello."}]
+    if not (turns := [message for message in messages if message["role"] == "assistant"]):
+        return prompt
+    turn: Message = {"role": "assistant", "content": "Hello."}
+    if any("reasoning_content" in message for message in turns):  # DeepSeek needs it back
+        turn["reasoning_content"] = "Hello."
+    if not any(message.get("tool_calls") for message in turns):
+        return [*prompt, turn, {"role": "user", "content": "Say hello."}]
+    call = {"id": "call00000", "type": "function", "function": {"name": "greet", "arguments": "{}"}}
+    result = {"role": "tool", "tool_call_id": call["id"], "content": "Hello."}
+    prompt += [{**turn, "tool_calls": [call]}, result]
+    is_signed = any("extra_content" in call for message in turns for call in message.get("tool_calls") or ())
+    return with_signatures(prompt) if is_signed else prompt
 
 
 REPAIRS: tuple[Repair, ...] = (parseable, without_reasoning)

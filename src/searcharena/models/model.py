@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
-from searcharena.common.keys import settings_without_secrets
+from searcharena.common.keys import body_as_stored
 from searcharena.core.errors import UsageError, unknown
 from searcharena.models.apis import APIS
 
@@ -24,6 +24,7 @@ class Model:
     """The environment variable that holds the key. Only the default server gets OPENAI_API_KEY unasked."""
     _: KW_ONLY
     max_tokens: int | None = None
+    """The limit on each reply. The default is 32,768, where the server takes so many."""
     temperature: float | None = None
     timeout: float = 300
     """Seconds to wait for one reply."""
@@ -44,8 +45,7 @@ class Model:
 
     def request_settings(self) -> dict[str, Any]:
         """The API and the extra body as they may be stored, each None unless it was given."""
-        body = json.loads(json.dumps(dict(self.extra_body or {})))
-        return {"api": self.api, "extra_body": settings_without_secrets(body) or None}
+        return {"api": self.api, "extra_body": body_as_stored(self.extra_body or {}) or None}
 
     def describe(self) -> dict[str, Any]:
         """What decides the results. The address is left out, so that a run can resume on a new server."""

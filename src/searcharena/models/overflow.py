@@ -19,4 +19,6 @@ def says_too_long(words: str) -> bool:
 
 def is_overflow(status: int, body: str) -> bool:
     """Rate limits speak of tokens too, so 429 never counts. Some gateways pass a 400 on as a 500."""
+    if "rate_limit_exceeded" in body:  # Groq answers 413 to a request above the account's tokens a minute
+        return False
     return status == 413 or (status in (400, 422, 500) and says_too_long(body))

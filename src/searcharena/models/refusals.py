@@ -26,6 +26,10 @@ _NO_QUOTA = re.compile(
     r"|budget has been exceeded|budget_exceeded",
     re.IGNORECASE,
 )
+_ABOUT_TOKENS = re.compile(r"max_\w*tokens|tokens|context|max_model_len", re.IGNORECASE)
+_LIMIT_TOO_HIGH = re.compile(
+    r"tokens=\d+ ?cannot be greater than max_model_len|fewer max_tokens", re.IGNORECASE
+)
 _ADVICE = {
     r"enable-auto-tool-choice": "Start vLLM with --enable-auto-tool-choice and a --tool-call-parser that "
     "fits the model.",
@@ -60,6 +64,8 @@ class Refusal(Exception):
         self._fields: dict[str, Any] = error if isinstance(error, dict) else {"message": error}
         self.message = str(self._fields.get("message") or self._fields.get("detail") or "")
         self._codes = [str(self._fields.get(name)) for name in ("code", "type")]
+        if delay := re.search(r'"retryDelay":\s*"(\d{1,6}(?:\.\d+)?)s"', self.body):  # Gemini sends no header
+            self.pause = self.pause or float(delay[1])
 
     def unreadable_output(self) -> str | None:
         """What the model wrote, as far as it is given, if the server says that it could not parse that."""
@@ -79,8 +85,23 @@ class Refusal(Exception):
         if self.status == 402 or any(map(_NO_QUOTA.match, self._codes)):
             return True
         if self.status == 429:
-            return bool(_NO_QUOTA.search(self.body))
+            return bool(_NO_QUOTA.search(self.body) or re.search(r'"quotaId":\s*"[^"]*PerDay', self.body))
         return self.message.startswith("Your credit balance is too low")
+
+    def may_be_about_the_limit(self) -> bool:
+        """Whether the same request might pass with no limit on the reply's tokens."""
+        return self.status in (400, 402, 413, 422, 500) and bool(_ABOUT_TOKENS.search(self.body))
+
+    def is_about_the_limit(self) -> bool:
+        """Whether the limit on the reply is too high for any prompt."""
+        return self.status in (400, 402) and bool(_LIMIT_TOO_HIGH.search(self.message[:500]))
+
+    def is_above_the_rate_limit(self) -> bool:
+        """Whether this one request has more tokens than the account may send in a minute."""
+        return self.status == 413 and "rate_limit_exceeded" in self._codes
+
+    def is_moderation(self) -> bool:
+        return self.status == 403 and bool(re.search("moderation|flagged", self.body, re.IGNORECASE))
 
     def advice(self) -> str | None:
         """What to change, if the server names a setting."""

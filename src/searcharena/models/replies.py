@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from searcharena.common.retries import Transient
-from searcharena.core.errors import PromptRefused
+from searcharena.core.errors import ReplyFiltered
 from searcharena.core.messages import token_counts
 from searcharena.core.steps import Message
 
@@ -44,7 +44,7 @@ def was_cut_off(reason: Any, usage: dict[str, int], native_reason: Any = None) -
     if _MALFORMED.search(f"{words} {native_reason}".lower()):
         raise Unreadable("", usage)
     if _FILTERED.search(words):
-        raise PromptRefused(f"The model server's filter broke off its reply ({words})")
+        raise ReplyFiltered(f"The model server's filter broke off its reply ({words})")
     if _CUT_OFF.fullmatch(words):
         return True
     if not _WHOLE.fullmatch(words):
@@ -56,4 +56,9 @@ def usage_of(answer: dict[str, Any], prompt: str, completion: str) -> dict[str, 
     """The token counts, which the server gives under the names `prompt` and `completion`."""
     given = answer["usage"] if isinstance(answer.get("usage"), dict) else {}
     counts = token_counts({"prompt_tokens": given.get(prompt), "completion_tokens": given.get(completion)})
-    return {"prompt_tokens": 0, "completion_tokens": 0, **counts}
+    counts = {"prompt_tokens": 0, "completion_tokens": 0, **counts}
+    # Gemini and xAI charge for thinking, and count it in the total alone.
+    total = token_counts({"total": given.get("total_tokens")}).get("total", 0)
+    if counts["prompt_tokens"]:
+        counts["completion_tokens"] = max(counts["completion_tokens"], total - counts["prompt_tokens"])
+    return counts

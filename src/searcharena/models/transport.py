@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -11,8 +11,15 @@ from urllib.parse import parse_qsl, urlsplit
 
 import openai
 
-from searcharena.common.keys import quoted, read_key, secrets_of, without_secrets
-from searcharena.common.retries import Transient, retry_after
+from searcharena.common.keys import (
+    quoted,
+    read_key,
+    secrets_in,
+    secrets_of,
+    unknown_texts_in,
+    without_secrets,
+)
+from searcharena.common.retries import TimedOut, Transient, retry_after
 from searcharena.core.errors import UsageError
 from searcharena.models.answers import MAX_ANSWER_BYTES
 from searcharena.models.refusals import Refusal
@@ -53,7 +60,7 @@ class Transport:
     """Threads may share one. `key_var` is None for a server that gets no key."""
 
     def __init__(
-        self, address: str, key_var: str | None, timeout: float, secrets: Sequence[str] = ()
+        self, address: str, key_var: str | None, timeout: float, extra_body: Mapping[str, Any]
     ) -> None:
         if not 0 < timeout <= MAX_TIMEOUT_SECONDS:
             raise UsageError(f"--timeout must be a number of seconds, up to {MAX_TIMEOUT_SECONDS:,}.")
@@ -79,11 +86,12 @@ class Transport:
                 f"Can't use the address {without_secrets(base)} ({type(error).__name__}). Check -b."
             ) from None
         self.address, self._timeout = without_secrets(base) + "/", timeout
-        self.secrets = secrets_of(key, *secrets, address=address)
+        self.secrets = secrets_of(key, *secrets_in(extra_body), address=address)
+        self._perhaps_secret = unknown_texts_in(extra_body)
         self._was_reached = False
 
     def quoted(self, text: str) -> str:
-        return quoted(text, *self.secrets)
+        return quoted(text, *self.secrets, *self._perhaps_secret)
 
     def post(self, path: str, body: dict[str, Any]) -> bytes:
         """The answer, read no further than just past MAX_ANSWER_BYTES. Raises Refusal or Transient."""
@@ -116,9 +124,9 @@ class Transport:
             return UsageError("This process has run out of file handles. Lower -c, or raise ulimit -n.")
         if cause in ("ConnectError", "ConnectTimeout") and not self._was_reached:
             return UsageError(f"Can't reach {self.address}: {self.quoted(str(error))}. Check -b.")
-        if "Timeout" in cause:
-            advice = "Raise --timeout or, if the model writes without end, set -t"
-            return Transient(f"The model server gave no answer in {self._timeout:g} s ({cause}). {advice}")
+        if "Timeout" in cause and cause != "ConnectTimeout":
+            advice = "Raise --timeout or, if the model writes without end, lower -t"
+            return TimedOut(f"The model server gave no answer in {self._timeout:g} s ({cause}). {advice}")
         return Transient(f"The model server gave no answer ({cause})")
 
     @contextmanager

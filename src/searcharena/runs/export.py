@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from searcharena.common.folders import replacing
+from searcharena.common.folders import refuse_to_replace, replacing
 from searcharena.core.context import Segment
 from searcharena.core.errors import UsageError
 from searcharena.core.steps import Message, text_of
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 Sample = dict[str, Any]
 
 SUFFIXES = (".jsonl", ".parquet", ".csv", ".trec", ".qrels")
+_SAMPLE_FIELDS = {"task_id", "rollout", "sample", "advantage", "messages", "prompt", "completion"}
 _ROW_GROUP_CHARS = 2**25
 
 
@@ -57,18 +58,16 @@ def export(
     min_recall: float | None = None,
     per_turn: bool = False,
     skip_guesses: bool = False,
+    force: bool = False,
 ) -> Exported:
-    """Write `out` in the format that its suffix names. A file that is there is replaced only on success."""
+    """Write `out` in the format that its suffix names. An earlier export is replaced, and only on success."""
     run, suffix, done = Run(folder), out.suffix.lower(), Exported()
     if suffix not in SUFFIXES or out.is_dir():
         raise UsageError(f"--out must be a file whose name ends in one of {', '.join(SUFFIXES)}.")
     if out.resolve() in {(run.folder / name).resolve() for name in ("episodes.jsonl", "tasks.jsonl")}:
         raise UsageError(f"{out} is part of the run. Choose another --out.")
-    sources = (run.summary["config"].get(name) for name in ("tasks", "corpus"))
-    if any(isinstance(name, str) and Path(name).expanduser().resolve() == out.resolve() for name in sources):
-        raise UsageError(f"{out} holds the run's tasks or documents. Choose another --out.")
-    if suffix == ".csv" and out.exists() and not spreadsheet.is_export(out):
-        raise UsageError(f"{out} is there already, and is not an exported run. Choose another --out.")
+    if not force and suffix != ".qrels":
+        refuse_to_replace(out, _IS_EXPORT[suffix], "export")
     if per_turn and suffix not in (".jsonl", ".parquet"):
         raise UsageError("--per-turn is for training samples, whose --out ends in .jsonl or .parquet.")
 
@@ -108,6 +107,8 @@ def export(
             raise UsageError(
                 f"Nothing to export from the run's {count} episodes{reasons and ': '}{reasons}.{best}"
             )
+        if not force and suffix == ".qrels":  # that format has no room for a mark of ours
+            refuse_to_replace(out, lambda path: path.read_bytes() == scratch.read_bytes(), "export")
     return done
 
 
@@ -243,3 +244,22 @@ def _parquet(path: Path, rows: Iterator[Sample]) -> None:
             size += sum(len(item) for items in encoded.values() for item in items)
             batch.append({**row, **encoded})
         writer.write_table(pa.Table.from_pylist(batch, stored).cast(schema))
+
+
+def _has_only_samples(path: Path) -> bool:
+    with path.open("rb") as file:
+        return all(_SAMPLE_FIELDS.issubset(json.loads(line)) for line in file)
+
+
+def _has_sample_columns(path: Path) -> bool:
+    import pyarrow.parquet as pq
+
+    return _SAMPLE_FIELDS.issubset(pq.read_schema(path).names)
+
+
+_IS_EXPORT = {
+    ".jsonl": _has_only_samples,
+    ".parquet": _has_sample_columns,
+    ".csv": spreadsheet.is_export,
+    ".trec": trec.is_export,
+}

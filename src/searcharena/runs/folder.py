@@ -1,30 +1,29 @@
 """The run folder: summary.json, tasks.jsonl (each task once) and episodes.jsonl (a line as each ends)."""
 
 import json
-import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import searcharena
-from searcharena.common.folders import claimed, replacing
 from searcharena.common.keys import settings_without_secrets
 from searcharena.core.env import Env
 from searcharena.core.episode import Episode
 from searcharena.core.errors import UsageError
-from searcharena.core.json_values import storable
 from searcharena.core.task import Task
 from searcharena.envs import own_class
-from searcharena.runs.migrations import from_format_1
+from searcharena.runs.migrations import from_format_1, from_format_2
 from searcharena.runs.recorded import RecordedEnv, read_rules, rules_of
 from searcharena.runs.records import Record, episode_of
-from searcharena.runs.summary import Tally
+from searcharena.runs.summary import Tally, question_key
 from searcharena.runs.world_versions import with_versions
 
 FORMAT = 3
 
+UNGRADED = "ungraded.jsonl"
+"""The episodes that await a verdict, while --resume asks for those."""
 WORDING = ("system_prompt", "tools")
 _SAME_ON_RESUME = ("env", "env_class", "env_version", "config", "agent", "rollouts", "seed", "fingerprints")
 _HEADER: dict[str, type] = {
@@ -39,8 +38,6 @@ _HEADER: dict[str, type] = {
 _IN_EVERY_RECORD = {"task_id", "rollout", "reward", "stop", "steps"}
 _WHERE_SERVERS_ARE = ("judge_url", "judge_key_var")
 """These change no result, so a run can resume on a new server."""
-
-log = logging.getLogger(__name__)
 
 
 def stored_config(env: Env) -> dict[str, Any]:
@@ -77,8 +74,7 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     found = []
     for key in _SAME_ON_RESUME:
         if key == "config":
-            # An earlier release may have stored a secret that is masked now.
-            before, now = settings_without_secrets(old[key]), settings_without_secrets(new[key])
+            before, now = old[key], new[key]
             pairs = {name: (before[name], now.get(name)) for name in before if name not in _WHERE_SERVERS_ARE}
         elif _HEADER.get(key) is dict:
             pairs = {f"{key}.{n}": (old[key].get(n), new[key].get(n)) for n in {**old[key], **new[key]}}
@@ -108,6 +104,8 @@ class Run:
             self.summary = from_format_1(self.summary, self.tasks())
         elif "env_class" not in self.summary or not isinstance(self.summary.get("rules"), dict):
             raise UsageError(f"The summary.json in {folder} is damaged: it doesn't describe its environment.")
+        if self.summary["format"] < FORMAT:
+            self.summary = from_format_2(self.summary, self.readable_tasks())
         self.summary["rules"] = read_rules(self.summary["rules"])
 
     @cached_property
@@ -132,10 +130,27 @@ class Run:
         if count < self.summary["tasks"] and next(self.records(), None):
             raise UsageError(f"{path} has only {count} of the run's {self.summary['tasks']} tasks. {remedy}.")
 
+    def question_keys(self) -> dict[str, str]:
+        return {task.id: question_key(task) for task in self.readable_tasks()}
+
+    def readable_tasks(self) -> Iterator[Task]:
+        """For what can do without some, since --resume is how a damaged tasks.jsonl is mended."""
+        with suppress(UsageError):
+            yield from self.tasks()
+
     def records(self) -> Iterator[Record]:
-        for record in self._lines("episodes.jsonl"):
+        """The episodes, and then any that an interrupted --resume was still grading."""
+        ungraded = {(record["task_id"], record["rollout"]): record for record in self._records_in(UNGRADED)}
+        for record in self._records_in("episodes.jsonl"):
+            if ungraded:
+                ungraded.pop((record["task_id"], record["rollout"]), None)
+            yield record
+        yield from ungraded.values()
+
+    def _records_in(self, name: str) -> Iterator[Record]:
+        for record in self._lines(name):
             if not (isinstance(record, dict) and record.keys() >= _IN_EVERY_RECORD):
-                raise UsageError(f"{self.folder / 'episodes.jsonl'} has a line that is not an episode.")
+                raise UsageError(f"{self.folder / name} has a line that is not an episode.")
             yield record
 
     def wording(self, record: Record) -> dict[str, Any]:
@@ -151,7 +166,7 @@ class Run:
 
     def tally(self) -> Tally:
         """From the episodes themselves, since a killed run's summary.json is out of date."""
-        tally = Tally(self.summary["rules"])
+        tally = Tally(self.summary["rules"], self.question_keys())
         for record in self.records():
             tally.add(record)
         return tally
@@ -177,95 +192,3 @@ class Run:
                     if file.read(4096).strip():
                         raise UsageError(f"{path}, line {number}: not valid JSON.") from None
                     self.cut_off = True
-
-
-CarryOver = Callable[[Run], Iterable[Record]]
-
-
-class RunWriter:
-    def __init__(self, file: IO[str], tally: Tally, done: dict[str, set[int]]) -> None:
-        self._file, self.tally, self.done = file, tally, done
-
-    def add(self, record: Record) -> None:
-        self._file.write(_as_json(record) + "\n")
-        self._file.flush()
-        self.tally.add(record)
-
-
-@contextmanager
-def writing(
-    folder: Path, header: dict[str, Any], tasks: Iterable[Task], resume: CarryOver | None = None
-) -> Iterator[RunWriter]:
-    """Begin a run, or go on from the records that `resume` keeps. The summary is always written."""
-
-    def save_summary() -> None:
-        finished = tally.episodes >= header["tasks"] * header["rollouts"]
-        figures = {**tally.figures(), **tally.spending.figures(header.get("price"))}
-        _replace(folder / "summary.json", [{**header, "finished": finished, **figures}], indent=2)
-
-    with claimed(folder, "summary.json", "run"):
-        tally, done = Tally(header["rules"]), dict[str, set[int]]()
-        if (folder / "summary.json").exists():
-            old = Run(folder)
-            if resume and old.summary.get("price"):
-                header = {"price": old.summary["price"], **header}
-            _replace(folder / "episodes.jsonl", _kept(old, header, resume, tally, done))
-        elif resume:
-            log.warning("There is no run in %s to resume, so this begins one.", folder)
-        save_summary()
-        _replace(folder / "tasks.jsonl", (task.to_json() for task in tasks))
-        try:
-            with (folder / "episodes.jsonl").open("a", encoding="utf-8") as file:
-                yield RunWriter(file, tally, done)
-        finally:
-            save_summary()
-
-
-def save_skipped(folder: Path, rows: Sequence[Mapping[str, str]]) -> None:
-    """Lists the rows of the source that gave no task. With none, there is no file."""
-    path = folder / "skipped.jsonl"
-    if rows:
-        _replace(path, rows)
-        log.info("All skipped rows are listed in %s.", path)
-    else:
-        path.unlink(missing_ok=True)
-
-
-def _kept(
-    run: Run, header: dict[str, Any], resume: CarryOver | None, tally: Tally, done: dict[str, set[int]]
-) -> Iterator[Record]:
-    if next(run.records(), None) is None:
-        return  # it stopped before its first episode, as on a wrong key, so there is nothing to lose
-    if not resume:
-        raise UsageError(f"{run.folder} already holds a run. Pass --resume, or choose another --out.")
-    if changed := resume_conflicts(run.summary, header):
-        if all(change.startswith("fingerprints.") for change in changed) and any(
-            change.startswith("fingerprints.corpus") for change in changed
-        ):
-            raise UsageError(
-                f"Can't resume {run.folder}: the corpus's text is not what the run began with. If its files "
-                "have changed, put them back. If you have upgraded searcharena, which now reads more of "
-                "them, finish with the release that began the run. Or choose another --out to begin again."
-            )
-        raise UsageError(
-            f"Can't resume {run.folder} with other settings: repeat the command that began it. "
-            f"{'; '.join(changed[:4])}."
-        )
-    for record in resume(run):
-        record |= {name: own for name, own in run.wording(record).items() if own != header[name]}
-        done.setdefault(record["task_id"], set()).add(record["rollout"])
-        tally.add(record)
-        yield record
-
-
-def _as_json(row: Any, indent: int | None = None) -> str:
-    """A tool of the user's may log NaN, which Python would write although it is not JSON."""
-    try:
-        return json.dumps(row, indent=indent, allow_nan=False)
-    except (ValueError, TypeError):
-        return json.dumps(storable(row, levels=100), indent=indent)
-
-
-def _replace(path: Path, rows: Iterable[Any], indent: int | None = None) -> None:
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        file.writelines(_as_json(row, indent) + "\n" for row in rows)

@@ -60,10 +60,19 @@ def with_quotes(env: Env, tasks: Iterable[Task]) -> Iterator[Task]:
     return (replace(task, labels={**task.labels, "quotes": env.quotes(task)}) for task in tasks)
 
 
+def without_quotes(tasks: Iterable[Task]) -> list[Task]:
+    """A run folder's tasks as they were loaded."""
+    return [replace(t, labels={k: v for k, v in t.labels.items() if k != "quotes"}) for t in tasks]
+
+
 def episode_of(record: Record, env: Env, task: Task, instructions: str | None) -> Episode:
     """The episode again, to be scored or shown. `instructions` are the system prompt that it was sent."""
     steps = [Step.from_json(step) for step in record["steps"]]
     return Episode(env, task, record["training_step"], steps, opening_of(env.dialect, instructions, task))
+
+
+def awaits_verdict(record: Record) -> bool:
+    return any("verdict" in step and step["verdict"]["right"] is None for step in record["steps"])
 
 
 def _floats(values: Mapping[str, float]) -> dict[str, float]:

@@ -4,7 +4,7 @@ No corpus is opened, and no model is called but a judge that the user names.
 """
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,11 @@ from searcharena.core.task import Task
 from searcharena.grading.config import GraderConfig
 from searcharena.models.overflow import says_too_long
 from searcharena.runs.concurrency import concurrently
-from searcharena.runs.folder import FORMAT, Run, save_skipped, stored_config, writing
+from searcharena.runs.folder import FORMAT, Run, stored_config
 from searcharena.runs.recorded import rules_of
 from searcharena.runs.records import Record, record_of
 from searcharena.runs.spending import Price
+from searcharena.runs.writing import CarryOver, RunWriter, save_skipped, writing
 
 GRADED_AT_ONCE = 16
 
@@ -34,6 +35,7 @@ def rescore(
     out: Path,
     env_class: str | None = None,
     price: Price | None = None,
+    resume: bool = False,
 ) -> Run:
     """`env_class` is `module:Class`, as the user gave it. The one that the folder names is never imported."""
     if out.resolve() == run.folder.resolve():
@@ -56,30 +58,43 @@ def rescore(
         "rescored_from": str(run.folder),
         **({"price": price._asdict()} if price else {}),
     }
-    with writing(out, header, tasks.values()) as writer:
+    if resume and (out / "summary.json").exists():
+        source = Run(out).summary.get("rescored_from")
+        if not source or Path(source).resolve() != run.folder.resolve():
+            raise UsageError(f"{out} was not rescored from {run.folder}. Choose another --out.")
+    with writing(out, header, tasks.values(), (lambda _, record: record) if resume else None) as writer:
         save_skipped(out, run.skipped())
-        for record in concurrently(again, run.records(), GRADED_AT_ONCE if regrading else 1):
+        left = (r for r in run.records() if r["rollout"] not in writer.done.get(r["task_id"], ()))
+        for record in concurrently(again, left, GRADED_AT_ONCE if regrading else 1):
             writer.add(record)
     if caveat := run.caveat(writer.tally.episodes):
         log.warning("%s", caveat)
     return Run(out)
 
 
-def carried_over(run: Run, env: Env) -> Iterator[Record]:
-    """The episodes that a resumed run keeps. Faults are played again, unless only their grader failed."""
-    outdated = _note_new_rules(run, env)
+def carrying_over(env: Env) -> CarryOver:
+    """How a resumed run keeps an episode: scored again, if the rules have changed since."""
+    is_outdated = cache(lambda run: _note_new_rules(run, env))
     tasks = cache(lambda: {task.id: task for task in env.tasks})  # the run's own, as their fingerprint shows
 
-    def ungraded() -> Iterator[Record]:
-        return filter(_awaits_verdict, run.records())
+    def carry_over(run: Run, record: Record) -> Record:
+        if not is_outdated(run):
+            return record
+        return _scored_again(run, record, env, tasks()[record["task_id"]], regrading=False)
 
-    for record in run.records():
-        if outdated and not _awaits_verdict(record):
-            record = _scored_again(run, record, env, tasks()[record["task_id"]], regrading=False)
-        if record["reward"] is not None:
-            yield record
-    jobs = ((run, record, env, tasks()[record["task_id"]], True) for record in ungraded())
-    yield from concurrently(lambda job: _scored_again(*job), jobs, GRADED_AT_ONCE)
+    return carry_over
+
+
+def grade_the_ungraded(folder: Path, env: Env, writer: RunWriter) -> None:
+    """Episodes whose grader failed need no replay. Each is written as its verdict comes."""
+    if writer.ungraded:
+        run, tasks = Run(folder), {task.id: task for task in env.tasks}
+
+        def grade(record: Record) -> Record:
+            return _scored_again(run, record, env, tasks[record["task_id"]], regrading=True)
+
+        for record in concurrently(grade, writer.ungraded, GRADED_AT_ONCE):
+            writer.add(record)
 
 
 def _env_for(run: Run, arguments: Mapping[str, Any], env_class: str | None, regrading: bool) -> Env:
@@ -117,10 +132,6 @@ def _note_new_rules(run: Run, env: Env) -> bool:
             *(played_under, env.name, env.version),
         )
     return bool(played_under != env.version)
-
-
-def _awaits_verdict(record: Record) -> bool:
-    return any("verdict" in step and step["verdict"]["right"] is None for step in record["steps"])
 
 
 def _scored_again(run: Run, record: Record, env: Env, task: Task, regrading: bool) -> Record:

@@ -2,28 +2,25 @@
 
 import itertools
 import os
-import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from searcharena.core.env import Agent, Env
 from searcharena.core.errors import Fault, UsageError
 from searcharena.core.task import Task
 from searcharena.models.model import Model
 from searcharena.runs.concurrency import concurrently, reserve_file_handles
-from searcharena.runs.folder import Run, describe, resume_conflicts, save_skipped, stored_config, writing
+from searcharena.runs.folder import Run, describe
 from searcharena.runs.players import Player
 from searcharena.runs.records import Record, record_of, with_quotes
-from searcharena.runs.rescore import carried_over
+from searcharena.runs.rescore import carrying_over, grade_the_ungraded
+from searcharena.runs.resuming import DEFAULT_OUTPUTS, env_to_resume, latest_run
 from searcharena.runs.spending import Price
 from searcharena.runs.summary import Tally
-from searcharena.runs.world_versions import on_the_stored_world
-
-DEFAULT_OUTPUTS = Path("outputs")
+from searcharena.runs.writing import save_skipped, writing
 
 
 def attempt(env: Env, player: Player, task: Task, rollout: int) -> Record:
@@ -58,7 +55,7 @@ def evaluate(
     player.check(env)
     folder = Path(out).expanduser() if out else None
     if resume:
-        env = as_it_began(env, player, rollouts, folder)
+        env = env_to_resume(env, player, rollouts, folder)
     return play_run(env, player, folder, rollouts=rollouts, concurrency=concurrency, resume=resume)
 
 
@@ -83,29 +80,18 @@ def play_run(
     if player.model and not elsewhere:
         # A tool or a judge that waits on the network keeps a connection beside the model's.
         reserve_file_handles(min(concurrency, len(tasks) * rollouts) * (1 + env.waits_on_io))
-    folder = out or (_latest(header) if resume else _new_folder(env.name))
-    kept = partial(carried_over, env=env) if resume else None
+    folder = out or (latest_run(header) if resume else _new_folder(env.name))
+    kept = carrying_over(env) if resume else None
     with writing(folder, header, with_quotes(env, tasks), kept) as writer:
-        save_skipped(folder, env.skipped)
+        if env.skipped or not resume:  # stored tasks bring no list of the rows that gave none
+            save_skipped(folder, env.skipped)
         watch(folder, writer.tally)
+        grade_the_ungraded(folder, env, writer)
         jobs = ((t, r) for t in tasks for r in range(rollouts) if r not in writer.done.get(t.id, ()))
         for record in concurrently(lambda job: play(*job), jobs, concurrency):
             writer.add(record)
             watch(folder, writer.tally)
     return Run(folder)
-
-
-def as_it_began(env: Env, player: Player, rollouts: int, out: Path | None) -> Env:
-    """The environment in which to resume a run, whose world may be older than the one that its name gives."""
-    if out:
-        run = next(_readable([out / "summary.json"]), None)
-        return on_the_stored_world(env, run.summary) if run else env
-    played = {"env": env.name, "agent": player.describe(), "rollouts": rollouts, "seed": player.seed}
-    for run in _newest_first():
-        candidate = on_the_stored_world(env, run.summary)
-        if not resume_conflicts(run.summary, {**run.summary, **played, "config": stored_config(candidate)}):
-            return candidate
-    return env
 
 
 def _new_folder(env_name: str) -> Path:
@@ -120,31 +106,3 @@ def _new_folder(env_name: str) -> Path:
                 return folder
     except OSError as error:
         raise UsageError(f"Can't make a run folder in {DEFAULT_OUTPUTS}/: {error}. Pass --out.") from None
-
-
-def _latest(header: dict[str, Any]) -> Path:
-    """The newest run in the default folder that has these settings."""
-    for run in _newest_first():
-        if not resume_conflicts(run.summary, header):
-            return run.folder
-    raise UsageError(f"No run in {DEFAULT_OUTPUTS}/ has these settings. Name the one to resume with --out.")
-
-
-def _newest_first() -> Iterator[Run]:
-    return _readable(sorted(DEFAULT_OUTPUTS.glob("*/summary.json"), key=_by_age, reverse=True))
-
-
-def _readable(summaries: Iterable[Path]) -> Iterator[Run]:
-    """A damaged or newer folder is not the run that is looked for."""
-    for summary in summaries:
-        try:
-            yield Run(summary.parent)
-        except UsageError:
-            continue
-
-
-def _by_age(summary: Path) -> tuple[list[int], str]:
-    """By the date, the time and the count in the folder's name."""
-    name = summary.parent.name
-    stamp = re.search(r"\d{8}-\d{6}(?:-\d+)?$", name)
-    return [int(number) for number in stamp[0].split("-")] if stamp else [], name

@@ -52,6 +52,15 @@ class Spending:
             self._seconds[float(f"{seconds:.3g}")] += 1
             self._total_seconds += seconds
 
+    def join(self, other: "Spending") -> None:
+        """Add another run's."""
+        self._seconds.update(other._seconds)
+        self._total_seconds += other._total_seconds
+        self._tokens.update(other._tokens)
+        self._tokens_of_faults.update(other._tokens_of_faults)
+        self._scored += other._scored
+        self._solved += other._solved
+
     def figures(self, price: Mapping[str, float] | None) -> dict[str, Any]:
         """`latency` in seconds an episode and `cost` in dollars, each None where it is not known."""
         return {"latency": self._latency(), "cost": self._cost(price) if price else None}

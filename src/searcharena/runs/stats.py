@@ -3,9 +3,11 @@
 import math
 from collections.abc import Collection, Sequence
 from functools import cache
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 Range = tuple[float, float]
+Cluster = tuple[float, int]
+"""A metric's sum over the episodes of one question, and their number."""
 
 UNBOUNDED: Range = (-math.inf, math.inf)
 
@@ -14,6 +16,12 @@ class Estimate(TypedDict):
     mean: float
     ci95: list[float] | None
     """None where there is only one task."""
+    with_faults: NotRequired[list[float]]
+    """The mean if every fault had scored the least, and the most. It is there only where there are faults."""
+
+
+def mean_of(clusters: Collection[Sequence[float]]) -> float:
+    return math.fsum(total for total, _ in clusters) / sum(count for _, count in clusters)
 
 
 def estimate(clusters: Collection[Sequence[float]], within: Range = UNBOUNDED) -> Estimate:
@@ -22,7 +30,7 @@ def estimate(clusters: Collection[Sequence[float]], within: Range = UNBOUNDED) -
     It is Wilson's where the metric lies `within` two bounds, and otherwise Student's, cut at any one bound.
     """
     tasks, episodes = len(clusters), sum(count for _, count in clusters)
-    mean = math.fsum(total for total, _ in clusters) / episodes
+    mean = mean_of(clusters)
     if tasks < 2:
         return {"mean": mean, "ci95": None}
     spread = math.fsum((total - count * mean) ** 2 for total, count in clusters)

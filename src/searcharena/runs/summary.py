@@ -1,21 +1,25 @@
 """Sums up records as they come, in memory that grows with the tasks and not with the episodes."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from math import comb, inf
+from math import comb, inf, isfinite
 from typing import Any
 
-from searcharena.core.steps import Fate, Slip
-from searcharena.core.task import DIFFICULTIES
+from searcharena.core.steps import Fate
+from searcharena.core.task import DIFFICULTIES, Task
 from searcharena.runs.records import Record
 from searcharena.runs.spending import Spending
-from searcharena.runs.stats import Estimate, Range, estimate
+from searcharena.runs.stats import Cluster, Estimate, Range, estimate, mean_of
+
+_MOST_LEADING = 4
 
 
 class Tally:
-    def __init__(self, rules: Mapping[str, Any] | None = None) -> None:
-        """`rules` are those of a run's summary, which give the ranges of the reward and the metrics."""
+    def __init__(self, rules: Mapping[str, Any] | None = None, keys: Mapping[str, str] | None = None) -> None:
+        """`rules` give the ranges of the reward and the metrics. `keys` has each task's `question_key`."""
+        self.keys = {} if keys is None else keys
         self._ranges = {"reward": rules["reward_range"], **rules.get("metric_ranges", {})} if rules else {}
         self._extremes: dict[str, Range] = {}
         self.spending = Spending()
@@ -29,6 +33,7 @@ class Tally:
         self.scored: Counter[str] = Counter()
         """Episodes without a fault, by task."""
         self.solved: Counter[str] = Counter()
+        self.faulted: Counter[str] = Counter()
         self._sums: dict[str, dict[str, tuple[float, int]]] = {}
         self._groups: dict[str, dict[str, set[str]]] = {}
 
@@ -41,10 +46,13 @@ class Tally:
             self.apis[record["api"]] += 1
         self.tool_calls += sum(step["tool"] is not None for step in record["steps"])
         self.slips.update(step["slip"] for step in record["steps"] if "slip" in step)
+        task = record["task_id"]
+        for kind, group in record["groups"].items():
+            self._groups.setdefault(kind, {}).setdefault(group, set()).add(task)
         if record["reward"] is None:
             self.first_fault = self.first_fault or record["fault"]
+            self.faulted[task] += 1
             return
-        task = record["task_id"]
         self.scored[task] += 1
         self.solved[task] += record["solved"]
         self.fates.update(record["diagnosis"])
@@ -54,8 +62,6 @@ class Tally:
             sums[task] = (total + value, count + 1)
             least, most = self._extremes.get(name, (value, value))
             self._extremes[name] = (min(least, value), max(most, value))
-        for kind, group in record["groups"].items():
-            self._groups.setdefault(kind, {}).setdefault(group, set()).add(task)
 
     def range_of(self, metric: str) -> Range:
         """As the environment states it. A metric with none is a share if all its values are from 0 to 1."""
@@ -66,21 +72,49 @@ class Tally:
             most if most is not None and highest <= most + 1e-9 else inf,
         )
 
-    def task_means(self) -> dict[str, dict[str, float]]:
-        """By metric, then task. With several rollouts, pass@k is among the metrics."""
-        means = {name: {t: s / n for t, (s, n) in sums.items()} for name, sums in self._sums.items()}
-        return {**means, **{f"pass@{k}": chances for k, chances in self._passes().items()}}
+    @property
+    def metric_names(self) -> list[str]:
+        """With several rollouts, pass@k is among them, for k = 1, 2, 4 and so on."""
+        most = max(self.scored.values(), default=0)
+        sizes = sorted({most, *(2**n for n in range(most.bit_length()))}) if most > 1 else []
+        return [*self._sums, *(f"pass@{k}" for k in sizes)]
+
+    def tasks_of(self, kind: str) -> dict[str, set[str]]:
+        """The tasks by their group, such as their difficulty or their source."""
+        groups = self._groups.get(kind, {})
+        return {group: groups[group] for group in sorted(groups, key=_group_order)}
+
+    def clusters(
+        self, metric: str, tasks: Iterable[str] | None = None, fault: float | None = None
+    ) -> dict[str, Cluster]:
+        """A metric's sum and count for each question. Faults are left out, or count as the value `fault`."""
+        found: dict[str, Cluster] = {}
+        for task in {**self.scored, **self.faulted} if tasks is None else sorted(tasks):
+            total, count = self._of_task(metric, task, fault)
+            if count:
+                key = self.keys.get(task, task)
+                earlier = found.get(key, (0.0, 0))
+                found[key] = (earlier[0] + total, earlier[1] + count)
+        return found
+
+    def estimate_of(self, metric: str, tasks: Iterable[str] | None = None) -> Estimate | None:
+        if not (clusters := self.clusters(metric, tasks)):
+            return None
+        bounds = self.range_of(metric)
+        figure = estimate(clusters.values(), bounds)
+        has_faults = self.faulted if tasks is None else not self.faulted.keys().isdisjoint(tasks)
+        if has_faults and isfinite(bounds[1] - bounds[0]):
+            figure["with_faults"] = [mean_of(self.clusters(metric, tasks, end).values()) for end in bounds]
+        return figure
 
     def figures(self) -> dict[str, Any]:
         """`episodes` counts the faults too. The means leave them out."""
-        passes = {f"pass@{k}": {t: (p, 1) for t, p in found.items()} for k, found in self._passes().items()}
-        sums = {**self._sums, **passes}
         by = {
             kind: {
-                group: {"tasks": len(groups[group]), "metrics": self._estimates(sums, groups[group])}
-                for group in sorted(groups, key=_group_order)
+                group: {"tasks": len(tasks), "metrics": self._estimates(tasks)}
+                for group, tasks in self.tasks_of(kind).items()
             }
-            for kind, groups in self._groups.items()
+            for kind in self._groups
         }
         return {
             "episodes": self.episodes,
@@ -91,70 +125,43 @@ class Tally:
             "slips": dict(self.slips),
             "usage": dict(self.usage),
             "apis": dict(self.apis),
-            "metrics": self._estimates(sums, self.scored),
+            "metrics": self._estimates(),
             "by": by,
             "diagnosis": {fate: self.fates[fate] for fate in Fate} if self.fates else {},
         }
 
-    def _estimates(
-        self, sums: Mapping[str, Mapping[str, tuple[float, int]]], tasks: Iterable[str]
-    ) -> dict[str, Estimate]:
-        clusters = {name: [found[task] for task in tasks if task in found] for name, found in sums.items()}
-        return {name: estimate(found, self.range_of(name)) for name, found in clusters.items() if found}
+    def _estimates(self, tasks: Iterable[str] | None = None) -> dict[str, Estimate]:
+        return {name: figure for name in self.metric_names if (figure := self.estimate_of(name, tasks))}
 
-    def _passes(self) -> dict[int, dict[str, float]]:
-        """For k = 1, 2, 4 and so on, each task's chance that one of k of its rollouts is solved."""
-        most = max(self.scored.values(), default=0)
-        sizes = sorted({most, *(2**n for n in range(most.bit_length()))}) if most > 1 else []
-        return {
-            k: {t: 1 - comb(n - self.solved[t], k) / comb(n, k) for t, n in self.scored.items() if n >= k}
-            for k in sizes
-        }
+    def _of_task(self, metric: str, task: str, fault: float | None) -> Cluster:
+        faults = 0 if fault is None else self.faulted[task]
+        if metric in self._sums or not metric.startswith("pass@"):
+            total, count = self._sums.get(metric, {}).get(task, (0.0, 0))
+            return total + (faults * (fault or 0.0) if faults else 0.0), count + faults
+        # The chance that one of k rollouts is solved.
+        k, rollouts = int(metric.removeprefix("pass@")), self.scored[task] + faults
+        unsolved = rollouts - self.solved[task] - (faults if fault else 0)
+        return (1 - comb(unsolved, k) / comb(rollouts, k), 1) if rollouts >= k else (0.0, 0)
 
 
-def remarks(summary: Mapping[str, Any]) -> list[str]:
-    """What would otherwise be misread in a run's figures."""
-    found, stops = [], summary["stops"]
-    if summary["agent"].get("name") == "heuristic" and "reward" in summary["config"]:
-        found.append("The heuristic gathers evidence and gives no answers. To test a model, pass -m and -b.")
-    if summary["tools"] and stops.get("replied") and not summary["tool_calls"]:
-        found.append("No episode called a tool. Check that the model's server has tool calling turned on.")
-    is_own_retriever = ":" in str(summary["config"].get("retriever", ""))
-    if is_own_retriever and summary["metrics"].get("trajectory_recall", {}).get("mean") == 0:
-        found.append(
-            "No result was a gold document. Check that your retriever's ids are those of the labels."
-        )
-    if cut := stops.get("token_limit"):
-        found.append(f"The token limit cut off {cut} replies, which then count as no answer. Raise -t.")
-    if full := stops.get("context_limit"):
-        found.append(
-            f"{full} episodes outgrew the server's context, and are scored as if their turns had run out. "
-            "Give the server more room (vLLM: --max-model-len; llama.cpp: --ctx-size), or lower the "
-            "environment's budget."
-        )
-    if refused := stops.get("refused"):
-        found.append(
-            f"In {refused} episodes the server refused what the model had written or fetched, as a content "
-            "filter does. They are scored as if their turns had run out, and their last step has the reason."
-        )
-    if abandoned := stops.get("abandoned"):
-        found.append(f"The agent left {abandoned} episodes without an answer. They are scored as they stood.")
-    slips = summary.get("slips", {})
-    if as_text := slips.get(Slip.CALL_AS_TEXT):
-        found.append(
-            f"{as_text} replies held a tool call as plain text, which ends the episode and counts as a "
-            "mistake. Check that the server's tool-call parser fits the model."
-        )
-    if cut := slips.get(Slip.CALL_CUT_OFF):
-        found.append(f"The token limit cut off {cut} tool calls, which count as mistakes. Raise -t.")
-    if unread := slips.get(Slip.CALL_UNREADABLE):
-        found.append(
-            f"The server could not parse {unread} tool calls, which count as mistakes. If that is most of "
-            "them, check that its tool-call parser fits the model."
-        )
-    if large := slips.get(Slip.REPLY_TOO_LARGE):
-        found.append(f"{large} replies were past the size limit, and count as cut off.")
-    return found
+def question_key(task: Task) -> str:
+    """Tasks of one source that ask the same are one observation, and runs are paired by it, not by id."""
+    question = " ".join(task.question.casefold().split())
+    digest = hashlib.sha256(question.encode(errors="replace")).hexdigest()[:16]
+    return f"{digest}{task.tags.get('source', '')}"
+
+
+def leading_metrics(summary: Mapping[str, Any]) -> list[str]:
+    """The few metrics that head a table or a page, in their order."""
+    rules, names = summary["rules"], worth_showing(summary["metrics"], summary["config"])
+    stated = rules.get("legend", {}).get("leading") or []
+    wanted = stated or [rules.get("success_metric"), *names]
+    ordered = dict.fromkeys(wanted if "reward" in stated else ["reward", *wanted])
+    return [name for name in ordered if name in names][:_MOST_LEADING]
+
+
+def label_of(metric: str, summary: Mapping[str, Any]) -> str:
+    return str(summary["rules"].get("legend", {}).get("labels", {}).get(metric, metric))
 
 
 def worth_showing(metrics: Iterable[str], config: Mapping[str, Any]) -> list[str]:

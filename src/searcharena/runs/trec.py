@@ -1,6 +1,7 @@
 """Lines of TREC run and qrels files, so that trec_eval and its kin can check a run's recall."""
 
 import re
+from pathlib import Path
 from urllib.parse import quote
 
 from searcharena.contexts.policy import curated
@@ -26,6 +27,11 @@ def ranking(run: Run, task: Task, record: Record) -> list[str]:
         chunk_ids += held(steps) if config.get("context", "prune") == "prune" else curated(steps) or ()
     names = list(dict.fromkeys(_field(context[chunk_id].doc_id) for chunk_id in chunk_ids)) or [NOTHING]
     return [f"{query} Q0 {name} {n + 1} {len(names) - n} searcharena" for n, name in enumerate(names)]
+
+
+def is_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        return all(line.rstrip().endswith(b" searcharena") for line in file)
 
 
 def judgements(run: Run, task: Task, record: Record) -> list[str]:

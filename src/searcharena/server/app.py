@@ -1,5 +1,7 @@
 """The routes. One index serves every connection."""
 
+import argparse
+import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -30,7 +32,8 @@ def create_app(env: SearchRL | None, corpus: Corpus | None, settings: Settings) 
     app = FastAPI(
         title="search-rl", description=DESCRIPTION, version=PROTOCOL_VERSION, docs_url=None, redoc_url=None
     )
-    app.add_middleware(Guard, token=settings.token.get_secret_value() if settings.token else None)
+    token = settings.token.get_secret_value() if settings.token else None
+    app.add_middleware(Guard, token=token, host=settings.host)
     sessions = Sessions(env, settings.max_episodes, settings.idle_seconds)
     # Batches have threads of their own, so that they can't take all of those that episodes need.
     batches = ThreadPoolExecutor(RETRIEVE_THREADS, "retrieve")
@@ -113,7 +116,10 @@ def create_app(env: SearchRL | None, corpus: Corpus | None, settings: Settings) 
 
 
 def app_from_environment() -> FastAPI:
-    settings = Settings.from_environment()
+    """For uvicorn, which doesn't tell an app where it listens."""
+    flags = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    flags.add_argument("--host", default=os.environ.get("UVICORN_HOST"))
+    settings = Settings.from_environment(host=flags.parse_known_args()[0].host)
     return create_app(*settings.load(), settings)
 
 

@@ -20,7 +20,8 @@ from searcharena.server.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def serve(settings: Settings, host: str, port: int) -> None:
+def serve(settings: Settings, port: int) -> None:
+    host = settings.host
     # The port comes first: a taken one should not be found out after minutes of indexing.
     with _listening(host, port) as bound:
         env, corpus = settings.load()  # with workers too, so that the index is built once

@@ -18,6 +18,8 @@ class Settings(Config):
     corpus: str | None = None
     args: Json[dict[str, Any]] | None = None
     token: SecretStr | None = None
+    host: str = "127.0.0.1"
+    """What the server listens on. `serve` sets it, and under another program its `--host` does."""
     max_episodes: int = Field(10_000, ge=1)
     idle_seconds: float = Field(3600, gt=0)
     workers: int = Field(1, ge=1, le=256)

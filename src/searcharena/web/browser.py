@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from searcharena.core.errors import Fault
+from searcharena.common.retries import blaming_the_query
+from searcharena.core.errors import QueryRefused
 from searcharena.web.cache import Cache
 from searcharena.web.client import REFUSED, Failed
+from searcharena.web.engines import NO_REGION
 from searcharena.web.pages import readable
 from searcharena.web.results import Download, Result
 
@@ -34,8 +36,12 @@ class Browser:
         """Raises Fault, which is never recorded."""
 
         def ask() -> list[dict[str, Any]]:
-            assert self.engine, "only a replay has no engine"
-            return [result._asdict() for result in self.engine(query, count, region)]
+            engine = self.engine
+            assert engine, "only a replay has no engine"
+            results = blaming_the_query(
+                lambda: engine(query, count, region), lambda neutral: engine(neutral, 1, NO_REGION)
+            )
+            return [result._asdict() for result in results]
 
         missing = f"the search {query!r} (max_results={count}, region={region})"
         return [Result(**row) for row in self._recorded(["search", query, count, region], ask, missing)]
@@ -74,5 +80,5 @@ class Browser:
         if not self.cache.read_only:
             return self.cache.put([self.scope, *key], make())
         if missing:
-            raise Fault(f"Offline, and {self.cache.path.name} has no record of {missing}.")
+            raise QueryRefused(f"Offline, and {self.cache.path.name} has no record of {missing}.")
         return make()

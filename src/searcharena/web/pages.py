@@ -1,13 +1,16 @@
 """Fetches a page, and turns its HTML into the text that a model reads."""
 
 import copy
+import importlib
 import re
 import threading
+import warnings
 from email.message import Message
+from functools import cache
 from typing import Any
 
 from searcharena.core.text import encodable
-from searcharena.documents.pages import trafilatura
+from searcharena.files.decoding import declared_encoding, decode
 from searcharena.web.client import Client, Failed, status_line, web_url
 from searcharena.web.results import Download
 
@@ -32,19 +35,17 @@ def download(client: Client, url: str) -> Download:
     kind = header.get_content_type()
     if not _TEXT_TYPE.fullmatch(kind):
         raise Failed(f"The page is binary content ({kind[:60]}), not text.")
-    text = _decoded(reply.body, header.get_content_charset())
+    text = decode(reply.body, declared_encoding(header.get_content_charset()))
     if len(_CONTROL.findall(text[:2000])) > len(text[:2000]) / 50:
         raise Failed("The page is binary content, not text.")
     untyped_html = "content-type" not in reply.headers and text.lstrip().startswith("<")
     return Download(encodable(text), "html" in kind or untyped_html)
 
 
-def _decoded(body: bytes, charset: str | None) -> str:
-    try:
-        # Python's punycode is no web charset, and takes quadratic time.
-        return body.decode("" if not charset or "punycode" in charset else charset, "replace")
-    except (LookupError, ValueError):  # none is stated, or it is no charset
-        return str(trafilatura().utils.decode_file(body))
+@cache
+def trafilatura() -> Any:
+    with warnings.catch_warnings(action="ignore"):  # its downloader, which we don't use, warns on import
+        return importlib.import_module("trafilatura")
 
 
 def readable(html: str, markdown: bool) -> str:

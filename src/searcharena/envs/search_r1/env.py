@@ -183,6 +183,8 @@ def _shown(episode: Episode) -> list[Passage]:
 
 def _with_own_prompt(task: Task) -> Task:
     labels = dict(task.labels)
+    if OWN_PROMPT in labels:  # a stored task has it already
+        return task
     if ROW_PROMPT not in labels:
         raise UsageError(f"use_row_prompt needs rows as Search-R1 and verl write them, unlike {task.id!r}.")
     labels[OWN_PROMPT] = labels.pop(ROW_PROMPT)

@@ -1,5 +1,6 @@
 """An environment over a corpus or a retriever. Its sources, its grader and its scoring are members."""
 
+import logging
 import random
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
@@ -8,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
+from searcharena.common.retries import blaming_the_query
 from searcharena.contexts.handles import FULL_IDS
 from searcharena.core.config import Config
 from searcharena.core.env import Curriculum, Env
@@ -18,6 +20,7 @@ from searcharena.core.steps import Fate, Step, Stop, Verdict, held
 from searcharena.core.task import Task, fingerprint, with_difficulty
 from searcharena.documents.document import Hit
 from searcharena.envs.shared.budget import Counter, show, token_counter
+from searcharena.envs.shared.cached import cached_corpus
 from searcharena.envs.shared.curriculum import by_difficulty, draw_on_schedule
 from searcharena.envs.shared.legends import corpus_legend
 from searcharena.envs.shared.quotes import quote
@@ -30,6 +33,8 @@ from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.retriever import Retriever
 from searcharena.tasks.bundles import is_bundle, questions_of, split_answers
 from searcharena.tasks.sources import SourceConfig, Sources, load_sources
+
+log = logging.getLogger(__name__)
 
 
 class CorpusEnvConfig(SourceConfig, GraderConfig):
@@ -103,9 +108,7 @@ class CorpusEnv(Env):
     @cached_property
     def sources(self) -> Sources:
         sources = load_sources(self.task_source(), self.config, self.scoring.pays_outcome, self.bundle)
-        for task in sources.tasks:
-            for question in questions_of(task):
-                self.scoring.check_labels(question)
+        self.scoring.check_labels([question for task in sources.tasks for question in questions_of(task)])
         return sources
 
     @cached_property
@@ -135,7 +138,26 @@ class CorpusEnv(Env):
         return self
 
     def use_stored_tasks(self, tasks: Sequence[Task]) -> None:
+        self.scoring.check_labels([question for task in tasks for question in questions_of(task)])
         self.over(None, tasks)
+
+    def go_on_with(self, tasks: Sequence[Task], fingerprints: Mapping[str, str]) -> None:
+        corpus = None
+        if "corpus" in fingerprints:
+            corpus = cached_corpus(fingerprints["corpus"], self.config) or self.corpus
+        self.over(corpus, tasks)
+
+    def for_training(self) -> Self:
+        """The default reward pays for a wrong answer, so it is trained on only if the user asks for it."""
+        given = self.config.model_fields_set
+        if given & self.reward_arguments - {"cost_weight"} or self.scoring.config.reward != "default":
+            return self
+        if not any(task.facts for task in self.tasks):
+            return self
+        log.info("Training pays reward='strict'. Pass reward='default' for the retrieval reward.")
+        strict = type(self)(self.config.model_copy(update={"reward": "strict"}))
+        strict.sources = self.sources
+        return strict
 
     def prepare(self) -> None:
         _ = self._counter, self.grading, self.tasks, self.retriever
@@ -160,7 +182,8 @@ class CorpusEnv(Env):
 
     def search(self, task: Task, query: str, k: int, exclude: Collection[str] = ()) -> list[Hit]:
         copy = self.own_copy(task)
-        return self.retriever.search(query, k, exclude={*exclude, *copy} if copy else exclude)
+        search = partial(self.retriever.search, query, k, exclude={*exclude, *copy} if copy else exclude)
+        return blaming_the_query(search, lambda neutral: self.retriever.search(neutral, 1))
 
     def own_copy(self, task: Task) -> list[str]:
         """The chunks of a document that is the question itself, under its id, as in BEIR's ArguAna."""
@@ -248,7 +271,8 @@ class CorpusEnv(Env):
 
     @property
     def legend(self) -> Legend:
-        return corpus_legend(self.scoring.paid_on(self.tasks).config, self.scoring.answer_weights)
+        scoring, has_answers = self.scoring.paid_on(self.tasks), any(task.answers for task in self.tasks)
+        return corpus_legend(scoring.config, scoring.answer_weights, has_answers)
 
     @property
     def stages(self) -> tuple[Fate, ...]:

@@ -33,13 +33,13 @@ _EVIDENCE_MEANINGS = {
 }
 
 _REWARD_MEANINGS = {
-    "default": "A retrieval reward: it pays for finding and keeping evidence. Junk costs little.",
+    "default": "Pays mostly for finding and keeping the evidence. Junk costs little.",
     "strict": "Pays for citing the needed facts and nothing else, and then for a right answer.",
     "outcome": "Pays 1 for a right answer, whatever the evidence.",
 }
 
 
-def corpus_legend(config: RewardConfig, answer_weights: Mapping[str, float]) -> Legend:
+def corpus_legend(config: RewardConfig, answer_weights: Mapping[str, float], has_answers: bool) -> Legend:
     """`answer_weights` are the terms of the default reward in which the environments differ."""
     if config.reward == "strict":
         limits = {"evidence": STRICT_EVIDENCE_WEIGHT, "answer": 1 - STRICT_EVIDENCE_WEIGHT}
@@ -60,4 +60,13 @@ def corpus_legend(config: RewardConfig, answer_weights: Mapping[str, float]) -> 
         **_EVIDENCE_MEANINGS,
         **ANSWER_MEANINGS,
     }
-    return Legend(meanings, ("exact_match", "recall", "precision"), terms, limits)
+    leading, labels = headlines(limits, has_answers)
+    return Legend(meanings, leading, terms, limits, labels=labels)
+
+
+def headlines(term_limits: Mapping[str, float], has_answers: bool) -> tuple[list[str], dict[str, str]]:
+    """A reward that pays for finding the answer's chunk, whatever is answered, must not pass for accuracy."""
+    right, labels = ["exact_match"] * has_answers, {"exact_match": "right answers"}
+    if "answer_found" in term_limits:
+        return [*right, "reward", "recall", "precision"], {**labels, "reward": "retrieval reward"}
+    return ["reward", *right, "recall", "precision"], labels

@@ -50,22 +50,23 @@ class Scoring:
             return replace(self, config=self.config.model_copy(update={"reward": "outcome"}))
         return self
 
-    def check_labels(self, task: Task) -> None:
-        """Refuses a task that lacks what the chosen reward pays for."""
-        if self.pays_outcome and not task.answers:
+    def check_labels(self, tasks: Sequence[Task]) -> None:
+        """Refuses tasks that lack what the chosen reward pays for."""
+        unanswered = next((task.id for task in tasks if not task.answers), None)
+        if self.pays_outcome and unanswered:
             raise UsageError(
-                f"reward='outcome' pays for a right answer, and the task {task.id!r} has none. "
+                f"reward='outcome' pays for a right answer, and the task {unanswered!r} has none. "
                 "Name the answers with answer_column, or use a reward that pays for evidence."
             )
-        if self.config.reward == "strict" and not task.facts:
+        if self.config.reward == "strict" and tasks and not any(task.facts for task in tasks):
             raise UsageError(
-                f"reward='strict' pays for cited evidence, and the task {task.id!r} has no evidence labels "
-                "for this corpus. Use reward='outcome', or give each task its sources."
+                f"reward='strict' pays for cited evidence, and the task {tasks[0].id!r} has no evidence "
+                "labels for this corpus, nor has any other. Use reward='outcome', or give tasks sources."
             )
-        if self.cost_weight and self.config.reward == "default" and not task.answers:
+        if self.cost_weight and self.config.reward == "default" and unanswered:
             raise UsageError(
-                f"With the default reward, cost_weight charges right answers, and the task {task.id!r} has "
-                "none. Use reward='strict', under which citing every fact solves it."
+                f"With the default reward, cost_weight charges right answers, and the task {unanswered!r} "
+                "has none. Use reward='strict', under which citing every fact solves it."
             )
 
     def rewards(self, score: Score) -> dict[str, float]:
@@ -86,7 +87,6 @@ class Scoring:
 
         A question of a bundle is charged its `share` of the junk and of the tokens.
         """
-        self.check_labels(episode.task)
         right = metrics["exact_match"]
 
         def charged(terms: dict[str, float], answer_term: str = "answer") -> Score:

@@ -15,6 +15,7 @@ from searcharena.core.steps import Fate, Step, Stop, Verdict, text_of
 from searcharena.core.task import Task, fingerprint
 from searcharena.core.text import without_thinking
 from searcharena.core.tools import Tool
+from searcharena.envs.shared.cached import cached_corpus
 from searcharena.envs.shared.legends import ANSWER_MEANINGS
 from searcharena.envs.web_search.agents import AGENTS
 from searcharena.envs.web_search.config import BUILTIN, HUB_ID, WebSearchConfig, open_browser
@@ -77,6 +78,13 @@ class WebSearch(Env):
             closed = ClosedWeb(open_corpus(world.documents if world else config.corpus or "", config))
         chosen = tasks[: config.num_examples] if config.num_examples > 0 else tasks
         return chosen, closed, open_browser(config, closed)
+
+    def go_on_with(self, tasks: Sequence[Task], fingerprints: Mapping[str, str]) -> None:
+        closed = None
+        if "corpus" in fingerprints:
+            corpus = cached_corpus(fingerprints["corpus"], self.config)
+            closed = ClosedWeb(corpus) if corpus else self.closed_web
+        self._loaded = (tasks, closed, open_browser(self.config, closed))
 
     @property
     def tasks(self) -> Sequence[Task]:

@@ -17,6 +17,7 @@ from searcharena import envs
 from searcharena.core.env import Env
 from searcharena.core.episode import Episode
 from searcharena.core.errors import Fault, UsageError
+from searcharena.files.decoding import decode
 from searcharena.hosts.common import find, for_training, off_loop
 
 _envs: dict[str, Env] = {}
@@ -156,6 +157,6 @@ def _system_prompt(given: str | None) -> str | None:
     if given is None or not (os.path.isfile(given) or len(given.split()) == 1):  # noqa: PTH113
         return given
     try:
-        return Path(given).read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
+        return decode(Path(given).read_bytes())
+    except OSError as error:
         raise UsageError(f"Can't read the system prompt's file: {error}") from None

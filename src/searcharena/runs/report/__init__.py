@@ -21,9 +21,10 @@ from searcharena.core.errors import UsageError
 from searcharena.core.task import Task
 from searcharena.runs.folder import Run
 from searcharena.runs.recorded import read_rules
+from searcharena.runs.remarks import remarks
 from searcharena.runs.report.episodes import headline, shown_episode, shown_row
 from searcharena.runs.report.figures import explained
-from searcharena.runs.summary import Tally, remarks
+from searcharena.runs.summary import Tally
 
 _BLOCK_BYTES = 400_000
 _LONG_QUESTION = 2000
@@ -52,6 +53,13 @@ class _Blocks:
         self._items, self._size, self._written = [], 0, self._written + 1
 
 
+def is_report(path: Path) -> bool:
+    """By the lines with which every release has begun the page."""
+    with path.open("rb") as file:
+        head = file.read(1000)
+    return b"<title>searcharena</title>" in head and b"script-src 'sha256-" in head
+
+
 def write_report(run: Run, path: Path) -> None:
     """An earlier report at `path` stays as it is unless the whole of this one can be written."""
     assets = files(__name__)
@@ -69,15 +77,16 @@ def write_report(run: Run, path: Path) -> None:
 
 def _index(run: Run, blocks: _Blocks) -> dict[str, Any]:
     tasks, questions = _store_tasks(run, blocks)
+    keys = run.question_keys()
     rules = read_rules(run.summary["rules"])
-    tally = Tally(rules)
+    tally = Tally(rules, keys)
     rows = _store_episodes(run, tasks, blocks, tally)
     blocks.flush()
     spending = tally.spending.figures(run.summary.get("price"))
     summary = {**run.summary, "rules": rules, **tally.figures(), **spending}
     return {
         **summary,
-        **explained(summary, run.env.legend, tally, any(task.answers for task in tasks.values())),
+        **explained(summary, run.env.legend, tally),
         "name": run.folder.resolve().name,
         "caveat": run.caveat(tally.episodes),
         "remarks": remarks(summary),

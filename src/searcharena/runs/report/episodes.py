@@ -10,6 +10,7 @@ from searcharena.grading.nodes import split_nodes
 from searcharena.grading.quotes import quotes_as_found
 from searcharena.runs.records import Record
 from searcharena.runs.report.turns import prompts, shown_steps
+from searcharena.tasks.bundles import questions_of
 
 _ANSWER_CHARS = 80
 
@@ -38,9 +39,13 @@ def shown_episode(record: Record, episode: Episode) -> dict[str, Any]:
         "seconds": record.get("seconds"),
         "refusal": episode.ending.data.get("refusal") if episode.ending else None,
         "unanswerable": bool(task.labels.get("unanswerable")),
-        "verdict": verdict._asdict() if verdict else None,
+        "verdict": verdict.to_json() if verdict else None,
         "items": _items(record["answer"], task, episode.env.legend),
         "quotes": quotes_as_found(episode, task.labels.get("quotes", [])),
+        "questions": [
+            {**row, "question": question.question, "accepted": question.answers}
+            for row, question in zip(record.get("questions", ()), questions_of(task), strict=False)
+        ],
         "steps": shown_steps(episode),
         **prompts(episode),
     }
@@ -51,7 +56,7 @@ def _outcome(record: Record, task: Task, success_metric: str | None) -> str:
         return "fault"
     if not task.answers or success_metric not in record["metrics"]:
         return "solved" if record["solved"] else "not solved"
-    if record["solved"]:
+    if record["metrics"][success_metric] == 1:
         return "right answer"
     return "wrong answer" if (record["answer"] or "").strip() else "no answer"
 

@@ -5,25 +5,19 @@ from dataclasses import asdict
 from typing import Any
 
 from searcharena.core.legend import Legend
-from searcharena.runs.summary import Tally, worth_showing
-
-_MOST_LEADING = 3
+from searcharena.runs.summary import Tally, label_of, leading_metrics, worth_showing
 
 
-def explained(summary: Mapping[str, Any], legend: Legend, tally: Tally, has_answers: bool) -> dict[str, Any]:
+def explained(summary: Mapping[str, Any], legend: Legend, tally: Tally) -> dict[str, Any]:
     rules, names = summary["rules"], worth_showing(summary["metrics"], summary["config"])
     shown = []
     for name in names:
         meaning = _meaning(name, legend)
         # Values that all lie between 0 and 1 may still be counts, unless the environment describes them.
         known = meaning or name == "reward" or name in rules.get("metric_ranges", {})
-        shown.append({"name": name, "meaning": meaning, "range": tally.range_of(name) if known else None})
-    success = rules.get("success_metric")
-    wanted = dict.fromkeys(legend.leading or [success, *names])
-    leading = [name for name in wanted if name in names and name != "reward"]
-    if not has_answers and legend.leading:
-        leading = [name for name in leading if name != success]
-    return {"shown": shown, "leading": ["reward", *leading[:_MOST_LEADING]], "legend": asdict(legend)}
+        bounds = tally.range_of(name) if known else None
+        shown.append({"name": name, "label": label_of(name, summary), "meaning": meaning, "range": bounds})
+    return {"shown": shown, "leading": leading_metrics(summary), "legend": asdict(legend)}
 
 
 def _meaning(name: str, legend: Legend) -> str:

@@ -33,12 +33,13 @@ function showHeader() {
 }
 
 function tile(name) {
-  const [figure, { meaning, range }] = [run.metrics[name], METRICS.get(name)];
+  const [figure, { label, meaning, range }] = [run.metrics[name], METRICS.get(name)];
   const bounded = range && !range.includes(null);
-  return el("div.card.figure", el("h2", name),
+  return el("div.card.figure", el("h2", label),
     el("p", el("b", fixed(figure.mean)), " ", el("span.scale", outOf(range))),
     bounded && bar(figure, range),
     figure.ci95 && el("small", `95% interval: ${intervalWords(figure)}`),
+    figure.with_faults && el("p.bad.with-faults", `The faults could put it anywhere from ${figure.with_faults.map((end) => fixed(end, 2)).join(" to ")}.`),
     meaning && el("p.meaning", meaning));
 }
 

@@ -26,6 +26,9 @@ const ENDINGS = {
   turn_limit: "The turns ran out before an answer.",
   context_limit: "The prompt outgrew the model server's context. This is scored as if the turns had run out.",
   refused: "The model's server refused the text. This is scored as if the turns had run out.",
+  timeout: "A reply outlasted the time limit, though the server worked. This is scored as if the turns had run out.",
+  query_refused: "The search service refused a query, though it took others. This is scored as if the turns had run out.",
+  ungraded: "The grader gave no verdict on this answer, though it graded others. The answer counts as wrong.",
   abandoned: "The agent returned without ending the episode. It is scored as it stood.",
   fault: "A fault ended the episode, so it is left out of every mean.",
 };
