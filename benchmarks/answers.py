@@ -7,10 +7,11 @@ import argparse
 import json
 from pathlib import Path
 
-from searcharena.grading.answers import matches
+from searcharena import Task
+from searcharena.grading.answer_kinds import is_right
 from searcharena.grading.squad import squad_em
 
-RULES = {"SQuAD's rule": squad_em, "The matcher": matches}
+RULES = {"SQuAD's rule": lambda task, answer: squad_em(answer, task.answers), "The matcher": is_right}
 SYSTEMS = {"fid": "short", "gpt35": "sentences"}
 
 
@@ -18,15 +19,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     rows = [json.loads(line) for line in parser.parse_args().file.read_text(encoding="utf-8").splitlines()]
+    for row in rows:
+        row["task"] = Task("", row["question"], tuple(row["golden_answer"].split("/")))
     print("| Answers | Rule | Right ones accepted | Wrong ones accepted |\n|---|---|---|---|")
     for system, kind in SYSTEMS.items():
         for name, rule in RULES.items():
             cells = []
             for verdict in (True, False):
                 judged = [row for row in rows if row[f"judge_{system}"] is verdict]
-                accepted = sum(
-                    rule(row[f"answer_{system}"] or "", row["golden_answer"].split("/")) for row in judged
-                )
+                accepted = sum(rule(row["task"], row[f"answer_{system}"] or "") for row in judged)
                 cells.append(f"{accepted:,} of {len(judged):,} ({accepted / len(judged):.1%})")
             print(f"| `{system}` ({kind}) | {name} | {' | '.join(cells)} |")
 

@@ -41,9 +41,10 @@ TABLE = [
         "28",
         r"twenty-eight | 28.0 | +28 | ２８ | ٢٨ | २८ | 2.8e1"
         r" | 28 desks | 28 people | $28 | **28** days | $28$"
-        r" | They won **28** games in all. | 28 parties | 28 cities | 28 months | exactly 28 | 28!",
+        r" | They won **28** games in all. | 28 parties | 28 cities | 28 months | exactly 28 | 28!"
+        " | 28 [29]",
         "28 or 29 | 28 million | 28 millions | 28 no | 28 29"
-        " | 28 [29] | 28 (29) | 28+ | ~28 | ≈28 | 28% | 28k | 28M"
+        " | 28 (29) | 28+ | ~28 | ≈28 | 28% | 28k | 28M"
         " | 28 M | 28 thousands | 28 dozens | 28 tenths | 28 plus"
         " | 28 less | 28 perhaps | 28 ish | 28 tops | 28 max"
         " | 28 upwards | about 28 | over 28 | 28-29 | 28/29 | -28"

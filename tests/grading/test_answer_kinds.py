@@ -69,13 +69,39 @@ def test_the_report_marks_the_members_that_the_grader_accepts():
     assert items == {"named": ["Harbow & Partners"], "missing": ["Anvida redesign", "Mara Sandovic"]}
 
 
-@pytest.mark.parametrize(
-    ("answer", "right"),
-    [("Unknown.", True), ("The documents don’t say", True), ("", False), ("unknown or Port Darby", False)],
-)
-def test_abstaining_must_be_plain(answer, right):
-    assert is_right(Task("t", "?", ("unknown",), labels={"unanswerable": True}), answer) == right
-    assert not is_right(Task("t", "?", ("Port Darby",)), answer)
+ABSTENTIONS = """
+Unknown. | The documents don’t say | There is none | The emails don't say who | None. | Nobody | N/A
+| I don't know | Not stated in the documents. | It cannot be determined from the corpus
+| Insufficient information. | No document names the auditor of Mara's firm. | I couldn't find it
+| Not answerable | No such firm exists | Unknown (not mentioned in any filing)
+| The auditor of Harbow is not named anywhere. | There is no record of one
+| Sorry, I was unable to determine that. | Based on the documents, this is not specified
+| Final Answer: **unknown** | None of the emails mention who audits it
+| Not enough information to answer | The corpus is silent on this
+| Unknown — the documents do not say who audits Harbow. | That isn't recorded. | Not in the corpus
+| I searched, but the documents don't give the auditor | No information available
+| Can't tell from these emails | The answer is unknown. | Unknown [3] | No answer
+"""
+OFFERS = """
+| No | Harbow | unknown or Port Darby | Unknown, probably Harbow | Unknown. Harbow.
+| Port Darby (not stated) | The documents don't say, but it is Harbow | Not stated; Port Darby
+| unknown port darby | No one but Harbow | The documents name nobody other than Harbow
+| It is not Port Darby | None except Harbow | Darby is not confirmed
+| The emails don't say whether it is Port Darby | Not stated, 1904 | I don't know. walnut
+| There is none, only Harbow | Harbow, as the documents don't say otherwise | Unknown?
+| The unknown soldier | Not found in 1904 | Mara | The documents don't say but suggest harbow
+| The auditor is Harbow and no document says more
+"""
+
+
+def test_any_plain_abstention_is_right_and_none_that_offers_an_answer():
+    labels = {"unanswerable": True, "subanswers": ["Harbow"]}
+    task = Task("t", "Who audits Mara's firm?", ("unknown",), labels=labels)
+    abstentions, offers = ([answer.strip() for answer in text.split("|")] for text in (ABSTENTIONS, OFFERS))
+    assert [answer for answer in abstentions if not is_right(task, answer)] == []
+    assert [answer for answer in offers if is_right(task, answer)] == []
+    answerable = Task("t", task.question, ("Port Darby",))
+    assert not any(is_right(answerable, answer) for answer in [*abstentions, *offers])
 
 
 @pytest.mark.parametrize(("queries", "reward"), [(["owls"], 0), (["owls", "grain"], 1)])

@@ -1,79 +1,77 @@
-"""Grades the answers that are more than one value: a set in any order, and saying that there is none.
+"""Grades an answer by the kind that its task takes, which the task's labels give.
 
-A task says which it takes in its labels: `members` lists each member's spellings, and `unanswerable` is true
-where the corpus lacks the answer.
+`members` lists the spellings of each member of a set, and `ordered` makes that a list. `tolerance` has the
+fields of a Tolerance. `unanswerable` is true where the corpus lacks the answer. With none of them, any one
+of the task's answers is right.
 """
-
-import re
-from collections.abc import Sequence
 
 from searcharena.core.episode import Episode
 from searcharena.core.steps import seen
-from searcharena.core.task import NO_ANSWER, Span, Task
-from searcharena.grading.answers import final_answer, matches
+from searcharena.core.task import Task
+from searcharena.grading.abstentions import abstains
+from searcharena.grading.answers import matches
 from searcharena.grading.evidence import weigh
+from searcharena.grading.figures import EXACT, Tolerance
+from searcharena.grading.lists import Members, find_members, items_of
+from searcharena.grading.markers import final_answer
+from searcharena.grading.questions import asks_for_an_order, asks_for_several, asks_two_things
+from searcharena.grading.remarks import heads_of_label
 from searcharena.grading.subanswers import subanswers_found
 
-MAX_CHARS_A_MEMBER = 200
-
-_SEPARATOR = re.compile(r"[,;&\n]|\band\b", re.IGNORECASE)
-_DECORATION = re.compile(r"^(?:[\s\[\"'*•]|-(?!\d))*(?:\d{1,2}[.)]\s+)?|[\s\]\"'*.]*$")
-_ABSTENTIONS = (
-    NO_ANSWER,
-    *("not known", "not stated", "not found", "no answer", "unanswerable", "cannot be determined"),
-    *("the documents don't say", "the documents do not say", "not in the corpus", "not in the documents"),
-)
+_MAX_ITEMS_IN_A_LABEL = 30
 
 
 def is_right(task: Task, answer: str) -> bool:
-    if task.labels.get("unanswerable"):
-        return matches(answer, _ABSTENTIONS)
-    if members := task.labels.get("members"):
-        return names_all(answer, members)
-    return matches(answer, task.answers)
+    question, labels = task.question, task.labels
+    if labels.get("unanswerable"):
+        return abstains(answer, [question, *labels.get("subanswers", ())]) or matches(answer, task.answers)
+    tolerance = Tolerance(**labels.get("tolerance", {}))
+    if members := labels.get("members"):
+        return names_all(answer, members, bool(labels.get("ordered")), question, tolerance)
+    if matches(answer, task.answers, question, tolerance):
+        return True
+    return any(_lists_the_same(answer, label, question, tolerance) for label in task.answers)
 
 
-def names_all(answer: str, members: Sequence[Sequence[str]]) -> bool:
+def names_all(
+    answer: str, members: Members, in_order: bool = False, question: str = "", tolerance: Tolerance = EXACT
+) -> bool:
     """Whether the answer lists each member once, and nothing else."""
-    named = members_named(answer, members)
-    return len(named) == len(members) and set(named) == set(range(len(members)))
+    named, wanted = members_named(answer, members, question, tolerance), list(range(len(members)))
+    return named == wanted if in_order else len(named) == len(wanted) and set(named) == set(wanted)
 
 
-def members_named(answer: str, members: Sequence[Sequence[str]]) -> list[int | None]:
+def members_named(
+    answer: str, members: Members, question: str = "", tolerance: Tolerance = EXACT
+) -> list[int | None]:
     """For each item of the answer, the number of the member that it names, or None."""
-    said = final_answer(answer)
-    if len(said) > MAX_CHARS_A_MEMBER * len(members):
-        return [None]
-    # A name such as "Harbow and Partners" is cut in parts like the list, so the longest are tried first.
-    names = [(len(_parts(name)), name, number) for number, own in enumerate(members) for name in own]
-    names.sort(key=lambda entry: -entry[0])
-    parts, at = _parts(said), 0
-    named: list[int | None] = []
-    while at < len(parts):
-        for size, name, number in names:
-            item = parts[at : at + size]
-            if item and matches(_DECORATION.sub("", said[item[0][0] : item[-1][1]]), [name]):
-                named.append(number)
-                at += size
-                break
-        else:
-            named.append(None)
-            at += 1
-    return named
+
+    def names(item: str, spelling: str) -> bool:
+        return matches(item, [spelling], question, tolerance)
+
+    spellings = [[*own, *(head for name in own for head in heads_of_label(name))] for own in members]
+    return find_members(final_answer(answer), spellings, names)
 
 
-def _parts(text: str) -> list[Span]:
-    """Where the text has something between its separators."""
-    cuts = [0, *(cut for found in _SEPARATOR.finditer(text) for cut in found.span()), len(text)]
-    spans = zip(cuts[::2], cuts[1::2], strict=True)
-    return [(start, end) for start, end in spans if _DECORATION.sub("", text[start:end])]
+def has_an_order(question: str) -> bool:
+    """Whether a question's several answers can only be told apart by their order."""
+    return asks_for_an_order(question) or asks_two_things(question)
+
+
+def _lists_the_same(answer: str, label: str, question: str, tolerance: Tolerance) -> bool:
+    """A label such as "A, B and C" is a set where the question asks for several names."""
+    items = items_of(label)
+    if not (1 < len(items) <= _MAX_ITEMS_IN_A_LABEL and asks_for_several(question)):
+        return False
+    in_order = has_an_order(question) or any(item.lstrip("$£€-")[:1].isdigit() for item in items)
+    return names_all(answer, [[item] for item in items], in_order, question, tolerance)
 
 
 def is_earned(episode: Episode) -> bool:
     """Whether a right answer counts. Giving up is right only after the facts up to the missing link."""
     task, steps = episode.task, episode.steps
-    if not task.labels.get("unanswerable"):
+    if not task.labels.get("unanswerable") or not (task.facts or task.labels.get("subanswers")):
         return True
     if not any(step.passages for step in steps):  # on the web, there are no chunks
         return all(subanswers_found(task, steps))
-    return weigh(task.facts, seen(steps).values()).complete
+    return not task.facts or weigh(task.facts, seen(steps).values()).complete

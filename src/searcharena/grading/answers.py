@@ -2,10 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from searcharena.grading.choices import choices_agree
+from searcharena.grading.dates import with_full_years
+from searcharena.grading.figures import EXACT, Tolerance, figures_agree
 from searcharena.grading.markers import final_answer
 from searcharena.grading.quantities import Quantity
+from searcharena.grading.questions import asks_for_several, asks_two_things
+from searcharena.grading.remarks import heads_of_answer, heads_of_label, is_one_value, without_legal_form
 from searcharena.grading.values import parts_of, same
 
 __all__ = ["answer_f1", "bfcl_correct", "final_answer", "matches"]
@@ -19,19 +24,47 @@ _F1_TOKEN = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}]+")
 _BFCL_DELETED = re.compile(r"[,./\-_*^()]")
 
 
-def matches(answer: str, accepted: Iterable[str]) -> bool:
-    """Whether `answer`, which may be a whole reply, says the same as one of `accepted`."""
-    said = " ".join(final_answer(answer).split())
+def matches(answer: str, accepted: Iterable[str], question: str = "", tolerance: Tolerance = EXACT) -> bool:
+    """Whether `answer`, which may be a whole reply, says the same as one of `accepted`.
+
+    The question may state a unit, and its words may be repeated round a figure.
+    """
+    said = final_answer(answer)
     for label in filter(None, map(str.strip, accepted)):
-        if answer.strip() == label:
+        if label in (answer.strip(), said):
             return True
-        # A label has no thinking or hedges, but may have markers and entities, which an answer would lose.
-        spellings = (
-            {label, " ".join(final_answer(label).split())} if "&" in label or "\\" in label else {label}
-        )
-        if len(said) <= MAX_GROWTH * len(label) + MAX_EXTRA_CHARS and any(same(said, s) for s in spellings):
-            return True
+        if (agrees := choices_agree(answer, label, question)) is not None:
+            if agrees:
+                return True
+        elif len(said) <= MAX_GROWTH * len(label) + MAX_EXTRA_CHARS:
+            pairs = _pairs(said, label, question)
+            if any(_says_the_same(mine, theirs, question, tolerance) for mine, theirs in pairs):
+                return True
     return False
+
+
+def _pairs(answer: str, label: str, question: str) -> Iterator[tuple[str, str]]:
+    """The two as they stand, and then without what either adds to the answer itself."""
+    # A label has no thinking or hedges, but may have markers and entities, which an answer would lose.
+    labels = {label, final_answer(label)} if "&" in label or "\\" in label else {label}
+    labels.update(with_full_years(label))
+    yield from ((answer, spelling) for spelling in labels)
+    heads = list(heads_of_answer(answer, question))
+    yield from ((head, spelling) for head in heads for spelling in labels)
+    if asks_two_things(question) or asks_for_several(question):
+        return  # the label's note may be part of what is asked
+    for short in heads_of_label(label):
+        # Two names with different notes may be two things: Paris (Texas) and Paris (France).
+        for mine in [answer, *heads] if is_one_value(short) else [answer]:
+            yield mine, short
+
+
+def _says_the_same(answer: str, label: str, question: str, tolerance: Tolerance) -> bool:
+    answer, label = " ".join(answer.split()), " ".join(label.split())
+    if (agrees := figures_agree(answer, label, question, tolerance)) is not None:
+        return agrees
+    pairs = {(answer, label), (without_legal_form(answer), label), (answer, without_legal_form(label))}
+    return any(same(*pair) for pair in pairs)
 
 
 def answer_f1(answer: str, accepted: Iterable[str]) -> float:

@@ -24,10 +24,17 @@ _DATES = [
         rf"{_YEAR}{_GAP}{_MONTH}(?:{_GAP}{_DAY})?",
     )
 ]
+_SHORT_YEAR = re.compile(rf"(?i)(\d\d?([-/ ])(?:{'|'.join(_MONTH_NUMBERS)}|(?<! )\d\d?)\2)(\d\d)")
 _WEEKDAY = re.compile(rf"({'|'.join(f'{day}|{day[:3]}' for day in _WEEKDAYS)})\.?,? ")
 _TIME = re.compile(
     r"(?P<hour>\d\d?)(?:(?:[:.](?P<minute>\d\d))? ?(?P<half>[ap])m\b|:(?P<past>\d\d)(?![:.]?\d))"
 )
+
+
+def with_full_years(label: str) -> list[str]:
+    """A date such as 9-Apr-25, as spreadsheets show it, in this century and the last."""
+    found = _SHORT_YEAR.fullmatch(label)
+    return [f"{found[1]}{century}{found[3]}" for century in (19, 20)] if found else []
 
 
 def date_at(text: str, start: int) -> tuple[str, int] | None:

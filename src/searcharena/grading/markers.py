@@ -17,6 +17,13 @@ _SPECIAL_TOKEN = re.compile(
     r"|<[|｜][\w▁]{1,40}[|｜]>|^<s>|(?<!<s>)</s>|<(?:bos|eos|pad|end_of_turn|turn\|)>|\[/?INST\]"
 )
 _CITATION = re.compile(r"\[[^\[\]\s]{1,200}_chunk_\d{1,9}\]")
+_NOTE_MARK = re.compile(
+    r"(?<=[^\s\[:])[ \t]?(?:\[(?:\^|c|(?i:doc(?:ument)?|source|ref) ?)?\d{1,3}(?:[,;+–-] ?c?\d{1,3}){0,20}\]"
+    r"(?:\(\S{1,500}\))?"
+    r"|\[[^\[\]\n]{1,200}_chunk_\d{1,9}\]|【[^【】]{0,99}†[^【】]{0,99}】|\(\[[^\[\]\n]{1,200}\]\(\S{1,500}\)\)"
+    r"|[(\[](?i:sources?): [^()\[\]\n]{1,300}[)\]]|\([^()\n]{1,200}_chunk_\d{1,9}\))"
+)
+"""A citation after some text. Alone, [41] is an answer."""
 _HEADING = re.compile(r"^(?:#{1,6} |\*\*)((?:final )?answer)(?:\*\*)?(?=\r?\n)", re.IGNORECASE | re.MULTILINE)
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,6}|#x[0-9a-fA-F]{1,5});")
 
@@ -48,7 +55,7 @@ _LATEX = [
     )
 ]
 
-_DOUBT = re.compile(
+DOUBT = re.compile(
     r"\b(?:or|nor|either|neither|not|no|never|cannot|except|unless|if|whether|versus|vs|maybe|perhaps"
     r"|possibl[ey]|probabl[ey]|(?:un)?likely|might|could|may be|guess(?:es)?|unsure|uncertain|unknown|doubt"
     r"|wrong|incorrect|false|alternative(?:ly)?|another|otherwise|also|candidates?|options?|rather than"
@@ -64,7 +71,8 @@ _SECOND_THOUGHT = re.compile(
 _DENIAL = re.compile(r"\b(?:or|not)\W*$", re.IGNORECASE)
 _UNFINISHED_LINE = re.compile(r"(?<!answer)(?<=\w)\s*\n[\W\d]*$", re.IGNORECASE)
 _BOUND = re.compile(
-    r"(?:\b(?:than|over|under|above|below|about|around|approximately|approx|roughly|nearly|almost|circa|before"
+    r"(?:\b(?:than|over|under|above|below|about|around|approximately|approx|roughly|nearly|almost|circa"
+    r"|before"
     r"|after|since|until|by|to|between|minus|negative|half|twice)|[<>≤≥≈±])\W*$",
     re.IGNORECASE,
 )
@@ -74,7 +82,8 @@ _LIST_AFTER = re.compile(
     r"|[,;] ?\w+$"
 )
 _GRAMMAR = re.compile(
-    r"\b(?:is|are|was|were|be|has|have|had|it|the|a|an|in|on|of|by|at|so|i|answer|therefore|thus|after|for|from|with|as)\b|[:：=是]",
+    r"\b(?:is|are|was|were|be|has|have|had|it|the|a|an|in|on|of|by|at|so|i|answer|therefore|thus|after|for"
+    r"|from|with|as)\b|[:：=是]",
     re.IGNORECASE,
 )
 _NEXT_WORD = re.compile(r"(?! (?:when|because|that|which|according|based|during|and)\b) ?[^\s.,;:!)*]+")
@@ -84,11 +93,11 @@ _CORRECTION = re.compile(r"(?<=\*\*), no,|\bwait\b", re.IGNORECASE)
 
 
 def final_answer(reply: str) -> str:
-    """The answer that a reply commits to, without thinking, special tokens or markers."""
+    """The answer that a reply commits to, without thinking, special tokens, markers or citations."""
     text = reply = encodable(reply)
     for _ in range(MAX_NESTING):
         inner = _unwrapped(_cleaned(text)).strip()
-        if inner == text:
+        if inner == text and (inner := _NOTE_MARK.sub("", text)) == text:
             return text
         text = inner
     return reply
@@ -161,7 +170,7 @@ def _line_after(text: str, marker: re.Match[str]) -> str:
     line, _, below = text[marker.end() :].partition("\n")
     if not line.strip("*_ \t\r"):
         line, _, below = below.strip().replace("\r", "").partition("\n\n")
-    if _DOUBT.search(lead_in) or marker.re.search(before) or _SECOND_THOUGHT.match(below):
+    if DOUBT.search(lead_in) or marker.re.search(before) or _SECOND_THOUGHT.match(below):
         return text
     # The marker may itself be in bold, alone or with its answer.
     if line.count("**") % 2 or line.startswith(("** ", "__ ")):
@@ -211,7 +220,7 @@ def _in_context(text: str, span: re.Match[str], before: str, after: str) -> str:
     """What a span holds, unless the words around it deny it, bound it or add to it."""
     inner, around = span[2], f"{before} {after}"
     is_prose = _GRAMMAR.search(around) or len(around.split()) > 2 or not re.search(r"\w", around)
-    if not is_prose or _DOUBT.search(around):
+    if not is_prose or DOUBT.search(around):
         return text
     if _LIST_BEFORE.search(before) or _LIST_AFTER.match(after):
         return text

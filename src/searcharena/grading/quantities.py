@@ -42,11 +42,25 @@ class Quantity:
     """The power of ten that a word such as "million" adds."""
     unit: str = ""
     doubtful: bool = False
-    """Whether the unit may be something else: 5m may be five million, and 5t five trillion."""
+    """Whether the unit may be something else: 5m may be five million, and 5c a seat."""
 
     @property
     def value(self) -> Decimal:
         return self.number.scaleb(self.scale, _EXACT)
+
+    @property
+    def last_digit(self) -> Decimal:
+        """What a one in the last written place is worth."""
+        return Decimal(1).scaleb(int(self.number.as_tuple().exponent) + self.scale, _EXACT)
+
+    def rounds_to(self, other: "Quantity") -> bool:
+        return 2 * _EXACT.subtract(self.value, other.value).copy_abs() <= other.last_digit
+
+    def is_close_to(self, other: "Quantity") -> bool:
+        """Whether two sizes differ only as rounding makes them. Rounded decimals may be one place apart."""
+        gap = _EXACT.subtract(self.value.copy_abs(), other.value.copy_abs()).copy_abs()
+        place = max(self.last_digit, other.last_digit)
+        return 2 * gap <= place or gap <= place < 1
 
     def equals(self, other: "Quantity") -> bool:
         if not self.unit or not other.unit:
@@ -76,7 +90,7 @@ def quantity_at(text: str, start: int) -> tuple[Quantity | str, int] | None:
     unit = _UNIT.match(text, end)
     if not unit or _is_no_unit(unit, currency):
         return Quantity(number, scale, currency), end
-    doubtful = unit[0] in ("m", "t", " t")
+    doubtful = unit[0] in ("m", "t", " t", "c", "p")
     return Quantity(number, scale, _narrower(currency, unit[1]), doubtful), unit.end()
 
 
@@ -95,10 +109,10 @@ def _is_no_unit(unit: re.Match[str], currency: str) -> bool:
     following = unit.string[unit.end() : unit.end() + 2]
     if currency and not (unit[1] in CURRENCIES and MEANINGS[currency].items() & MEANINGS[unit[1]].items()):
         return True
-    is_decade = unit[0] == "s"
+    is_decade, is_letter = unit[0] == "s", unit[1] in ("c", "p") and unit[0] != unit[1]
     is_preposition = unit[1] == "in" and following.strip(" .") != ""
     starts_next_amount = unit[1] in _PREFIXES and following[:1].isdigit()
-    return is_decade or is_preposition or starts_next_amount
+    return is_decade or is_letter or is_preposition or starts_next_amount
 
 
 def _narrower(currency: str, unit: str) -> str:

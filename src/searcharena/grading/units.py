@@ -6,9 +6,9 @@ from decimal import Decimal
 
 # For each dimension, the size of each unit and its names. A name may have an "s" added, and two meanings.
 _TABLE = {
-    "USD": {"1": "$, us$, us $, usd, dollar, us dollar, us. dollar, 美元", "0.01": "¢, cent"},
+    "USD": {"1": "$, us$, us $, usd, dollar, us dollar, us. dollar, 美元", "0.01": "¢, c, cent"},
     "EUR": {"1": "€, eur, euro, 欧元"},
-    "GBP": {"1": "£, gbp, pound, pound sterling, pounds sterling, british pound", "0.01": "pence"},
+    "GBP": {"1": "£, gbp, pound, pound sterling, pounds sterling, british pound", "0.01": "p, pence"},
     "JPY": {"1": "¥, jpy, yen, japanese yen, 円"},
     "CNY": {"1": "¥, cny, rmb, yuan, renminbi, 元"},
     "INR": {"1": "₹, inr, rs, rs., rupee, indian rupee"},
@@ -123,6 +123,11 @@ _NOT_COUNTED = re.compile(
 def counts_things(word: str) -> bool:
     """Whether a word after a number only says what was counted, as in "292 desks"."""
     return word in _IRREGULAR_PLURALS or bool(_PLURAL.fullmatch(word) and not _NOT_COUNTED.fullmatch(word))
+
+
+def changes_a_number(word: str) -> bool:
+    """Whether a word beside a number may scale it or cast doubt on it, as "dozen" and "tops" do."""
+    return word in ("max", "min", "ish", "so") or any(map(_NOT_COUNTED.fullmatch, (word, f"{word}s")))
 
 
 def with_case_spelt_out(text: str) -> str:

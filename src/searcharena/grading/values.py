@@ -78,7 +78,7 @@ def same(answer: str, label: str) -> bool:
 
 def same_figures(one: str, other: str) -> bool:
     """Whether two texts agree in their numbers and dates, where both have some."""
-    mine, theirs = ([part for part in parts_of(text) if _is_value(part)] for text in (one, other))
+    mine, theirs = ([part for part in parts_of(text) if is_value(part)] for text in (one, other))
     return not mine or not theirs or _equal(mine, theirs) or same(one, other)
 
 
@@ -156,7 +156,7 @@ def _scan(text: str) -> list[Part]:
             parts.append("and" if found[0] == "&" else found[0])
             at = found.end()
         else:
-            if text[at] == "-" and parts and _is_value(parts[-1]):
+            if text[at] == "-" and parts and is_value(parts[-1]):
                 parts.append("(-)")
             at += 1
     return parts
@@ -167,7 +167,7 @@ def _code_at(text: str, at: int) -> tuple[str, int] | None:
     return (f"({found[0]})", found.end()) if found else None
 
 
-def _is_value(part: Part) -> bool:
+def is_value(part: Part) -> bool:
     return isinstance(part, Quantity) or (part.startswith("(") and part != "(-)")
 
 
@@ -175,7 +175,7 @@ def _with_ranges(parts: list[Part]) -> list[Part]:
     """Writes every range with a dash, and drops the hyphen of "5-star"."""
     result: list[Part] = []
     for part in parts:
-        if _is_value(part) and len(result) >= 2 and _is_value(result[-2]):
+        if is_value(part) and len(result) >= 2 and is_value(result[-2]):
             opening = result[-3] if len(result) > 2 else ""
             if result[-1] in (*_RANGE_WORDS, "(-)") or (opening, result[-1]) == ("between", "and"):
                 low = result[-2]
@@ -198,7 +198,7 @@ def _is_version(before: Part, part: Part) -> bool:
 
 def _without_opening_words(parts: list[Part]) -> list[Part]:
     """Drops the preposition of "in 1896", and an article. The A of "A 41", "A+" or "A, B" is no article."""
-    if len(parts) > 1 and parts[0] in ("in", "on", "at", "exactly") and _is_value(parts[1]):
+    if len(parts) > 1 and parts[0] in ("in", "on", "at", "exactly") and is_value(parts[1]):
         return parts[1:]
     match parts:
         case ["the", _, *_]:

@@ -1,0 +1,197 @@
+"""Model-written questions and labels as people type them, each with right answers and wrong ones."""
+
+import random
+from decimal import Decimal
+
+import pytest
+
+from searcharena import Task
+from searcharena.grading.answer_kinds import is_right
+
+# A question and its label, then right answers, then wrong ones.
+TABLE = """
+What did the depot cost, in USD millions? = $2310.00
+$2,310 million | 2310 | $2.31 billion | $2,310,000,000 | 2,310 million dollars
+$2,310 billion | €2,310 million | $2.31 million | $2,310 thousand | $2,311 million
+
+What did the depot cost? = $2310.00
+$2,310 | The depot cost $2,310. | about $2,310 | $2,310 (as of May) | $2,310. The invoice says so.
+$2,310 million | $2,310 (millions) | $2,310 (in thousands) | $2,310 ($2,400) | $2,310 (or so) | over $2,310
+
+What were sales (£k)? = £4.5 million
+4,500 | £4,500k | £4.5m
+4.5 | £45m | $4,500k
+
+How many days of leave do staff get? = 28
+28 days | 4 weeks | Staff get 28 days of leave. | 28 days a year | 28 working days | 28 days, according to HR
+28 weeks | 28 hours | 28 days ago | not 28 days | Staff get 28 or 30 days | 28 days (30 days) | half of 28
+
+What percent of it was spent in May? = 36
+36% | 36 percent
+0.36% | 36 kg | 3.6%
+
+What is the cap for hotels? = £90 per night
+£90 | £90 a night | 90 pounds/night
+£90 per week | $90 per night | £900
+
+How many staff does the firm have? = approx. 164k
+164,000 | Approximately 164,000 full-time employees | ~164,000 | 164,200
+165,000 | 16,400 | over 164,000 | 164
+
+What share is exported? = ~40%
+About 40% | 40% | 39.8% | roughly 40 per cent
+4% | 41% | at most 40%
+
+How many books does it hold? = 8m+
+Over 8 million (as of 2014) | more than 8 million printed volumes | at least 8,000,000
+8 | under 8 million | over 80 million
+
+How did margins change? = (0.4)%
+-0.4% | Down 0.4% | a 0.4% decline | They fell by 0.4%. | (0.4%) | −0.4 percent
+0.4% | up 0.4% | down -0.4% | up or down 0.4% | down 4%
+
+By how much did sales fall? = 7%
+7% | down 7% | Sales fell by 7%
+up 7% | (7)% | 7 points
+
+What was the result? = ($5.00)
+-$5 | minus five dollars | ($5.00)
+$5 | 5
+
+What was the dividend? = 92c
+$0.92 per share | 92 cents
+$92 | 92 | £0.92
+
+Which year had most ducks? = 2024 (180 ducks)
+2024 | In 2024 | 2024 (180 ducks were counted) | 2024, according to the table
+180 | 2023 | 2024 (2023) | by 2024 | 2024 or 2023
+
+What share came in May? = 36%. This takes May for the fifth month.
+36%
+5 | 63%
+
+How long is probation? = New staff serve 6 months.
+6 months | six months
+6 weeks | 6 desks
+
+Was it 2019 or 2020? = 2020
+2020
+2019 2020 | 2019 or 2020 | 2020 was it 2019
+
+When is the audit? = 9-Apr-25
+9 April 2025 | 2025-04-09 | April 9, 2025 (see the plan)
+9 April 2024 | 25 April 2009 | April 2025 | 9 April 2025 (10 April 2025)
+
+When is the audit? = 4/23/25
+23 April 2025
+4 April 2025 | 23 April 2024
+
+Is the lease renewable? = TRUE
+yes. | true | Yes, for five years. | **Yes** - see clause 4 | Yes, for **five** years | Final Answer: Yes [2]
+No | Yes and no | Yes, no | Yes. No. | Yes, maybe | Yes? | Yes, or not | Yesterday | Yes. Final Answer: No
+
+Does the firm own its mills? = N
+No | No. It rents them, and has no plans to buy. | False
+Yes | No idea | No, I don't know | No. The documents don't say. | No one | None | No, yes
+
+Can leave be carried over? = Yes, up to 5 days
+Yes | Yes, up to five days | Yes, with a manager's consent
+No | Yes, up to 10 days | 5 days
+
+Did the margin improve? = Yes. It went from 4.1% to 5.2%.
+Yes, from 4.12% to 5.16% | Yes, by 1.1 points
+Yes, from 9% to 12% | No, from 4.1% to 5.2%
+
+Did it open, and if so when? = Yes, in 1990
+yes, in 1990
+Yes | Yes, in 1985
+
+Which band recorded it? = Yes
+yes
+True | Y
+
+What is the symbol of nitrogen? = N
+n
+No
+
+Did wages increase or decrease in 2023? = Wages increased as a share of sales. This is for the fiscal year.
+Increased | An increase | They rose, owing to new rates. | Up
+Decreased | Increased or decreased | They did not increase | It rose, then fell | Maybe increased | Wages
+
+Who built it? = Oda Brun (Kell Works)
+Oda Brun | Oda Brun (Kell Works)
+Kell Works | Oda Brun (Arne Works)
+
+Who built it? = Oda Brun
+Oda Brun (the chief engineer) | Oda Brun. She signed the plans.
+Oda Brun (Piet Aal) | Oda Brun (with Piet Aal) | Oda Brun. Piet Aal. | Oda Brun (not in 1904)
+
+Who signed it? = Oda Brun
+Oda Brun [1, 2] | Oda Brun【4:0†a.pdf】 | Oda Brun (source: a.pdf) | **Oda Brun**[^1]. | Oda Brun [c7]
+Oda Brun - Piet Aal | Oda Brun [Piet Aal] | Piet Aal [1]
+
+Who owns it? = Northern Wool Traders (NWT)
+NWT | Northern Wool Traders | Northern Wool Traders Ltd. | Northern Wool Traders, Inc.
+Northern Wool | NW
+
+Who owns it? = Harbow Ltd
+Harbow
+Harbow Inc | Ltd
+
+Which licence is it under? = General Public License / GPL
+GPL | The General Public License (GPL)
+General | LGPL
+
+Who are the inventors? = Ann Ek, Bo Li, Cy Oh
+Cy Oh, Ann Ek and Bo Li | Ann Ek (Oslo, in Norway); Bo Li; Cy Oh
+Ann Ek | Ann Ek and Bo Li | Ann Ek, Bo Li, Cy Oh and Di Wu
+
+What are the stops, in order? = Brenn, Calder and Dunmow
+Brenn, Calder, Dunmow | Brenn → Calder → Dunmow
+Calder, Brenn and Dunmow
+
+What were the two prices? = $1,500 and $700
+$1,500, $700
+$700 and $1,500 | $1,500
+
+Which item is it? = [41]
+[41] | Final Answer: [41]
+[42]
+"""
+
+
+@pytest.mark.parametrize("block", TABLE.strip().split("\n\n"), ids=lambda block: block.split("\n")[0])
+def test_labels_as_people_type_them(block):
+    heading, right, wrong = block.split("\n")
+    question, label = heading.split(" = ")
+    task = Task("t", question, (label,))
+    assert [answer for answer in [label, *right.split(" | ")] if not is_right(task, answer)] == []
+    assert [answer for answer in wrong.split(" | ") if is_right(task, answer)] == []
+
+
+def test_a_figure_is_right_exactly_within_its_tolerance():
+    rng = random.Random(0)
+    for _ in range(200):
+        label, gap = Decimal(rng.randrange(100, 10**5)) / 10, Decimal(rng.randrange(-300, 300)) / 100
+        label = label.quantize(Decimal("0.1"))
+        tolerance, margin = rng.choice(
+            [
+                ({}, 0),
+                ({"absolute": 1.5}, Decimal("1.5")),
+                ({"relative": 0.001}, label / 1000),
+                ({"rounding": True}, Decimal("0.05")),
+            ]
+        )
+        task = Task("t", "How far?", (f"{label} km",), labels={"tolerance": tolerance})
+        answer = rng.choice([f"{label + gap} km", f"{(label + gap) * 1000:,} metres"])
+        assert is_right(task, answer) == (abs(gap) <= margin), (task, answer)
+        assert not is_right(task, f"{label + gap} kg") and not is_right(task, f"-{label} km")
+
+
+def test_no_mixture_of_questions_labels_and_answers_raises():
+    rng, words = random.Random(0), TABLE.split()
+    for _ in range(600):
+        question, label, answer = (" ".join(rng.choices(words, k=rng.randint(1, 6))) for _ in range(3))
+        for labels in ({}, {"members": [[label], [question]]}, {"unanswerable": True}):
+            is_right(Task("t", question, (label,), labels=labels), answer)
+        assert is_right(Task("t", question, (label,)), label)
