@@ -91,12 +91,13 @@ def test_hidden_folders_and_our_own_are_left_out(tmp_path, cli):
     assert (list(read(root)), fingerprint(root)) == (["a.txt"], before)
 
 
-def test_a_corpus_file_wins_over_the_pages_beside_it_and_says_so(tmp_path, caplog):
+def test_a_corpus_file_wins_over_the_pages_beside_it_and_says_so(tmp_path):
     write(tmp_path, {"documents.csv": "id,text\nr1,A row\n", "README.md": "About", "plan.txt": "A plan"})
     assert list(read(tmp_path)) == ["r1"]
     write(tmp_path, {"HR/leave.txt": "28 days", "questions.csv": "question,answer\nWhy?,So\n"})
-    assert [line.file for line in Corpus.open(tmp_path).account] == ["HR/leave.txt", "plan.txt"]
-    assert "Skipped plan.txt: only documents.csv is read" in caplog.text
+    account = Corpus.open(tmp_path).account
+    assert [line.file for line in account] == ["HR/leave.txt", "plan.txt"]
+    assert str(account[1]).startswith("Skipped plan.txt: only documents.csv is read")
 
 
 def test_the_fingerprint_follows_content_names_and_version_but_not_place(tmp_path, monkeypatch):
@@ -143,7 +144,8 @@ def test_no_cell_is_lost_whatever_the_spans(grid):
         cells = [(wide, tall, f"r{r}c{c}" * full) for c, (wide, tall, full) in enumerate(row)]
         rows += "<tr>" + "".join(f"<td colspan={w} rowspan={t}>{text}</td>" for w, t, text in cells) + "</tr>"
         wanted += [text for _, _, text in cells if text]
-    assert text_of(parse_html(f"<table>{rows}</table>")).replace("|", " ").split() == wanted
+    found = text_of(parse_html(f"<table>{rows}</table>")).replace("|", " ").split()
+    assert list(dict.fromkeys(found)) == wanted  # a tall cell stands in each of its rows
 
 
 def test_an_edgar_submission_keeps_the_filing_and_exhibits_only(tmp_path):

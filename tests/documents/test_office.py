@@ -10,15 +10,18 @@ from hypothesis import strategies as st
 from pptx.chart.data import CategoryChartData
 
 from searcharena import Corpus
-from searcharena.documents import packed, word
-from searcharena.documents.pages import READERS
+from searcharena.documents import word
+from searcharena.documents.readers import SUFFIXES, read_file
+from searcharena.files import packed
 from tests.documents.made import docx, paragraph, pdf, run, xlsx, zipped
 from tests.documents.test_files import read, write
 from tests.documents.test_mail import message, threaded
 
 
 def lines(suffix, content):
-    return READERS[suffix](content if isinstance(content, bytes) else content.encode()).text.split("\n")
+    return read_file(f"a{suffix}", content if isinstance(content, bytes) else content.encode()).text.split(
+        "\n"
+    )
 
 
 def test_word_keeps_notes_margins_and_raised_text():
@@ -118,9 +121,9 @@ def test_slides_keep_groups_tables_charts_and_notes():
     figures.add_series("Sales", [12, 7.5])
     third.shapes.add_chart(pptx.enum.chart.XL_CHART_TYPE.PIE, *box, figures)
     deck.save(file := io.BytesIO())
-    found = READERS[".pptx"](file.getvalue())
+    found = read_file("a.pptx", file.getvalue())
     assert found.text == "Plan\nInner\nNotes: Go slowly\n\n\n\nc0 | c1\n| Sales\nNorth | 12\nSouth | 7.5"
-    assert (found.title, list(found.gaps())) == ("Plan", ["1 of 3 slides has no text (2)."])
+    assert (found.title, list(found.notes)) == ("Plan", ["1 of 3 slides has no text (2)."])
 
 
 def test_open_document_text_and_slides():
@@ -133,7 +136,10 @@ def test_open_document_text_and_slides():
     file = zipped({"content.xml": content(f"<text>{text}</text>"), "styles.xml": styles})
     assert lines(".odt", file) == ["Draft", "Fees", "Pay 5[4] now", "a | b", "[4] Net."]
     slides = "<presentation><page><p>One</p></page><page><p>Two</p></page></presentation>"
-    assert READERS[".odp"](zipped({"content.xml": content(slides)})).pages == (("slide 1", 0), ("slide 2", 5))
+    assert read_file("a.odp", zipped({"content.xml": content(slides)})).pages == (
+        ("slide 1", 0),
+        ("slide 2", 5),
+    )
 
 
 def book(**more):
@@ -261,7 +267,7 @@ def test_bad_files_are_named_with_the_reason(tmp_path, monkeypatch):
             "a.odt": zipped({"META-INF/manifest.xml": "<encryption-data/>"}),
             "a.epub": book(encryption='<e><CipherReference URI="z.xhtml"/></e>'),
         },
-        "is empty": {f"b{suffix}": "" for suffix in [*READERS, ".msg", ".eml", ".jsonl"]},
+        "is empty": {f"b{suffix}": "" for suffix in [*SUFFIXES, ".msg", ".eml", ".jsonl"]},
         "damaged": {f"c.{kind}": docx("")[:99] for kind in "docx xlsx xls pptx odt epub rtf msg pdf".split()},
         "unpacks to": {
             **{f"d.{kind}": bomb for kind in ("docx", "xlsx", "pptx", "ods", "odt", "epub")},

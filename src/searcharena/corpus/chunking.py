@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from searcharena.core.task import Span
 from searcharena.documents.document import Page
+from searcharena.documents.long_tables import HEADER_MARK
 
 _LAST_SENTENCE_END = re.compile(r".*(?:[.!?][\"'”’)\]]?\s|\n|[。！？।])", re.DOTALL)
 _LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 _SENTENCE_START = re.compile(r"(?:[.!?]\s|\n|[。！？।])\s*")
 _WORD_START = re.compile(r"\s+")
+_REPEATED_HEADER = re.compile(f"(?m)(?:^{re.escape(HEADER_MARK)}.*\n)+")
 
 
 def chunk_id(doc_id: str, part: int) -> str:
@@ -23,10 +25,20 @@ def split_chunk_id(name: str) -> tuple[str, int] | None:
 
 
 def chunk_spans(text: str, size: int, overlap: int) -> Iterator[Span]:
-    """Spans of at most `size` characters. Each ends at a sentence in its second half, or else at a word."""
+    """Spans of at most `size` characters. Each ends at a sentence in its second half, or else at a word.
+
+    In a long table, each starts at a repeat of the header.
+    """
     start = end = 0
     while len(text) - start > size:
         limit = start + size
+        if header := _last_repeated_header(text, end, limit):
+            # A chunk that began among the rows ends with the header, which the next one begins with.
+            shares = overlap > 0 and not text.startswith(HEADER_MARK, start)
+            end = header.end() if shares else header.start()
+            yield start, end
+            start = header.start()
+            continue
         cut = _LAST_SENTENCE_END.match(text, max(end, start + size // 2), limit)
         cut = cut or _LAST_SPACE.match(text, end, limit)
         if not cut and start < end and _LAST_SPACE.match(text, end, end + size):
@@ -39,6 +51,14 @@ def chunk_spans(text: str, size: int, overlap: int) -> Iterator[Span]:
         start = resume.end() if resume else back
     if start == 0 or text[end:].strip():
         yield start, len(text)
+
+
+def _last_repeated_header(text: str, after: int, limit: int) -> re.Match[str] | None:
+    """The last one that starts past `after`, and ends by `limit`."""
+    first = text.find(HEADER_MARK, after, limit)
+    headers = [] if first < 0 else list(_REPEATED_HEADER.finditer(text, first, limit))
+    whole = [h for h in headers if h.start() > after and not text.startswith(HEADER_MARK, h.end())]
+    return whole[-1] if whole else None
 
 
 def page_label(text: str, pages: Sequence[Page], start: int, end: int) -> str:

@@ -71,9 +71,6 @@ class IndexBuild:
     account: list[Omission] = field(default_factory=list)
 
 
-Reading = IndexBuild
-
-
 @dataclass(frozen=True)
 class Source:
     """Documents that are read only if no index of them is cached under `fingerprint`."""

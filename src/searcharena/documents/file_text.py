@@ -1,6 +1,6 @@
 """What a reader makes of a file that is one document."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from searcharena.documents.document import Page
@@ -13,28 +13,26 @@ class FileText(NamedTuple):
     title: str = ""
     url: str = ""
     pages: tuple[Page, ...] = ()
-    unread: tuple[str, ...] = ()
-    """A sentence on each part that the reader had to leave out."""
+    notes: tuple[str, ...] = ()
+    """A sentence for the account on each thing that the reader left out, or had to guess."""
 
-    def gaps(self) -> Iterator[str]:
-        """Sentences on what was left out, and on the pages that have no text."""
-        yield from self.unread
-        ends = [*(page.start for page in self.pages[1:]), None]
-        blank = [p for p, end in zip(self.pages, ends, strict=False) if not self.text[p.start : end].strip()]
-        if not blank:
-            return
-        kind = blank[0].label.partition(" ")[0]
-        names = ", ".join(page.label.partition(" ")[2] for page in blank)
-        verb = "has" if len(blank) == 1 else "have"
-        advice = " If it is a scan, run OCR on it first." if kind == "page" else ""
-        yield f"{len(blank)} of {len(self.pages)} {kind}s {verb} no text ({names}).{advice}"
+    def with_notes(self, *notes: str) -> "FileText":
+        return self._replace(notes=(*self.notes, *notes))
 
 
-def paged(pages: Iterable[tuple[str, str]], title: str = "") -> FileText:
-    """One text from each page's label and text."""
-    texts, starts, length = [], [], 0
-    for label, text in pages:
+def paged(kind: str, pages: Iterable[tuple[object, str]], advice: str = "") -> FileText:
+    """One text from the name and the text of each page, slide or sheet. A note names those without text."""
+    texts, starts, blank, length = [], [], [], 0
+    for name, text in pages:
         texts.append(text)
-        starts.append(Page(label, length))
+        starts.append(Page(f"{kind} {name}", length))
         length += len(text) + len(_BETWEEN_PAGES)
-    return FileText(_BETWEEN_PAGES.join(texts), title, pages=tuple(starts))
+        if not text.strip():
+            blank.append(str(name))
+    found = FileText(_BETWEEN_PAGES.join(texts), pages=tuple(starts))
+    if not blank:
+        return found
+    verb = "has" if len(blank) == 1 else "have"
+    return found.with_notes(
+        f"{len(blank)} of {len(texts)} {kind}s {verb} no text ({', '.join(blank)}). {advice}".strip()
+    )

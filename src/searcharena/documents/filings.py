@@ -2,33 +2,44 @@
 
 import re
 
-from searcharena.documents.markup import Element, line_of, parse_html, text_of
+from searcharena.documents.markup import line_of, parse_html, text_of
+from searcharena.files.packed import Element
 
 _COVER_CHARS = 5000
 _COVER = re.compile(r"(?i)securities\s+and\s+exchange\s+commission\s+washington,?\s+d\.?\s?c\.?,?\s+20549")
-_COMPANY = re.compile(r"(?i)([^\n]+)\n\(exact\s+name\s+of\s+registrant")
-_FORM = re.compile(r"(?im)^form\s+(\w{1,3}-\S+)")
+_COMPANY = re.compile(r"(?im)^\s*(\w[^\n]*?)[\s_=-]*\(exact\s+name\s+of\s+(?:the\s+)?registrant")
+_ACCESSION_NUMBER = re.compile(r"(?<!\d)\d{10}-?\d\d-?\d{6}(?!\d)")
+_FORM = re.compile(r"(?im)^ *form\s+(\w{1,3}-\S+)")
 _PERIOD = re.compile(r"(?i)(?:year|period)\s+ended:?\s+(\w+\s+\d+\s*,\s*\d{4})")
 _PART = re.compile(r"(?s)<DOCUMENT>\s*<TYPE>([^\n]*).*?<TEXT>(.*?)</TEXT>")
 _NOT_PROSE = re.compile(r"GRAPHIC|ZIP|EXCEL|JSON|XML|PDF|EX-10[014]\b")
 
 
 def is_filing(root: Element, text: str) -> bool:
-    return "inlineXBRL" in root.get("xmlns:ix", "") or bool(_COVER.search(text[:_COVER_CHARS]))
+    return "inlineXBRL" in root.get("xmlns:ix", "") or has_cover(text)
 
 
-def title_of(root: Element, text: str) -> str:
-    """The company, the form and its period: from the XBRL tags, or else from the cover page."""
+def has_cover(text: str) -> bool:
+    return bool(_COVER.search(text[:_COVER_CHARS]))
+
+
+def title_of(text: str, root: Element | None = None) -> str:
+    """The company, the form and its period, from XBRL tags or the cover page. Empty without the company."""
     words = []
     for tag, pattern in (
         ("EntityRegistrantName", _COMPANY),
         ("DocumentType", _FORM),
         ("DocumentPeriodEndDate", _PERIOD),
     ):
-        tagged = line_of(root.find(f".//*[@name='dei:{tag}']"))
+        tagged = "" if root is None else line_of(root.find(f".//*[@name='dei:{tag}']"))
         found = pattern.search(text[:_COVER_CHARS])
         words.append(tagged or (found[1] if found else ""))
-    return " ".join(" ".join(words).split())
+    return " ".join(" ".join(words).split()) if words[0] else ""
+
+
+def has_accession_number(title: str) -> bool:
+    """EDGAR's number for a filing, such as 0001065280-18-000069, which says nothing to a reader."""
+    return bool(_ACCESSION_NUMBER.search(title))
 
 
 def without_page_breaks(text: str) -> str:

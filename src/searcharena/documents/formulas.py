@@ -2,7 +2,7 @@
 
 import re
 
-from searcharena.documents.markup import Element
+from searcharena.files.packed import Element
 
 # Office names each part's role. In MathML, a part's place among its siblings tells it.
 _OFFICE = {"num": "{}", "den": "/{}", "sup": "^{}", "sub": "_{}", "rad": "√{}"}

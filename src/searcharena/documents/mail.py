@@ -13,27 +13,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from searcharena.documents.markup import parse_html, text_of
-from searcharena.documents.pages import READERS, decode
+from searcharena.documents import pdf
+from searcharena.documents.markup import mark_raised, parse_html, text_of
+from searcharena.documents.readers import SUFFIXES, read_file
+from searcharena.documents.web_styles import apply_styles
+from searcharena.files.decoding import declared_encoding, decode
+from searcharena.files.runs import void_notes
+from searcharena.files.sheets import CSV_SUFFIXES
 
 _HEADER_LINES = re.compile(rb"(?:[!-9;-~]+:.*\n?(?:[ \t].*\n?)*)+")
 _SHOWN = ("From", "To", "Cc", "Date", "Subject")
-# Mail programs name the narrower character set and send the wider.
-_WIDER = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 _ADDED_IN_TRANSIT = {b"message-id", b"received", b"mime-version", b"content-type", b"in-reply-to"}
-_IN_THREAD_IDS = (
-    ".txt",
-    ".text",
-    ".md",
-    ".markdown",
-    ".mdx",
-    ".rst",
-    ".html",
-    ".htm",
-    ".xhtml",
-    ".pdf",
-    ".docx",
-)
+_IN_THREAD_IDS = ".txt .text .md .markdown .mdx .rst .html .htm .xhtml .docx".split()
 
 
 class Message(NamedTuple):
@@ -47,30 +38,28 @@ class Message(NamedTuple):
     attached: str
     attached_for_id: str = ""
     """The part that decides a thread's id, which must not change when more kinds of file can be read."""
-    gaps: tuple[str, ...] = ()
-    """What is missing from `attached`, and why."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the account, such as on an attachment that can't be read."""
     file: str = ""
 
 
 class _Attachment(NamedTuple):
     text: str
     text_for_id: str
-    gaps: list[str]
 
 
 class _Decoded(email.policy.Compat32):
     """Headers as decoded text. The default policy builds a parse tree of each, at many times the cost."""
 
+    encoding: str | None = None
+
     def header_fetch_parse(self, name: str, value: str) -> Any:
         if not value.isascii():
-            value = decode(value.encode("utf-8", "surrogateescape"))
+            value = decode(value.encode("utf-8", "surrogateescape"), self.encoding)
         value = " ".join(value.split())
         if "=?" in value and not name.lower().startswith("content-"):
             return str(email.policy.default.header_factory("Subject", value))
         return value
-
-
-_POLICY = _Decoded()
 
 
 def is_message(head: bytes) -> bool:
@@ -92,12 +81,12 @@ def is_mbox(head: bytes) -> bool:
     return head.startswith(b"From ") and bool(_HEADER_LINES.match(head.partition(b"\n")[2]))
 
 
-def read_mbox(path: Path) -> Iterator[Message | str]:
+def read_mbox(path: Path, encoding: str | None = None) -> Iterator[Message | str]:
     """Each message, or else why it is skipped."""
     count = 0
     for count, data in enumerate(_split(path), 1):
         try:
-            yield read_message(re.sub(rb"(?m)^>(>*From )", rb"\1", data))
+            yield read_message(re.sub(rb"(?m)^>(>*From )", rb"\1", data), encoding)
         except (ValueError, RecursionError) as error:
             yield f"message {count} is skipped: {error}"
     if not count:
@@ -120,14 +109,16 @@ def _split(path: Path) -> Iterator[bytes]:
         yield message
 
 
-def read_message(data: bytes) -> Message:
-    parsed = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_POLICY)
+def read_message(data: bytes, encoding: str | None = None) -> Message:
+    """`encoding` is for the parts that name none."""
+    policy = _Decoded(encoding=encoding)  # type: ignore[call-arg]
+    parsed = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=policy)
     if not any(name in parsed for name in _SHOWN):
         raise ValueError("it has no mail headers")
     links = " ".join(parsed.get(name, "") for name in ("References", "In-Reply-To"))
     people = " ".join(parsed.get(name, "") for name in ("From", "To", "Cc")).lower()
-    attached: list[_Attachment] = []
-    body = _body(parsed, attached)
+    parts = _Parts(encoding)
+    body, attached = parts.body(parsed), parts.attached
     return Message(
         id=parsed.get("Message-ID", "").strip("<> "),
         parents=(*re.findall(r"<([^<>]+)>", links), *parsed.get_all("X-GM-THRID", ())),
@@ -138,7 +129,7 @@ def read_message(data: bytes) -> Message:
         body=body,
         attached="\n\n".join(attachment.text for attachment in attached),
         attached_for_id="\n\n".join(attachment.text_for_id for attachment in attached),
-        gaps=tuple(gap for attachment in attached for gap in attachment.gaps),
+        notes=tuple(dict.fromkeys(parts.notes)),
     )
 
 
@@ -157,53 +148,69 @@ def _header(message: email.message.Message) -> str:
     return "\n".join(f"{name}: {value}" for name, value in values.items() if value)
 
 
-def _body(part: Any, attached: list[_Attachment]) -> str:
-    """The text of a part. What is attached under it is added to `attached`."""
-    kind = part.get_content_type()
-    if part.is_multipart():
-        if kind == "message/rfc822":
+class _Parts:
+    """Reads the parts of one message."""
+
+    def __init__(self, encoding: str | None) -> None:
+        self._encoding, self._struck_count = encoding, 0
+        self.attached: list[_Attachment] = []
+        self.notes: list[str] = []
+
+    def body(self, part: Any) -> str:
+        """The text of a part. What is attached under it is added to `attached`."""
+        kind = part.get_content_type()
+        if kind == "message/rfc822" and part.is_multipart():
             return "\n\n".join(
-                f"Attached message:\n{_header(m)}\n\n{_body(m, attached)}" for m in part.get_payload()
+                f"Attached message:\n{_header(m)}\n\n{self.body(m)}" for m in part.get_payload()
             )
-        texts = list(filter(None, (_body(inner, attached) for inner in part.get_payload())))
-        if (
-            kind == "multipart/alternative" and texts
-        ):  # the plain one, unless it only says "view this as HTML"
-            return max(texts, key=len) if len(texts[0]) < 200 < len(texts[-1]) / 2 else texts[0]
-        return "\n\n".join(texts)
-    data, name = part.get_payload(decode=True) or b"", part.get_filename() or ""
-    if name or part.get_content_disposition() == "attachment":
-        attached.append(_attachment(_POLICY.header_fetch_parse("Subject", name), part, data))
-    elif kind in ("text/plain", "text/html") or part.get_content_maintype() == "multipart":
-        return _text(part, data)
-    return ""
+        if part.is_multipart():
+            struck_before = self._struck_count
+            texts = list(filter(None, map(self.body, part.get_payload())))
+            if kind != "multipart/alternative" or not texts:
+                return "\n\n".join(texts)
+            if self._struck_count > struck_before:  # the plain part has the struck words too, unmarked
+                return texts[-1]
+            is_stub = len(texts[0]) < 200 < len(texts[-1]) / 2  # such as "View this in a browser"
+            return max(texts, key=len) if is_stub else texts[0]
+        data, name = part.get_payload(decode=True) or b"", part.get_filename() or ""
+        if name or part.get_content_disposition() == "attachment":
+            self._attach(part.policy.header_fetch_parse("Subject", name), part, data)
+        elif kind in ("text/plain", "text/html") or part.get_content_maintype() == "multipart":
+            return self._text(part, data)
+        return ""
 
+    def _encoding_of(self, part: Any) -> str | None:
+        return declared_encoding(part.get_content_charset()) or self._encoding
 
-def _text(part: Any, data: bytes) -> str:
-    try:
-        charset = codecs.lookup(part.get_content_charset("ascii")).name
-        text = data.decode(_WIDER.get(charset, charset))
-    except (LookupError, ValueError):  # mail often names no character set, or a wrong one
-        text = decode(data)
-    if part.get_content_type() == "text/html":
-        return text_of(parse_html(text))
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.splitlines())).strip()
+    def _text(self, part: Any, data: bytes) -> str:
+        text = decode(data, self._encoding_of(part), self.notes.append).replace("\0", "")
+        if part.get_content_type() != "text/html":
+            return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.splitlines())).strip()
+        root = parse_html(text)
+        count = apply_styles(root, drops_hidden=False)  # a message's stylesheet hides things by screen size
+        self._struck_count += count
+        self.notes += void_notes(count)
+        mark_raised(root)
+        return text_of(root)
 
-
-def _attachment(name: str, part: Any, data: bytes) -> _Attachment:
-    suffix, kind = Path(name).suffix.lower(), part.get_content_maintype()
-    text, gaps = "", []
-    try:
-        if kind == "text":
-            text = _text(part, data)
-        elif suffix in READERS:
-            found = READERS[suffix](data)
-            text, gaps = found.text, list(found.gaps())
-        elif kind != "image":  # these are mostly the logos of signatures
-            gaps = ["there is no reader for this kind of file"]
-    except Exception as error:  # each format's library has errors of its own
-        gaps = [str(error)]
-    for_id = text if kind == "text" or suffix in _IN_THREAD_IDS else ""
-    heading = f"Attachment: {name}\n"
-    gaps = [f"the attachment {name}: {gap}" for gap in gaps]
-    return _Attachment((heading + text).strip(), (heading + for_id).strip(), gaps)
+    def _attach(self, name: str, part: Any, data: bytes) -> None:
+        suffix, kind = Path(name).suffix.lower(), part.get_content_maintype()
+        text, for_id, notes = "", "", tuple[str, ...]()
+        try:
+            if kind == "text":
+                text = for_id = self._text(part, data)
+            if suffix in SUFFIXES and (kind != "text" or suffix in (*CSV_SUFFIXES, ".rtf")):
+                text = ""
+                if suffix == ".pdf":
+                    for_id = pdf.bare_text(data)
+                found = read_file(name, data, self._encoding_of(part))
+                text, notes = found.text, found.notes
+                if suffix in _IN_THREAD_IDS:
+                    for_id = text
+            elif kind not in ("text", "image"):  # pictures are mostly the logos of signatures
+                notes = ("there is no reader for this kind of file",)
+        except Exception as error:  # each format's library has errors of its own
+            notes = (str(error),)
+        heading = f"Attachment: {name}\n"
+        self.attached.append(_Attachment((heading + text).strip(), (heading + for_id).strip()))
+        self.notes += [f"the attachment {name}: {note}" for note in notes]

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from searcharena.documents.markup import Element
+from searcharena.files.packed import Element, attribute
 
 _ROMAN = "m cm d cd c xc l xl x ix v iv i".split()
 _ROMAN_VALUES = (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1)
@@ -39,10 +39,6 @@ def _value(element: Element | None, path: str) -> str:
     """The `w:val` of the element at `path`, in any of Word's namespaces."""
     found = None if element is None else element.find("/".join("{*}" + tag for tag in path.split("/")))
     return "" if found is None else attribute(found, "val")
-
-
-def attribute(element: Element, name: str) -> str:
-    return next((str(value) for key, value in element.items() if key.endswith("}" + name)), "")
 
 
 def _by(root: Element | None, tag: str, key: str) -> dict[str, Element]:

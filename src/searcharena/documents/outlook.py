@@ -5,13 +5,13 @@ import io
 from email.message import EmailMessage
 
 from searcharena.documents import mail
-from searcharena.documents.packed import OLE_MARK
+from searcharena.files.packed import OLE_MARK
 
 _PROPERTIES = {"To": 0x0E04, "Cc": 0x0E03, "Message-ID": 0x1035, "In-Reply-To": 0x1042, "References": 0x1039}
 _SENDER_ADDRESS, _RECIPIENT_TYPE = 0x0C1F, 0x0C15
 
 
-def read_message(data: bytes) -> mail.Message:
+def read_message(data: bytes, encoding: str | None = None) -> mail.Message:
     from oxmsg import Message
 
     if not data.startswith(OLE_MARK):
@@ -36,7 +36,7 @@ def read_message(data: bytes) -> mail.Message:
         content = attachment.file_bytes if attachment.attached_by_value else None
         name = " ".join((attachment.file_name or "an Outlook item").strip("\0").split())
         made.add_attachment(content or b"", "application", "octet-stream", filename=name)
-    return mail.read_message("".join(lines).encode(errors="replace") + made.as_bytes())
+    return mail.read_message("".join(lines).encode(errors="replace") + made.as_bytes(), encoding)
 
 
 def _add_address(values: dict[str, str], name: str, address: str | None) -> None:

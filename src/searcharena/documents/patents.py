@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from searcharena.documents.document import Document, Omission
-from searcharena.documents.markup import Element, line_of, mark_exponents, text_of
+from searcharena.documents.markup import line_of, mark_raised, text_of
+from searcharena.files.packed import Element
 
 _ROOTS = ("us-patent-grant", "us-patent-application")
 
@@ -55,7 +56,7 @@ def _pieces(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
 
 def _patent(root: Element) -> tuple[str, str, str]:
     """Its number, title and text."""
-    mark_exponents(root)
+    mark_raised(root)
     published, filed = (f"*/{kind}-reference/document-id/" for kind in ("publication", "application"))
     number, invention = _number(root, published), line_of(root.find(".//invention-title"))
     inventors = root.xpath("*/*/inventors/inventor") or root.xpath("*/*/applicants/applicant")

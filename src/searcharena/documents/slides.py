@@ -1,14 +1,19 @@
 """PowerPoint files, by python-pptx: each slide's text, tables, charts, diagrams and speaker's notes."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from searcharena.documents.file_text import FileText, paged
 from searcharena.documents.formulas import linear
 from searcharena.documents.grids import grid_text
-from searcharena.documents.markup import Element
-from searcharena.documents.packed import open_zip, parse_xml
+from searcharena.files.packed import Element, open_zip, parse_xml
+from searcharena.files.runs import Look, Run, count_void, text_of_runs, void_notes
+
+HIDDEN_SLIDE = "(hidden slide)"
+
+_ON = ("1", "true")
 
 
 def read_slides(data: bytes) -> FileText:
@@ -16,15 +21,34 @@ def read_slides(data: bytes) -> FileText:
 
     open_zip(data).close()
     slides = list(Package.open(io.BytesIO(data)).presentation_part.presentation.slides)
+    notes = [slide.notes_slide for slide in slides if slide.has_notes_slide]
+    void_count = sum(_drop_void(part.element) for part in [*slides, *notes])
     heading = slides[0].shapes.title if slides else None
-    pages = ((f"slide {number}", _slide_text(slide)) for number, slide in enumerate(slides, 1))
-    return paged(pages, " ".join(heading.text.split()) if heading is not None else "")
+    found = paged("slide", enumerate(map(_slide_text, slides), 1)).with_notes(*void_notes(void_count))
+    return found._replace(title=" ".join(heading.text.split()) if heading is not None else "")
 
 
 def drawn_text(root: Element) -> str:
     """The paragraphs of a shape, a diagram or a chart, which Word stores as PowerPoint does."""
     lines = [_paragraph(paragraph) for paragraph in root.iter("{*}p")]
     return "\n".join(filter(None, [*lines, _chart_table(root)]))
+
+
+def _drop_void(slide: Element) -> int:
+    """Takes out the hidden shapes and the struck text, and says in how many places."""
+    count = 0
+    for about in slide.findall(".//{*}cNvPr[@hidden]"):
+        shape = about.getparent().getparent()
+        if about.get("hidden") in _ON and shape.getparent() is not None:
+            count += any(text.text for text in shape.iter("{*}t"))
+            shape.getparent().remove(shape)
+    for paragraph in slide.iter("{*}p"):
+        runs = {element: _run(element) for element in paragraph.iter("{*}t")}
+        count += count_void(runs.values())
+        for element, run in runs.items():
+            if run.look.is_void:
+                element.text = ""
+    return count
 
 
 def _slide_text(slide: Any) -> str:
@@ -43,7 +67,8 @@ def _slide_text(slide: Any) -> str:
     notes = slide.notes_slide.notes_placeholder if slide.has_notes_slide else None
     if notes is not None and (spoken := drawn_text(notes.element)):
         texts.append(f"Notes: {spoken}")
-    return "\n".join(filter(None, texts))
+    text = "\n".join(filter(None, texts))
+    return f"{HIDDEN_SLIDE}\n{text}" if text and slide.element.get("show") in ("0", "false") else text
 
 
 def _shape_texts(shapes: Iterable[Any]) -> Iterator[str]:
@@ -51,28 +76,43 @@ def _shape_texts(shapes: Iterable[Any]) -> Iterator[str]:
         if hasattr(shape, "shapes"):
             yield from _shape_texts(shape.shapes)
         elif getattr(shape, "has_table", False):
-            rows = shape.element.iter("{*}tr")
-            yield grid_text([drawn_text(cell) for cell in row.iter("{*}tc")] for row in rows)
+            yield grid_text(_table_rows(shape.element))
         else:
             yield drawn_text(shape.element)
-            if (described := shape.element.find(".//{*}cNvPr[@descr]")) is not None and described.get(
-                "descr"
-            ):
+            described = shape.element.find(".//{*}cNvPr[@descr]")
+            if described is not None and described.get("descr"):
                 yield f"[{described.get('descr')}]"
 
 
+def _table_rows(table: Element) -> Iterator[list[str]]:
+    """A cell that is merged downward counts in each of its rows. The cells that it covers show nothing."""
+    above: dict[int, str] = {}
+    for row in table.iter("{*}tr"):
+        cells = row.findall("{*}tc")
+        for column, cell in enumerate(cells):
+            if cell.get("vMerge") not in _ON:
+                above[column] = "" if cell.get("hMerge") in _ON else drawn_text(cell)
+        yield [above.get(column, "") for column in range(len(cells))]
+
+
 def _paragraph(paragraph: Element) -> str:
-    pieces = []
+    runs = []
     for element in paragraph.iter("{*}t", "{*}br", "{*}oMath"):
         if element.tag.endswith("}oMath"):
-            pieces.append(linear(element))
-        if element.tag.endswith(("}oMath", "/math}t")):
-            continue
-        style = element.getparent().find("{*}rPr")
-        raised = style is not None and style.get("baseline", "0")[:1] not in ("0", "-")
-        text = "\n" if element.tag.endswith("}br") else element.text or ""
-        pieces.append(f"^{text}" if raised and text.lstrip("-−")[:1].isdigit() else text)
-    return "".join(pieces).strip()
+            runs.append(Run(linear(element)))
+        elif element.tag.endswith("}br"):
+            runs.append(Run("\n"))
+        elif not element.tag.endswith("/math}t"):
+            runs.append(_run(element))
+    return re.sub("  +", " ", text_of_runs(runs)).strip()
+
+
+def _run(text: Element) -> Run:
+    style = text.getparent().find("{*}rPr")
+    if style is None:
+        return Run(text.text or "")
+    is_raised = style.get("baseline", "0")[:1] not in ("0", "-")
+    return Run(text.text or "", Look(style.get("strike", "noStrike") != "noStrike", is_raised))
 
 
 def _chart_table(root: Element) -> str:

@@ -26,6 +26,10 @@ class Fields:
         return ("text", "contents", "content") if self.text == "text" else (self.text,)
 
     @property
+    def names_text_column(self) -> bool:
+        return self.text != "text"
+
+    @property
     def columns(self) -> tuple[str, ...]:
         return (*self.texts, *self.ids, "title")
 

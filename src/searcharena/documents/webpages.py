@@ -5,29 +5,37 @@ import re
 from searcharena.documents import filings
 from searcharena.documents.file_text import FileText
 from searcharena.documents.formulas import linear
-from searcharena.documents.markup import Element, line_of, mark_exponents, parse_html, text_of
+from searcharena.documents.markup import line_of, mark_raised, parse_html, text_of
 from searcharena.documents.numbering import numeral
+from searcharena.documents.web_styles import apply_styles
+from searcharena.files.packed import Element
+from searcharena.files.runs import void_notes
 
 _MENUS = (
     "//nav | //*[@id='toc' or @id='p-lang-btn' or @class='mw-editsection'] | "
     "//*[@role='navigation' or @role='search'][not(ancestor::main or ancestor::*[@role='main'])]"
 )
 _MENU_LABEL_CHARS = 200
-_NEEDS_NO_MARK = re.compile(r"(?i)(?:st|nd|rd|th|e|er|re|ème|tm)?\s*$|[^\w+−-]")
 
 
 def read_page(html: str) -> FileText:
     root = parse_html(html)
-    mark_exponents(root)
+    notes = void_notes(apply_styles(root))
+    mark_raised(root)
     whole = text_of(root)
     if filings.is_filing(root, whole):
-        return FileText(filings.without_page_breaks(whole), filings.title_of(root, whole))
+        return FileText(filings.without_page_breaks(whole), filings.title_of(whole, root), notes=notes)
     title = " ".join((root.findtext(".//title") or "").split()) or line_of(root.find(".//h1"))
     urls = root.xpath("//link[@rel='canonical']/@href | //meta[@property='og:url']/@content")
     for menu in root.xpath(_MENUS):
         if _is_only_links(menu):
             menu.drop_tree()
-    return FileText(visible_text(root) or whole, title, str(urls[0]) if urls else "")
+    return FileText(visible_text(root) or whole, title, str(urls[0]) if urls else "", notes=notes)
+
+
+def html_text(html: str) -> str:
+    """The text of a page or of a piece of one."""
+    return read_page(html).text
 
 
 def visible_text(root: Element) -> str:
@@ -46,9 +54,7 @@ def visible_text(root: Element) -> str:
         image.text = f" [{image.get('alt')}] "
     for field in root.xpath("//input[@value][not(@type='hidden' or @type='password')]"):
         field.text = f" {field.get('value')} "
-    for raised in root.iter("sup"):
-        if not _NEEDS_NO_MARK.match("".join(raised.itertext())):
-            raised.text = "^" + (raised.text or "")
+    mark_raised(root)
     for items in root.iter("ol"):
         _number(items)
     return text_of(root).replace("\xad", "").replace("\u2011", "-")

@@ -5,11 +5,13 @@ import zipfile
 
 from searcharena.documents.file_text import FileText
 from searcharena.documents.formulas import linear
-from searcharena.documents.markup import Element, parse_html
-from searcharena.documents.numbering import ClauseCounter, attribute
-from searcharena.documents.packed import beside, open_zip, parse_xml
+from searcharena.documents.markup import parse_html
+from searcharena.documents.numbering import ClauseCounter
 from searcharena.documents.slides import drawn_text
 from searcharena.documents.webpages import visible_text
+from searcharena.documents.word_styles import WordStyles, is_on
+from searcharena.files.packed import Element, attribute, beside, open_zip, parse_xml, relationships
+from searcharena.files.runs import void_notes
 
 MAX_XML_BYTES = 50_000_000
 """mammoth holds it all as a tree of Python objects, at many times the size."""
@@ -30,12 +32,14 @@ def read_word(data: bytes) -> FileText:
         body = document.find("{*}body")
         if body is None:
             raise ValueError("it is damaged, or not a Word document")
-        _write_clause_numbers(body, ClauseCounter(parts.one("numbering"), parts.one("styles")))
+        styles = parts.one("styles")
+        _write_clause_numbers(body, ClauseCounter(parts.one("numbering"), styles))
         body[:0] = parts.margins("header")
         body.extend(parts.margins("footer"))
         notes = {kind: root for kind in _NOTES if (root := parts.one(kind)) is not None}
         drawings = [drawn_text(root) for kind in ("diagramData", "chart") for root in parts.all(kind)]
 
+    void_count = sum(map(WordStyles(styles).apply, [document, *notes.values()]))
     plain = _package({"document": document, **notes})
     html = mammoth.convert_to_html(
         plain, style_map="comment-reference => sup", include_embedded_style_map=False
@@ -50,8 +54,8 @@ def read_word(data: bytes) -> FileText:
     for first_row in root.xpath("//table/tr[1]"):  # so that a long table repeats it
         for cell in first_row:
             cell.tag = "th"
-    unread = () if body.find(".//{*}altChunk") is None else (_UNMERGED,)
-    return FileText("\n".join(filter(None, [visible_text(root), *drawings])), unread=unread)
+    found = FileText("\n".join(filter(None, [visible_text(root), *drawings])), notes=void_notes(void_count))
+    return found if body.find(".//{*}altChunk") is None else found.with_notes(_UNMERGED)
 
 
 class _Parts:
@@ -85,9 +89,7 @@ class _Parts:
         return name in self._archive.NameToInfo
 
     def _named_by(self, part: str, kind: str) -> list[str]:
-        listing = beside(part, f"_rels/{part.rpartition('/')[2]}.rels")
-        links = parse_xml(self._archive.read(listing)) if self._has(listing) else ()
-        return [beside(part, link.get("Target")) for link in links if link.get("Type").endswith(f"/{kind}")]
+        return [link.member for link in relationships(self._archive, part) if link.kind == kind]
 
 
 def _run(root: Element, text: str) -> Element:
@@ -100,9 +102,8 @@ def _run(root: Element, text: str) -> Element:
 
 def _write_clause_numbers(body: Element, counter: ClauseCounter) -> None:
     for paragraph in list(body.iter("{*}p")):
-        deleted = any(
-            paragraph.find(f"{{*}}pPr/{{*}}rPr/{{*}}{mark}") is not None for mark in ("del", "moveFrom")
-        )
+        marks = (paragraph.find(f"{{*}}pPr/{{*}}rPr/{{*}}{name}") for name in ("del", "moveFrom", "vanish"))
+        deleted = any(mark is not None and is_on(mark) for mark in marks)
         # A text box is stored twice, and mammoth reads the second.
         twin = next(paragraph.iterancestors("{*}Choice"), None) is not None
         if not deleted and not twin and (label := counter.label(paragraph)):

@@ -1,12 +1,14 @@
 """Rows of JSON, CSV, Excel and Parquet files and of hub data sets, each knowing where it came from."""
 
+import csv
 import gzip
 import itertools
 import json
 import logging
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +16,20 @@ from typing import IO, Any, NamedTuple, cast
 
 from searcharena.core.errors import UsageError
 from searcharena.files.decoding import Note, open_text
-from searcharena.files.sheets import EXCEL_SUFFIXES, Line, column_key, csv_lines, excel_sheets
+from searcharena.files.delimited import CsvFile
+from searcharena.files.sheets import (
+    CSV_SUFFIXES,
+    EXCEL_SUFFIXES,
+    Line,
+    NoHeader,
+    column_key,
+    count_known,
+    find_header,
+)
+from searcharena.files.workbooks import Sheet, read_workbook
+
+OnBadRow = Callable[[str, str], object]
+"""Takes where a row that can't be read is, and what is wrong with it."""
 
 ROW_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 
@@ -60,7 +75,8 @@ class Row(NamedTuple):
         inner = self.get(key)
         if not isinstance(inner, list):
             return [self]
-        return [_row(item, f"{self.where}, {key}[{n}]") for n, item in enumerate(inner)]
+        items = (_objects(item, f"{self.where}, {key}[{n}]", _refuse) for n, item in enumerate(inner))
+        return list(itertools.chain.from_iterable(items))
 
 
 def suffix_of(path: Path) -> str:
@@ -68,40 +84,59 @@ def suffix_of(path: Path) -> str:
 
 
 def read_rows(
-    path: Path, columns: Collection[str] = (), encoding: str | None = None, note: Note | None = None
+    path: Path,
+    columns: Collection[str] = (),
+    encoding: str | None = None,
+    note: Note | None = None,
+    on_bad_row: OnBadRow | None = None,
 ) -> Iterator[Row]:
     """The rows of a file. A sheet's header is the line near its top that has most of `columns`.
 
     What the user should know of the file, such as a guessed encoding, goes to `note` or else to the log.
+    A row that can't be read goes to `on_bad_row`, or else raises UsageError.
     """
-    note = note or _warning_about(path)
-    suffix = suffix_of(path)
+    note, on_bad_row, suffix = note or _warning_about(path), on_bad_row or _refuse, suffix_of(path)
     if suffix not in (kinds := (*ROW_SUFFIXES, *EXCEL_SUFFIXES)):
         raise UsageError(f"{path}: can't read rows from this kind of file. Use {', '.join(kinds)}.")
-    try:
-        if suffix == ".parquet":
-            yield from _parquet(path)
-            return
-        if suffix in EXCEL_SUFFIXES:
-            yield from _excel(path, columns)
-            return
-        with _opened(path, encoding, note) as text:
-            if suffix in (".csv", ".tsv"):
-                yield from _named(csv_lines(text, path, columns), columns)
-            elif (first := text.readline()).strip() in ("[", "{") or suffix == ".json":
-                yield from _json(first + text.read(), path, 1)
-            else:
-                for number, line in enumerate(itertools.chain([first], text), 1):
-                    yield from _json(line.rstrip(), path, number)
-    except (OSError, EOFError) as error:
-        raise UsageError(f"Can't read {path}: {error}") from None
+    if suffix in (".parquet", *EXCEL_SUFFIXES):
+        try:
+            yield from _parquet(path) if suffix == ".parquet" else _workbook(path, columns, note)
+        except OSError as error:
+            raise UsageError(f"Can't read {path}: {error}") from None
+        return
+    with open_text_file(path, encoding, note) as text:
+        if suffix in CSV_SUFFIXES:
+            yield from _csv(CsvFile(text, columns), path, columns, on_bad_row)
+        elif (first := text.readline()).strip() in ("[", "{") or suffix == ".json":
+            yield from _json(first + text.read(), path, 1, on_bad_row, _refuse)
+        else:
+            for number, line in enumerate(itertools.chain([first], text), 1):
+                yield from _json(line.rstrip(), path, number, on_bad_row, on_bad_row)
 
 
-def numbered_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[str, str]]:
+def sheet_rows(sheet: Sheet, path: Path, columns: Collection[str]) -> Iterator[Row]:
+    """The rows under the header of a workbook's sheet."""
+    lines = itertools.islice(sheet.lines(), find_header(sheet.top(), columns), None)
+    return _under_header(lines, f"{path}, sheet {sheet.name}, row", columns, _refuse)
+
+
+def numbered_lines(
+    path: Path, encoding: str | None = None, note: Note | None = None
+) -> Iterator[tuple[str, str]]:
     """The lines of a file that has no header, less the empty ones, each with where it is."""
+    with open_text_file(path, encoding, note or _warning_about(path)) as text:
+        yield from ((line.strip(), f"{path}, line {n}") for n, line in enumerate(text, 1) if line.strip())
+
+
+@contextmanager
+def open_text_file(path: Path, encoding: str | None, note: Note | None) -> Iterator[IO[str]]:
+    """The text of a file, which may be gzipped."""
     try:
-        with _opened(path, encoding, _warning_about(path)) as text:
-            yield from ((line.strip(), f"{path}, line {n}") for n, line in enumerate(text, 1) if line.strip())
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
+            yield open_text(cast(IO[bytes], raw), encoding, note)
+    except UnicodeDecodeError as error:
+        problem = f"it is not {error.encoding} text all through. Save it as UTF-8, or set encoding"
+        raise UsageError(f"{path}: {problem}.") from None
     except (OSError, EOFError) as error:
         raise UsageError(f"Can't read {path}: {error}") from None
 
@@ -169,28 +204,22 @@ def _spellings(keys: tuple[str, ...]) -> dict[str, list[str]]:
     return found
 
 
-@contextmanager
-def _opened(path: Path, encoding: str | None, note: Note) -> Iterator[IO[str]]:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
-        try:
-            yield open_text(cast(IO[bytes], raw), encoding, note)
-        except UnicodeDecodeError as error:
-            raise UsageError(
-                f"{path} is not {error.encoding} text all through. Save it as UTF-8, or set encoding."
-            ) from None
-
-
 def _warning_about(path: Path) -> Note:
     return lambda sentence: log.warning("%s: %s.", path, sentence)
 
 
-def _row(value: Any, where: str) -> Row:
-    if not isinstance(value, dict):
-        raise UsageError(f"{where}: expected a JSON object, found {json.dumps(value)[:40]}")
-    return Row(value, where)
+def _refuse(where: str, problem: str) -> None:
+    raise UsageError(f"{where}: {problem}") from None
 
 
-def _json(text: str, path: Path, line: int) -> Iterator[Row]:
+def _objects(value: Any, where: str, on_bad_row: OnBadRow) -> Iterator[Row]:
+    if isinstance(value, dict):
+        yield Row(value, where)
+    else:
+        on_bad_row(where, f"expected a JSON object, found {json.dumps(value)[:40]}")
+
+
+def _json(text: str, path: Path, line: int, on_bad_row: OnBadRow, on_bad_json: OnBadRow) -> Iterator[Row]:
     """One object, several in a row, or an array of them. Decoding one at a time keeps line numbers."""
     first_line, body = line, text.strip()
     at, stop = (text.index("[") + 1, text.rindex("]")) if body[:1] + body[-1:] == "[]" else (0, len(text))
@@ -201,32 +230,59 @@ def _json(text: str, path: Path, line: int) -> Iterator[Row]:
             value, at = _DECODE(text, at)
         except json.JSONDecodeError as error:
             where = f"{path}, line {first_line + error.lineno - 1}"
-            raise UsageError(f"{where}: not valid JSON ({error.msg}, column {error.colno})") from None
-        yield _row(value, f"{path}, line {line}")
+            on_bad_json(where, f"not valid JSON ({error.msg}, column {error.colno})")
+            return
+        yield from _objects(value, f"{path}, line {line}", on_bad_row)
 
 
-def _named(lines: Iterable[Line], columns: Collection[str]) -> Iterator[Row]:
-    """The rows under a header, less the empty ones and any repeat of the header."""
+def _csv(file: CsvFile, path: Path, columns: Collection[str], on_bad_row: OnBadRow) -> Iterator[Row]:
+    if file.header is None:
+        raise NoHeader(path, columns, file.top)
+    try:
+        yield from _under_header(file.rows(), f"{path}, line", columns, on_bad_row)
+    except csv.Error as error:
+        raise UsageError(f"{path}, {error}") from None
+
+
+def _workbook(path: Path, columns: Collection[str], note: Note) -> Iterator[Row]:
+    try:
+        book = read_workbook(path.read_bytes())
+    except ValueError as error:
+        raise UsageError(f"{path} is not a readable spreadsheet: {error}.") from None
+    for sentence in book.notes():
+        note(sentence)
+    tops = [sheet.top() for sheet in book.sheets]
+    known = [max((count_known(cells, columns) for cells in top), default=0) for top in tops]
+    if not any(known):
+        raise NoHeader(path, columns, [cells for top in tops for cells in top])
+    for sheet, count in zip(book.sheets, known, strict=True):
+        if count >= min(max(known), 2):  # a sheet of notes may have one cell that says "Question"
+            yield from sheet_rows(sheet, path, columns)
+        elif sheet.cells:
+            log.info("%s: the sheet %r has no header that is known, so it is not read.", path, sheet.name)
+
+
+def _under_header(
+    lines: Iterable[Line], place: str, columns: Collection[str], on_bad_row: OnBadRow
+) -> Iterator[Row]:
+    """The rows under the first line, less the empty ones and any repeat of that line."""
     rest = iter(lines)
-    header, where = next(rest)
-    wanted, keys = set(map(column_key, columns)), [column_key(name) for name in header if name]
-    if twice := next((key for key in keys if key in wanted and keys.count(key) > 1), None):
-        raise UsageError(f"{where}: the column {twice!r} appears twice")
-    for cells, where in rest:
+    number, header = next(rest)
+    wanted, uses = set(map(column_key, columns)), Counter(column_key(name) for name in header if name)
+    if twice := next((key for key, count in uses.items() if count > 1 and key in wanted), None):
+        raise UsageError(f"{place} {number}: the column {twice!r} appears twice")
+    blank = dict.fromkeys(header, "")
+    for number, cells in rest:
         if any(cells[len(header) :]):
-            raise UsageError(
-                f"{where}: more cells than columns; put quotes round text that has the separator"
+            on_bad_row(
+                f"{place} {number}", "more cells than columns; put quotes round text that has the separator"
             )
-        if any(cells) and cells != header:
-            yield Row(dict(itertools.zip_longest(header, cells, fillvalue="")), where, is_typed=False)
-
-
-def _excel(path: Path, columns: Collection[str]) -> Iterator[Row]:
-    for name, lines in excel_sheets(path, columns).items():
-        if lines:
-            yield from _named(lines, columns)
-        else:
-            log.info("%s: the sheet %r has no header that is known, so it is not read.", path, name)
+        elif any(cells) and cells != header:
+            data = blank.copy()
+            for name, cell in zip(header, cells, strict=False):
+                if cell:  # other columns may share a name, or have none
+                    data[name] = f"{data[name]} | {cell}" if data[name] else cell
+            yield Row(data, f"{place} {number}", is_typed=False)
 
 
 def _parquet(path: Path) -> Iterator[Row]:

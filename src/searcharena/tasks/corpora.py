@@ -69,6 +69,7 @@ def open_corpus(
         chunk_overlap_chars=config.chunk_overlap_chars,
         id_field=config.corpus_id_field,
         text_field=config.corpus_text_field,
+        encoding=config.encoding,
         split=config.corpus_dataset_split,
         config=config.corpus_dataset_config,
         max_docs=config.max_corpus_docs,

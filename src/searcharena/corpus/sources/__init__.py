@@ -9,15 +9,15 @@ from searcharena.corpus.sources import contents, folders
 from searcharena.corpus.sources.folders import File
 from searcharena.documents import tables
 from searcharena.documents.document import Document, IndexBuild, Omission, Source
-from searcharena.documents.pages import READERS
+from searcharena.documents.readers import SUFFIXES
 from searcharena.documents.tables import Fields
 from searcharena.files.decoding import check_encoding
 from searcharena.files.rows import ROW_SUFFIXES, hub_rows, is_hub, load_hub, suffix_of
 
-VERSION = 7
+VERSION = 8
 """Raised when a reader would give other text for the same file, so that cached indexes are rebuilt."""
 
-_DOCUMENT_SUFFIXES = {*READERS, ".eml", ".mbox", ".msg", ".xml"}.difference(ROW_SUFFIXES)
+_DOCUMENT_SUFFIXES = {*SUFFIXES, ".eml", ".mbox", ".msg", ".xml"}.difference(ROW_SUFFIXES)
 
 
 def source_of(
@@ -39,11 +39,18 @@ def source_of(
         )
     root = Path(name).expanduser()
     single = corpus_file(root) if root.is_dir() else root
-    found = [File(single, single.name)] if single else folders.told_apart([*folders.walk(root)])
+    if single == root:
+        found = [File(root, root.name)]
+    elif single:
+        found = [folders.file_in(root, single, single.name)]
+    else:
+        found = folders.with_distinct_names([*folders.walk(root)])
     if tasks and not single:
         problem = "it holds the tasks, whose answers a search must not find"
         found = [file._replace(problem=problem) if file.path.resolve() == tasks else file for file in found]
-    files = folders.inspected(root, found, VERSION)
+    files = [
+        file._replace(encoding=encoding) for file in folders.with_kinds_and_digests(root, found, VERSION)
+    ]
     if not files:
         raise UsageError(f"{root} has no files.")
     readable = [file for file in files if file.kind]
@@ -52,24 +59,29 @@ def source_of(
     else:
         left_out = [Omission(file.name, file.problem, skipped=True) for file in files if not file.kind]
 
-    def read_for(reading: IndexBuild) -> Iterator[Document]:
+    def read_for(build: IndexBuild) -> Iterator[Document]:
         if single:
-            yield from contents.of_file(files[0], fields, reading)
+            yield from contents.of_file(files[0], fields, build)
         else:
-            yield from contents.of_folder(readable, fields, reading, VERSION)
+            yield from contents.of_folder(readable, fields, build, VERSION)
         if any(folders.stamp_of(file.path)[:2] != file.stamp[:2] for file in readable):
             raise UsageError(f"{name} changed while it was being indexed. Run the command again.")
 
-    digests = [(file.name, file.digest) for file in readable]
-    identity = ascii((VERSION, fields, encoding, bool(single), digests))
+    identity = ascii((VERSION, fields, bool(single), list(map(contents.identity_of, readable))))
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()
     return Source(fingerprint, lambda: read_for(IndexBuild()), str(root.resolve()), tuple(left_out), read_for)
 
 
 def corpus_file(folder: Path) -> Path | None:
     """The file that holds the documents, in a folder that has tasks too."""
-    named = (p for p in sorted(folder.iterdir()) if p.name.lower().split(".")[0] in ("corpus", "documents"))
-    return next((path for path in named if suffix_of(path) in ROW_SUFFIXES), None)
+    for path in sorted(folder.iterdir()):
+        stem, suffix = path.name.lower().split(".")[0], suffix_of(path)
+        if (stem in ("corpus", "documents") and suffix in ROW_SUFFIXES) or (stem, suffix) == (
+            "collection",
+            ".tsv",
+        ):
+            return path
+    return None
 
 
 def _beside(corpus: Path) -> list[Omission]:

@@ -5,25 +5,33 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 from searcharena.core.errors import UsageError
-from searcharena.corpus.sources import csv_files
-from searcharena.corpus.sources.answer_keys import check_for_answer_key
+from searcharena.corpus.sources import sheets
 from searcharena.corpus.sources.folders import File
-from searcharena.corpus.sources.readings import Item, Readings
+from searcharena.corpus.sources.kept import Item, KeptFiles
 from searcharena.documents import mail, outlook, patents, tables, threads
 from searcharena.documents.document import Document, IndexBuild, Omission
-from searcharena.documents.packed import refuse_gzip_bomb
-from searcharena.documents.pages import READERS
+from searcharena.documents.pdf import ocr
+from searcharena.documents.readers import read_file
 from searcharena.documents.tables import Fields
+from searcharena.documents.titles import file_title
+from searcharena.files.packed import refuse_gzip_bomb
 from searcharena.files.rows import read_rows, suffix_of
-from searcharena.files.sheets import EXCEL_SUFFIXES
+from searcharena.files.sheets import CSV_SUFFIXES, EXCEL_SUFFIXES
 
+_MAIL_KINDS = ("mbox", "mail", ".msg")
 _STREAMED_FROM_BYTES = 4_000_000
 
 
-def of_file(file: File, fields: Fields, reading: IndexBuild) -> Iterator[Document]:
+def identity_of(file: File) -> tuple[object, ...]:
+    """All that decides a file's text. A scan is read again once OCR is installed."""
+    may_have_scans = file.kind in (".pdf", *_MAIL_KINDS)
+    return file.name, file.digest, file.encoding, may_have_scans and ocr.is_installed()
+
+
+def of_file(file: File, fields: Fields, build: IndexBuild) -> Iterator[Document]:
     """A file that was named alone, so that it is an error if it can't be read."""
     try:
-        for document in _documents(_items(file, fields, alone=True), reading):
+        for document in _documents(_items(file, fields, alone=True), build):
             yield document._replace(file=file.name) if document.pages else document
     except (UsageError, ImportError):
         raise
@@ -31,33 +39,33 @@ def of_file(file: File, fields: Fields, reading: IndexBuild) -> Iterator[Documen
         raise UsageError(f"{file.path}: {_reason(error, file)}") from None
 
 
-def of_folder(files: Sequence[File], fields: Fields, reading: IndexBuild, version: int) -> Iterator[Document]:
+def of_folder(files: Sequence[File], fields: Fields, build: IndexBuild, version: int) -> Iterator[Document]:
     """A file is taken whole, or named in the account. What the earlier index read is not read again."""
 
-    def items(readings: Readings) -> Iterator[Item]:
+    def items(kept: KeptFiles) -> Iterator[Item]:
         ids = _Ids(files)
         for file in files:
-            key = ascii((version, fields, file.name, file.digest))
-            found: Iterable[Item] | None = readings.earlier(key)
+            key = ascii((version, fields, identity_of(file)))
+            found: Iterable[Item] | None = kept.earlier(key)
             if found is None:
                 found = _read(file, fields)
                 if isinstance(found, list):
-                    readings.keep(key, found)
+                    kept.keep(key, found)
             for item in ids.made_unique(found, file):
                 yield item if isinstance(item, Omission) else item._replace(file=file.name)
 
-    with closing(Readings(reading)) as readings:
-        yield from _documents(items(readings), reading)
+    with closing(KeptFiles(build)) as kept:
+        yield from _documents(items(kept), build)
 
 
-def _documents(items: Iterable[Item], reading: IndexBuild) -> Iterator[Document]:
+def _documents(items: Iterable[Item], build: IndexBuild) -> Iterator[Document]:
     """Threads come last, since their messages may lie in any file."""
     messages = []
     for item in items:
         if isinstance(item, Document):
             yield item
         elif isinstance(item, Omission):
-            reading.account.append(item)
+            build.account.append(item)
         else:
             messages.append(item)
     yield from threads.documents(messages)
@@ -66,7 +74,7 @@ def _documents(items: Iterable[Item], reading: IndexBuild) -> Iterator[Document]
 def _read(file: File, fields: Fields) -> Iterable[Item]:
     """A list, if it is worth keeping for the next build."""
     try:
-        many = file.kind in ("rows", ".xml", ".csv", ".tsv")
+        many = file.kind in ("rows", ".xml", *CSV_SUFFIXES)
         if many and (file.stamp[0] > _STREAMED_FROM_BYTES or file.path.suffix.lower() == ".gz"):
             deque(_items(file, fields), maxlen=0)
             return _items(file, fields)
@@ -91,32 +99,42 @@ def _items(file: File, fields: Fields, *, alone: bool = False) -> Iterator[Item]
         raise ValueError(file.problem or "it is empty")
     if path.suffix.lower() == ".gz":
         refuse_gzip_bomb(path)
-    if suffix_of(path) in (".csv", ".tsv"):
-        yield from csv_files.read(file, fields, alone=alone)
+    notes: list[str] = []
+    if suffix_of(path) in CSV_SUFFIXES:
+        yield from sheets.read_csv(file, fields, alone=alone)
+    elif file.kind in EXCEL_SUFFIXES:
+        yield from sheets.read_sheets(file, fields, alone=alone)
     elif file.kind == "rows":
-        yield from tables.documents(read_rows(path, fields.columns), fields, name.removesuffix(path.suffix))
+        rows = read_rows(path, fields.columns, file.encoding, notes.append)
+        yield from tables.documents(rows, fields, name.removesuffix(path.suffix))
     elif file.kind == ".xml":
         yield from patents.read_xml(path, name)
-    elif file.kind in ("mbox", "mail", ".msg"):
+    elif file.kind in _MAIL_KINDS:
         yield from _messages(file)
     else:
-        found = READERS[file.kind](path.read_bytes())
+        found = read_file(name, path.read_bytes(), file.encoding)
         if not found.text.strip():
-            raise ValueError(". ".join(found.unread) or "it has no text")
-        if file.kind in EXCEL_SUFFIXES:
-            yield from check_for_answer_key(file, found.text)
-        yield Document(name, found.text, found.title or path.stem, found.url, str(path), found.pages)
-        yield from (Omission(name, gap) for gap in found.gaps())
+            raise ValueError(". ".join(["it has no text", *found.notes]))
+        title = file_title(found.title, name, found.text)
+        yield Document(name, found.text, title, found.url, str(path), found.pages)
+        notes += found.notes
+    yield from (Omission(name, note) for note in notes)
 
 
 def _messages(file: File) -> Iterator[Item]:
-    read = outlook.read_message if file.kind == ".msg" else mail.read_message
-    for message in mail.read_mbox(file.path) if file.kind == "mbox" else [read(file.path.read_bytes())]:
+    if file.kind == "mbox":
+        messages: Iterable[mail.Message | str] = mail.read_mbox(file.path, file.encoding)
+    else:
+        read = outlook.read_message if file.kind == ".msg" else mail.read_message
+        messages = [read(file.path.read_bytes(), file.encoding)]
+    notes: dict[str, None] = {}  # many messages of a mailbox may have the same one
+    for message in messages:
         if isinstance(message, str):
-            yield Omission(file.name, message)
+            notes[message] = None
         else:
             yield message
-            yield from (Omission(file.name, gap) for gap in message.gaps)
+            notes.update(dict.fromkeys(message.notes))
+    yield from (Omission(file.name, note) for note in notes)
 
 
 class _Ids:

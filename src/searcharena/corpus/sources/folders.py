@@ -15,7 +15,7 @@ from searcharena.core.config import cache_dir
 from searcharena.core.text import encodable
 from searcharena.corpus.manifest import MANIFEST
 from searcharena.documents import mail
-from searcharena.documents.pages import READERS
+from searcharena.documents.readers import SUFFIXES
 from searcharena.files.rows import ROW_SUFFIXES, suffix_of
 
 TASKS_MANIFEST = "searcharena-tasks.json"
@@ -24,6 +24,7 @@ TASKS_MANIFEST = "searcharena-tasks.json"
 _OURS = ({MANIFEST}, {TASKS_MANIFEST}, {"summary.json", "episodes.jsonl"})
 _NOT_DOCUMENTS = ("__MACOSX", "__pycache__", "node_modules")
 _SAVE_AS = {".doc": ".docx", ".ppt": ".pptx", ".pages": ".docx", ".numbers": ".xlsx", ".pst": ".mbox"}
+_LINKS_OUT = "it is a link that leads out of the folder. To have it read, put a copy in its place"
 _ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz")
 # A file's times may not show a second edit within this span.
 _SETTLED_NS = 2_000_000_000
@@ -38,10 +39,12 @@ class File(NamedTuple):
     digest: str = ""
     stamp: Sequence[int] = ()
     problem: str = ""
+    encoding: str | None = None
+    """The one that the user gave for text that isn't UTF-8."""
 
 
 def walk(root: Path) -> Iterator[File]:
-    """The files under `root` in a fixed order, not yet inspected."""
+    """The files under `root` in a fixed order, not yet inspected. Links out of it are not followed."""
     visited, unlisted = set[Path](), list[OSError]()
     for parent, children, names in os.walk(root, onerror=unlisted.append, followlinks=True):
         folder = Path(parent)
@@ -52,17 +55,27 @@ def walk(root: Path) -> Iterator[File]:
         maildir = {"cur", "new"}.issubset(children)
         if maildir:  # its subfolders start with a dot, and a mail server keeps its bookkeeping here
             children[:] = sorted(set(children) - {"tmp"})
-            names = [name for name in names if Path(name).suffix.lower() in READERS]
+            names = [name for name in names if Path(name).suffix.lower() in SUFFIXES]
         else:
             children[:] = sorted(c for c in children if c[0] != "." and c not in _NOT_DOCUMENTS)
         prefix = "" if folder == root else f"{folder.relative_to(root).as_posix()}/"
-        yield from (File(folder / name, prefix + name) for name in sorted(names) if not _is_hidden(name))
+        for name in sorted(name for name in names if not _is_hidden(name)):
+            yield file_in(root, folder / name, prefix + name)
+        links_out = [file for c in children if (file := file_in(root, folder / c, f"{prefix}{c}/")).problem]
+        children[:] = [child for child in children if all(child != link.path.name for link in links_out)]
+        yield from links_out
     for error in unlisted:
         path = Path(error.filename)
         yield File(path, f"{path.relative_to(root).as_posix()}/", problem=str(error.strerror))
 
 
-def told_apart(files: Sequence[File]) -> list[File]:
+def file_in(root: Path, path: Path, name: str) -> File:
+    """A folder that is shared or served must not give away what lies elsewhere."""
+    leaves = path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root.resolve())
+    return File(path, name, problem=_LINKS_OUT if leaves else "")
+
+
+def with_distinct_names(files: Sequence[File]) -> list[File]:
     """Names that differ only in bytes that aren't UTF-8 would share an id, so those bytes are spelled out."""
     uses = Counter(encodable(file.name) for file in files)
     return [
@@ -86,7 +99,7 @@ def stamp_of(path: Path) -> list[int]:
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
 
 
-def inspected(root: Path, files: Sequence[File], version: int) -> list[File]:
+def with_kinds_and_digests(root: Path, files: Sequence[File], version: int) -> list[File]:
     """The files with their kinds and digests. The cache has those of the files that haven't changed."""
     name = hashlib.sha256(ascii((version, str(root.resolve()))).encode()).hexdigest()[:24]
     memo = cache_dir() / "checked" / f"{name}.json"
@@ -129,9 +142,9 @@ def _inspect(file: File) -> File:
 
 def _kind(path: Path, head: bytes) -> str:
     suffix = path.suffix.lower()
-    if suffix_of(path) in ROW_SUFFIXES and suffix not in READERS:
+    if suffix_of(path) in ROW_SUFFIXES and suffix not in SUFFIXES:
         return "rows"
-    if suffix in (".xml", ".msg") or (suffix in READERS and suffix != ".txt"):
+    if suffix in (".xml", ".msg") or (suffix in SUFFIXES and suffix != ".txt"):
         return "mail" if suffix == ".msg" and mail.is_message(head) else suffix
     if mail.is_mbox(head) or suffix == ".mbox":
         return "mbox"

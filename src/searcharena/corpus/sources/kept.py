@@ -16,14 +16,14 @@ Item = Document | Message | Omission
 _FILE = "readings.zip"
 
 
-class Readings:
-    def __init__(self, reading: IndexBuild) -> None:
+class KeptFiles:
+    def __init__(self, build: IndexBuild) -> None:
         self._old = self._new = None
-        if reading.earlier:
+        if build.earlier:
             with suppress(OSError, zipfile.BadZipFile):
-                self._old = zipfile.ZipFile(reading.earlier / _FILE)
-        if reading.folder:
-            self._new = zipfile.ZipFile(reading.folder / _FILE, "w")
+                self._old = zipfile.ZipFile(build.earlier / _FILE)
+        if build.folder:
+            self._new = zipfile.ZipFile(build.folder / _FILE, "w")
 
     def earlier(self, key: str) -> list[Item] | None:
         """What the earlier index has under `key`. The new one then has it too."""
@@ -71,5 +71,5 @@ def _item(kind: str, fields: dict[str, Any]) -> Item:
         parents=tuple(fields["parents"]),
         sent=datetime.fromisoformat(fields["sent"]) if fields["sent"] else None,
         people=frozenset(fields["people"]),
-        gaps=tuple(fields["gaps"]),
+        notes=tuple(fields["notes"]),
     )

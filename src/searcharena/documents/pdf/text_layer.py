@@ -1,0 +1,140 @@
+"""The text of one page, less what is struck out or can't be seen, and with raised figures marked."""
+
+import bisect
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from searcharena.documents.pdf.annotations import read_annotations
+from searcharena.documents.pdf.characters import Characters
+from searcharena.documents.pdf.drawing import Box, Drawing, Rule
+from searcharena.documents.pdf.glyphs import UNKNOWN, Unmapped, describe_unmapped, symbols
+from searcharena.files.runs import needs_raised_mark
+
+_MOST_STAMP_CHARS = 100
+"""A scan may have a little real text on it, such as a page number or the scanner's name."""
+_STROKE_HEIGHTS = (0.18, 0.48)
+"""A line strikes words out if it is this far above their baseline, in font sizes."""
+_LINE = re.compile(r"\S[^\r\n]*")
+_WORD = re.compile(r"\S+")
+_MAY_BE_RAISED = re.compile(r"\d|(?<=\d)[^\W\d]|[-−+](?=\d)")
+_REST_AND_LINE_END = re.compile(r"\S+( ?\r\n *)(?=\S)")
+
+
+class TextLayer(NamedTuple):
+    text: str
+    """With UNKNOWN for each of `unmapped`."""
+    unmapped: list[Unmapped]
+    remarks: list[str]
+    void_count: int
+    has_drawing: bool
+    is_mostly_picture: bool
+
+    def needs_ocr(self, text: str) -> bool:
+        """`text` is the layer's, once its unmapped glyphs are resolved."""
+        chars = len("".join(text.split()))
+        if not chars:
+            return self.has_drawing
+        return 5 * text.count(UNKNOWN) > chars or (self.is_mostly_picture and chars < _MOST_STAMP_CHARS)
+
+
+def read_text_layer(page: Any) -> TextLayer:
+    characters, drawing, paper = Characters(page), Drawing(page), Box(*page.get_bbox())
+    remarks, strokes = read_annotations(page)
+    void = {*_struck(characters, sorted([*drawing.rules, *strokes])), *_unseen(characters, drawing)}
+    unmapped = [at for at in characters.unmapped() if at not in void]
+
+    pieces = list(characters.text.replace(UNKNOWN, "\0"))
+    for at, symbol in symbols(characters):
+        pieces[at] = symbol
+    for at in unmapped:
+        pieces[at] = UNKNOWN
+    for base, at in _raised(characters):
+        if base not in void:
+            pieces[base + 1 : at] = [""] * (at - base - 1)
+            pieces[at] = "^" + pieces[at]
+            rest = _REST_AND_LINE_END.match(characters.text, at)  # PDFium ends a line where it comes down
+            if rest and abs(_offset(characters, base, rest.end())[1]) < 0.1:
+                gap = " " if characters.text[rest.end()].isalnum() or rest[1][-1] == " " else ""
+                pieces[slice(*rest.span(1))] = [gap, *[""] * (len(rest[1]) - 1)]
+    for at in void:
+        pieces[at] = ""
+    text = "".join(pieces).replace("\r\n", "\n").replace("\0", "")
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+    if void:
+        text = "\n".join(" ".join(line.split()) for line in text.split("\n") if line.strip())
+    return TextLayer(
+        text,
+        [describe_unmapped(characters, at) for at in unmapped],
+        remarks,
+        void_count=_count_stretches(characters.text, void),
+        has_drawing=not drawing.is_empty,
+        is_mostly_picture=drawing.picture_area > paper.area / 2,
+    )
+
+
+def _raised(characters: Characters) -> Iterator[tuple[int, int]]:
+    """Each character that starts raised text, after the one that it is raised above."""
+    text = characters.text
+    for found in _MAY_BE_RAISED.finditer(text):
+        at = found.start()
+        base = at - 1
+        while base >= 0 and text[base].isspace():  # PDFium may take a raised figure for a new line
+            base -= 1
+        if base < 0 or abs(characters.origin(at)[1] - characters.origin(base)[1]) < 0.5:
+            continue
+        advance, rise = _offset(characters, base, at)
+        if not (0.15 < rise < 0.75 and 0 < advance < 1.2):
+            continue
+        scale = characters.size(at) / characters.size(base)
+        is_raised = scale < 0.9 or (scale < 1.01 and rise > 0.25)
+        if is_raised and needs_raised_mark(text[at : at + 9].split()[0]):
+            yield base, at
+
+
+def _offset(characters: Characters, base: int, at: int) -> tuple[float, float]:
+    """How far along the line of `base` and above it a character is, in font sizes. The line may be turned."""
+    (x, y), (base_x, base_y) = characters.origin(at), characters.origin(base)
+    up_x, up_y = characters.upward(base)
+    square = up_x**2 + up_y**2 or math.inf
+    return ((x - base_x) * up_y - (y - base_y) * up_x) / square, (
+        (x - base_x) * up_x + (y - base_y) * up_y
+    ) / square
+
+
+def _struck(characters: Characters, rules: list[Rule]) -> Iterator[int]:
+    heights = [rule.y for rule in rules]
+    for line in _LINE.finditer(characters.text) if rules else ():
+        _, baseline = characters.origin(line.start())
+        _, size = characters.upward(line.start())
+        low, high = (bisect.bisect(heights, baseline + share * size) for share in _STROKE_HEIGHTS)
+        if low < high:
+            boxes = {
+                at: characters.box(at) for at in range(*line.span()) if not characters.text[at].isspace()
+            }
+            for rule in rules[low:high]:
+                yield from _under(rule, boxes, size)
+
+
+def _under(rule: Rule, boxes: dict[int, Box], size: float) -> range:
+    """The characters that a line strikes out. A chart's grid or a table's border runs on past them."""
+    under = [at for at, box in boxes.items() if rule.left <= (box.left + box.right) / 2 <= rule.right]
+    if not any(boxes[at].bottom < rule.y - size / 10 and rule.y < boxes[at].top for at in under):
+        return range(0)
+    fits = boxes[under[0]].left - rule.left < size and rule.right - boxes[under[-1]].right < size
+    return range(under[0], under[-1] + 1) if fits else range(0)
+
+
+def _unseen(characters: Characters, drawing: Drawing) -> Iterator[int]:
+    """Text with no ink on bare paper. Over a picture, such text is what an OCR program found there."""
+    for word in _WORD.finditer(characters.text):
+        if characters.is_inkless(word.start()) and not drawing.has_ink_at(characters.box(word.start())):
+            yield from filter(characters.is_inkless, range(*word.span()))
+
+
+def _count_stretches(text: str, places: set[int]) -> int:
+    ordered = sorted(places)
+    gaps = (text[one + 1 : other] for one, other in itertools.pairwise(ordered))
+    return sum(bool(gap.strip()) for gap in gaps) + bool(places)

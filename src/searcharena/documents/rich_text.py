@@ -1,0 +1,118 @@
+"""RTF files, by striprtf. It knows no formatting, so what formatting means is first written into the text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from searcharena.documents.file_text import FileText
+from searcharena.documents.grids import grid_text
+from searcharena.files.runs import needs_raised_mark, void_notes
+
+_MARGINS = re.compile(r"\{(?:\\\*)?\\(?:footnote|(?:head|foot)er[lrf]?|shptxt)(?![a-z])")
+_TOKEN = re.compile(r"(?s)\\(?P<word>[a-zA-Z]+)(?P<number>-?\d+)? ?|\\'[0-9a-fA-F]{2}|\\.|[{}]|[^\\{}]+")
+_CHARACTERS = frozenset("u emdash endash bullet lquote rquote ldblquote rdblquote".split())
+_NOT_BODY = frozenset("stylesheet fonttbl info pict fldinst xe tc listtable".split())
+# Characters of no text, which striprtf passes on.
+_END_OF_CELL, _AS_ABOVE = "\ue000", "\ue001"
+
+
+class _Format(NamedTuple):
+    struck: bool = False
+    hidden: bool = False
+    deleted: bool = False
+    raised: bool = False
+    is_body: bool = True
+
+
+def read_rich_text(source: str) -> FileText:
+    from striprtf.striprtf import rtf_to_text
+
+    if not source.lstrip().startswith("{\\rtf"):
+        raise ValueError("it is damaged, or not RTF")
+    # striprtf passes over notes, headers and footers, unless they look like any other group.
+    source = _MARGINS.sub(r"{\\par ", source)
+    source = re.sub(r"\\par(?=[\s}]*\\cell(?![a-z]))", " ", source)  # keeps a table's row on one line
+    formatting = _Formatting()
+    text = rtf_to_text("".join(formatting.applied_to(source)), errors="replace")  # type: ignore[no-untyped-call]
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # RTF counts in UTF-16
+    blocks = _blocks(text.replace("\u2011", "-"))
+    return FileText("\n".join(filter(None, blocks)), notes=void_notes(formatting.void_count))
+
+
+class _Formatting:
+    def __init__(self) -> None:
+        self.void_count = 0
+        self._groups = [_Format()]
+        self._was_void = self._was_raised = False
+        self._merged: list[bool] = []
+        """Whether each cell of the row is merged with the one above."""
+        self._next_is_merged, self._column = False, 0
+
+    def applied_to(self, source: str) -> Iterator[str]:
+        for found in _TOKEN.finditer(source):
+            token, word = found[0], found["word"]
+            if token == "{":
+                self._groups.append(self._groups[-1])
+            elif token == "}":
+                if len(self._groups) > 1:
+                    self._groups.pop()
+            elif token == "\\*" or word in _NOT_BODY:
+                self._groups[-1] = self._groups[-1]._replace(is_body=False)
+            elif word and word not in _CHARACTERS:
+                token = self._control(word, found["number"] != "0") or token
+            elif token.strip("\n"):
+                token = self._text(token)
+            yield token
+
+    def _control(self, word: str, is_on: bool) -> str | None:
+        """Follows a control word, and gives what takes its place, if anything does."""
+        current = self._groups[-1]
+        if word in ("strike", "striked"):
+            self._groups[-1] = current._replace(struck=is_on)
+        elif word == "v":
+            self._groups[-1] = current._replace(hidden=is_on)
+        elif word == "deleted":
+            self._groups[-1] = current._replace(deleted=is_on)
+        elif word in ("super", "sub", "nosupersub"):
+            self._groups[-1] = current._replace(raised=word == "super" and is_on)
+        elif word == "plain":
+            self._groups[-1] = _Format(is_body=current.is_body)
+        elif word == "trowd":
+            self._merged = []
+        elif word == "clvmrg":
+            self._next_is_merged = True
+        elif word == "cellx":
+            self._merged.append(self._next_is_merged)
+            self._next_is_merged = False
+        elif word == "row":
+            self._column = 0
+        elif word == "cell":
+            self._column += 1
+            is_merged = self._column <= len(self._merged) and self._merged[self._column - 1]
+            return "{}" + (_AS_ABOVE if is_merged else "") + _END_OF_CELL
+        return None
+
+    def _text(self, token: str) -> str:
+        current = self._groups[-1]
+        is_void = current.struck or current.hidden
+        if current.is_body and token.strip():
+            self.void_count += is_void and not self._was_void
+            self._was_void = is_void
+        if is_void or current.deleted:
+            return "{}"  # keeps the control word before it from running into the text after it
+        starts_raised, self._was_raised = current.raised and not self._was_raised, current.raised
+        return f"^{token}" if starts_raised and needs_raised_mark(token) else token
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Each paragraph, and each table."""
+    table: list[list[str]] = []
+    for line in text.split("\n"):
+        *cells, rest = (" ".join(part.split()) for part in line.split(_END_OF_CELL))
+        if cells:
+            above = dict(enumerate(table[-1])) if table else {}
+            table.append([above.get(at, "") if _AS_ABOVE in cell else cell for at, cell in enumerate(cells)])
+        if rest:
+            yield from (grid_text(table), rest)
+            table = []
+    yield grid_text(table)
