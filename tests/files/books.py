@@ -82,7 +82,9 @@ def open_document(body):
 
 
 def ods_of(table):
-    return open_document(f'<office:spreadsheet><table:table table:name="S">{table}</table:table></office:spreadsheet>')
+    return open_document(
+        f'<office:spreadsheet><table:table table:name="S">{table}</table:table></office:spreadsheet>'
+    )
 
 
 def ods(rows, hidden_row=None, hidden_column=None):
@@ -99,9 +101,11 @@ def ods(rows, hidden_row=None, hidden_column=None):
 
     hide, table = 'table:visibility="collapse"', ""
     if hidden_row:
-        table = f'<table:table-column table:number-columns-repeated="{hidden_column}"/><table:table-column {hide}/>'
+        table = "<table:table-column/>" * hidden_column + f"<table:table-column {hide}/>"
     for number, row in enumerate(rows):
-        table += f"<table:table-row {hide * (number == hidden_row)}>{''.join(map(element, row))}</table:table-row>"
+        table += (
+            f"<table:table-row {hide * (number == hidden_row)}>{''.join(map(element, row))}</table:table-row>"
+        )
     blank = '<table:table-cell table:number-columns-repeated="16384"/>'
     return ods_of(f'{table}<table:table-row table:number-rows-repeated="1048000">{blank}</table:table-row>')
 
@@ -125,14 +129,18 @@ def xlsb(rows, hidden_row=None, hidden_column=None):
         formats += record(44, struct.pack("<H", 200 + number) + wide(cell.number_format))
         styles += record(47, struct.pack("<3H10x", 0, 200 + number, looks.index(cell.look)))
         if row != last_row:
-            data += record(0, struct.pack("<IIHBBBI", last_row := row, 0, 300, 0, 16 * (row == hidden_row), 0, 0))
+            data += record(
+                0, struct.pack("<IIHBBBI", last_row := row, 0, 300, 0, 16 * (row == hidden_row), 0, 0)
+            )
         place = struct.pack("<II", column, number)
         if isinstance(cell.value, str | list):
             pieces = cell.value if isinstance(cell.value, list) else []
             starts = [len("".join(text for text, _ in pieces[:n])) for n in range(len(pieces))]
             runs = [struct.pack("<HH", at, looks.index(p[1])) for at, p in zip(starts, pieces, strict=True)]
             rich = struct.pack("<I", len(runs)) + b"".join(runs) if runs else b""
-            texts += record(19, bytes([bool(runs)]) + wide("".join(t for t, _ in pieces) or cell.value) + rich)
+            texts += record(
+                19, bytes([bool(runs)]) + wide("".join(t for t, _ in pieces) or cell.value) + rich
+            )
             data += record(7, place + struct.pack("<I", text_count))
             text_count += 1
         else:
@@ -147,11 +155,17 @@ def xlsb(rows, hidden_row=None, hidden_column=None):
         record(43, struct.pack("<4H13x", 220, 8 * (look == "struck"), 400, look == "raised") + wide("Arial"))
         for look in looks
     )
-    columns = record(390) + record(60, struct.pack("<4IH", *[hidden_column or 0] * 2, 2300, 0, 1)) + record(391)
+    columns = (
+        record(390) + record(60, struct.pack("<4IH", *[hidden_column or 0] * 2, 2300, 0, 1)) + record(391)
+    )
     sheet = record(129) + record(148, bytes(16)) + (columns if hidden_row else b"")
     sheet += record(145) + data + record(146) + (counted(177, 1, merged) if merged else b"") + record(130)
     link = f'<Relationship Id="{{0}}" Type="{RELATIONS}/{{0}}" Target="{{1}}"/>'.format
-    parts = {"worksheet": "worksheets/sheet1.bin", "styles": "styles.bin", "sharedStrings": "sharedStrings.bin"}
+    parts = {
+        "worksheet": "worksheets/sheet1.bin",
+        "styles": "styles.bin",
+        "sharedStrings": "sharedStrings.bin",
+    }
     links = '<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">{}</Relationships>'
     entry = record(156, struct.pack("<II", 0, 1) + wide("worksheet") + wide("S"))
     return zipped(
@@ -164,7 +178,9 @@ def xlsb(rows, hidden_row=None, hidden_column=None):
             + counted(611, len(looks), fonts)
             + counted(617, len(cells) + 1, record(47, bytes(16)) + styles)
             + record(279),
-            "xl/sharedStrings.bin": record(159, struct.pack("<II", text_count, text_count)) + texts + record(160),
+            "xl/sharedStrings.bin": record(159, struct.pack("<II", text_count, text_count))
+            + texts
+            + record(160),
             "xl/worksheets/sheet1.bin": sheet,
         }
     )

@@ -98,18 +98,28 @@ def test_formulas_without_a_stored_value_are_named(tmp_path, caplog):
     assert [task.question for task in tasks(write(tmp_path, {"q.xlsx": zeros}) / "q.xlsx")] == ["Cap?"]
     assert "q.xlsx: 1 formula has no stored value" in caplog.text
 
-    computed = read_file("a.xlsx", edited(books.xlsx([["=1+1", "=1-1"]]), SHEET, b"1+1</f><v>0", b"1+1</f><v>2"))
+    computed = read_file(
+        "a.xlsx", edited(books.xlsx([["=1+1", "=1-1"]]), SHEET, b"1+1</f><v>0", b"1+1</f><v>2")
+    )
     assert (computed.text, computed.notes) == ("S\n2 | 0", ())
 
 
 def test_a_hidden_sheet_a_comment_an_error_and_the_macs_calendar():
-    with xlsxwriter.Workbook(file := io.BytesIO(), {"date_1904": True, "default_date_format": "d mmm yyyy"}) as book:
+    with xlsxwriter.Workbook(
+        file := io.BytesIO(), {"date_1904": True, "default_date_format": "d mmm yyyy"}
+    ) as book:
         book.add_worksheet("Open").write_formula("A1", "=1/0", value="#DIV/0!")
         sheet = book.add_worksheet("Old")
         sheet.write("B2", datetime.date(2031, 3, 9))
         sheet.write_comment("B2", "Ask Ines")
         sheet.hide()
-    assert lines(file.getvalue()) == ["#DIV/0!", "", "Old (hidden sheet)", "9 Mar 2031", "Comment on B2: Ask Ines"]
+    assert lines(file.getvalue()) == [
+        "#DIV/0!",
+        "",
+        "Old (hidden sheet)",
+        "9 Mar 2031",
+        "Comment on B2: Ask Ines",
+    ]
 
     old = xlwt.Workbook()
     old.dates_1904 = True
@@ -133,7 +143,9 @@ SHEET = "xl/worksheets/sheet1.xml"
 
 
 def repeated(rows, columns, text):
-    cell = f'<table:table-cell table:number-columns-repeated="{columns}">{text and f"<text:p>{text}</text:p>"}'
+    cell = (
+        f'<table:table-cell table:number-columns-repeated="{columns}">{text and f"<text:p>{text}</text:p>"}'
+    )
     return f'<table:table-row table:number-rows-repeated="{rows}">{cell}</table:table-cell></table:table-row>'
 
 
@@ -144,13 +156,17 @@ def huge_files():
     merged = [[Cell("word " * 6000, height=1000), 1], *[[None, 1]] * 999]
     return {
         **{f"far.{kind}": WRITERS[kind](far) for kind in ("xlsx", "xls", "xlsb")},
-        "far.ods": books.ods_of(f"{repeated(10**6, 1, '')}<table:table-row>{last}</table:table-cell></table:table-row>"),
+        "far.ods": books.ods_of(
+            f"{repeated(10**6, 1, '')}<table:table-row>{last}</table:table-cell></table:table-row>"
+        ),
         "rows.ods": books.ods_of(repeated(10**12, 1, "x")),
         "columns.ods": books.ods_of(repeated(1, 10**12, "x")),
         "both.ods": books.ods_of(repeated(3000, 100, "word " * 200)),
         **{f"shared.{kind}": WRITERS[kind](one_text) for kind in ("xlsx", "xls")},
         **{f"merged.{kind}": WRITERS[kind](merged) for kind in ("xlsx", "ods")},
-        "packed.xlsx": edited(books.xlsx([[1]]), SHEET, b"<sheetData>", b"<sheetData>" + b"<row/>" * 2_000_000),
+        "packed.xlsx": edited(
+            books.xlsx([[1]]), SHEET, b"<sheetData>", b"<sheetData>" + b"<row/>" * 2_000_000
+        ),
     }
 
 
@@ -167,7 +183,10 @@ def test_a_small_file_that_would_fill_the_memory_is_skipped_or_refused(tmp_path)
 @pytest.mark.parametrize("kind", WRITERS)
 def test_a_column_of_text_gives_a_document_a_row_as_in_a_csv_file(kind, tmp_path):
     rows = [["Tickets"], ["ID", "Body", "Cost"], [7, "Fan broke", Cell(3, "0.00", "3.00")], [8, "Door", 4]]
-    write(tmp_path, {f"book/t.{kind}": WRITERS[kind](rows), "csv/t.csv": "ID,Body,Cost\n7,Fan broke,3\n8,Door,4"})
+    write(
+        tmp_path,
+        {f"book/t.{kind}": WRITERS[kind](rows), "csv/t.csv": "ID,Body,Cost\n7,Fan broke,3\n8,Door,4"},
+    )
     for source in (tmp_path / "book", tmp_path / f"book/t.{kind}", tmp_path / "csv"):
         corpus = Corpus.open(source, text_field="body")
         assert (corpus.num_documents, corpus.document("7").text) == (2, "Fan broke")

@@ -71,8 +71,9 @@ def _is_struck(element: Element, style: str) -> bool:
 
 
 def _is_hidden(element: Element, style: str) -> bool:
-    """Not a whole page that a script will show, nor a tab or a section that a click will."""
-    if not (element.get("hidden", "until-found") != "until-found" or _HIDDEN.search(style)):
+    """Not a page that a script will show, a tab that a click will, or a formula that a picture does."""
+    has_attribute = element.get("hidden", "until-found") != "until-found"
+    if not (has_attribute or _HIDDEN.search(style)) or element.find(".//math") is not None:
         return False
     return element.tag not in ("html", "body", "main") and element.get("role") not in ("tabpanel", "region")
 
