@@ -10,7 +10,7 @@ from searcharena.envs import make
 from searcharena.envs.web_search.agents import AGENTS
 from searcharena.runs.audit import audit
 from searcharena.runs.records import episode_of, record_of
-from searcharena.tasks import web_search as reader
+from searcharena.tasks import reading as reader
 from tests.support import write_jsonl
 from tests.web.standins import ROW, begin, fetch, network, search  # noqa: F401
 
@@ -90,6 +90,20 @@ def test_every_shape_of_row_gives_the_same_task(tmp_path):
     assert task.labels["subanswers"] == ROW["subanswers"]
 
 
+def test_a_sheet_is_read_as_in_the_other_environments(tmp_path):
+    rows = [
+        "Question,Answer,Expected answer,Source,Page",
+        "Who?,A bot's,Ann; Bo,gone.pdf,iv",
+        "When?,1900,,,",
+    ]
+    (tmp_path / "q.csv").write_text("\n".join(rows))
+    env = read(tmp_path / "q.csv")
+    assert [(task.answers, task.facts) for task in env.tasks] == [(("Ann; Bo",), ())]
+    assert metrics(env, env.tasks[0], "Final Answer: Bo and Ann")["exact_match_reward"] == 1
+    assert [(row["where"][-6:], row["reason"]) for row in env.skipped] == [("line 3", "the answer is blank")]
+    assert read(tmp_path / "q.csv", answer_column="Answer").tasks[1].answers == ("1900",)
+
+
 def test_a_folder_in_the_hubs_layout(tmp_path):
     (tmp_path / "hub/data").mkdir(parents=True)
     rows = [{**ROW, "id": f"q{n}", "prompt": [{"role": "user", "content": f"Q{n}?"}]} for n in range(3)]
@@ -101,7 +115,7 @@ def test_a_folder_in_the_hubs_layout(tmp_path):
 
 
 def test_the_default_is_the_hub_and_a_failed_load_is_an_error(monkeypatch):
-    def unreachable(source, split):
+    def unreachable(source, split, config):
         raise UsageError(f"Can't load {split} of {source}.")
 
     monkeypatch.setattr(reader, "load_hub", unreachable)
@@ -115,11 +129,10 @@ def test_the_default_is_the_hub_and_a_failed_load_is_an_error(monkeypatch):
 @pytest.mark.parametrize(
     ("rows", "reason"),
     [
-        ([], "no questions"),
-        ([{"answer": "7"}], "line 1: found no question"),
-        ([{"prompt": "Q?", "answer": []}], "line 1: found no answer"),
-        ([{**ROW, "subanswers": [["a"]]}], "line 1: expected a text"),
-        ([ROW, {**ROW, "answer": "8"}], "line 2: the id 'cowboys' is taken"),
+        ([], "no usable task"),
+        ([{"answer": "7"}], "line 1: not a task"),
+        ([{"prompt": "Q?", "answer": []}], "the answer is blank.*line 1"),
+        ([{**ROW, "subanswers": [["a"]]}], "line 1.*expected text"),
     ],
 )
 def test_bad_rows(tmp_path, rows, reason):

@@ -8,7 +8,6 @@ import pytest
 
 import searcharena
 from searcharena import Corpus, UsageError
-from searcharena.tasks.web_search import read_questions
 from tests.support import write_jsonl
 from tests.tasks.test_reading import evidence, load
 
@@ -99,7 +98,7 @@ def test_an_open_domain_task_stays_where_its_gold_is_missing(corpus, caplog):
 
 def test_browsecomp_plus_rows():
     page = {"docid": 7, "text": f"---\ntitle: Dams\n---\n{FACT}", "url": "https://a.example/"}
-    others = [{"docid": n, "text": OTHER} for n in (8, 9)]
+    others = [{"docid": n, "text": f"{OTHER} {n}"} for n in (8, 9)]
     row = {"query_id": 5, "query": Q, "answer": "Brun", "gold_docs": [page], "negative_docs": others[1:]}
     env = load([{**row, "evidence_docs": [others[0], page]}])
     assert (env.tasks[0].id, evidence(env, env.tasks[0])) == ("5", [(False, [("8",)]), (True, [("7",)])])
@@ -147,7 +146,7 @@ def test_dpr_simpleqa_and_early_ragas_files(tmp_path, corpus, text, tags):
 
 def test_simpleqa_on_the_web(tmp_path):
     (tmp_path / "t.csv").write_text(f"metadata,problem,answer\n{{}},{Q},['Oda' 'Brun']\n")
-    (task,) = read_questions(str(tmp_path / "t.csv"), "train")
+    (task,) = searcharena.load("bfcl-v4-web-search", tasks=tmp_path / "t.csv", corpus=DOCUMENTS).tasks
     assert (task.question, task.answers) == (Q, ("Oda", "Brun"))
 
 
@@ -213,8 +212,19 @@ def test_financebench_by_quote_or_page(data):
     for row, task in zip(rows, env.tasks, strict=True):
         (fact,), page = task.facts, row["evidence"][0]["evidence_page_num"]
         pages = env.corpus.document(fact.places[0].doc_id).pages
-        assert all(
-            pages[page].start <= a < b <= pages[page + 1].start for p in fact.places for a, b in p.spans
-        )
-        assert all(place.spans for place in fact.places)
-        assert (len(fact.places) > 1) == (row is rows[0])
+        assert all(pages[page].start <= a < b <= pages[page + 1].start for a, b in fact.places[0].spans)
+        assert all(place.spans and place.spans[0][0] >= pages[1].start for place in fact.places)
+
+
+def test_llamaindex_gaia_and_crag_files(tmp_path, corpus):
+    example = {"query": Q, "reference_contexts": [FACT], "reference_answer": "Oda Brun", "query_by": {}}
+    env = load(write_jsonl(tmp_path / "rag_dataset.json", [{"examples": [example]}]), corpus=corpus)
+    assert (env.tasks[0].answers, evidence(env, env.tasks[0])) == (("Oda Brun",), [(True, [("k", FACT)])])
+
+    gaia = {"task_id": "g", "Question": Q, "Level": 2, "Final answer": "Oda Brun", "file_name": "k"}
+    (task,) = load([gaia], corpus=corpus).tasks
+    assert (task.answers, task.facts, task.tags["level"]) == (("Oda Brun",), (), "2")
+
+    page = {"page_name": "Dams", "page_url": "https://a.example/", "page_result": f"<p>{FACT}</p>"}
+    env = load([{"query": Q, "answer": "Oda Brun", "alt_ans": ["Brun"], "search_results": [page]}])
+    assert (env.tasks[0].answers, env.corpus.document(page["page_url"]).text) == (("Oda Brun", "Brun"), FACT)

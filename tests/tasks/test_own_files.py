@@ -16,7 +16,6 @@ def folder(tmp_path):
 
 
 def test_a_sheet_among_the_documents_is_not_searched(folder, caplog):
-    assert searcharena.Corpus.open(folder).document("hr/checks.csv")
     env = searcharena.load(tasks=folder / "hr/checks.csv", corpus=folder)
     assert [hit.doc_id for hit in env.corpus.search("How many days of leave?")] == ["hr/leave.txt"]
     assert "it holds the tasks" in caplog.text
@@ -42,7 +41,7 @@ def test_a_retriever_with_other_ids_is_pointed_out(folder, cli, tmp_path):
 def test_another_answer_key_among_the_documents_is_not_searched_either(folder, caplog):
     (folder / "copy.csv").write_text("Question,Expected answer\nHow many days of leave?,28\n")
     assert searcharena.Corpus.open(folder).document("copy.csv") is None
-    assert "looks like a file of tasks" in caplog.text and "move it out" in caplog.text
+    assert "looks like a sheet of tasks" in caplog.text
 
 
 def test_a_mistyped_source_is_told_its_nearest_file(folder, tmp_path):

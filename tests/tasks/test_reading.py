@@ -162,9 +162,7 @@ GOOD = {"id": "a", "question": "?", "gold_doc_ids": ["1"]}
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([GOOD, {"name": "x"}], "t.jsonl, line 2: not a task"),
-        ([GOOD, {**HOTPOT, "context": 5}], "t.jsonl, line 2: this task is malformed"),
-        ([GOOD, {**GOOD, "question": "Other?"}], "line 2: the id 'a' is taken"),
+        ([{"name": "x"}], "t.jsonl, line 1: not a task"),
         ([{**GOOD, "gold_doc_ids": ["nowhere"]}], "no usable task: skipped 1 task .gold is missing"),
         ([{"format": 2, "tasks": [GOOD]}], "newer format"),
         ([], "no usable task"),
@@ -174,6 +172,33 @@ def test_broken_task_files(tmp_path, rows, message):
     write_jsonl(tmp_path / "corpus.jsonl", CORPUS)
     with pytest.raises(UsageError, match=message):
         load(write_jsonl(tmp_path / "t.jsonl", rows))
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (json.dumps({"name": "x"}), "it has no question"),
+        (json.dumps({**HOTPOT, "context": 5}), "the row is malformed"),
+        (json.dumps({"question": ["?"], "gold_doc_ids": [{"a": 1}]}), "the row is malformed"),
+        (json.dumps({"question": "?", "answer": {"a": {"b": 1}}}), "the row is malformed"),
+        (json.dumps({"tasks": [7]}), "the row is malformed"),
+        (json.dumps({**GOOD, "question": "Other?"}), "its id is taken by an earlier task"),
+        ('{"question": "cut', "the row is malformed"),
+        ("7", "the row is malformed"),
+    ],
+)
+def test_one_bad_row_is_skipped_and_named(tmp_path, line, reason):
+    (tmp_path / "t.jsonl").write_text("\n".join([json.dumps(GOOD), line, json.dumps({**GOOD, "id": "b"})]))
+    env = load(tmp_path / "t.jsonl", corpus=CORPUS)
+    assert [task.id for task in env.tasks] == ["a", "b"]
+    assert [(row["reason"], "line 2" in row["where"]) for row in env.skipped] == [(reason, True)]
+
+
+def test_an_id_comes_from_the_question_and_survives_a_new_row():
+    rows = [{"question": f"Who {n}?", "answer": "Wenders"} for n in (1, 2, 2)]
+    before = [task.id for task in load(rows, corpus=CORPUS).tasks]
+    after = [task.id for task in load([{"question": "New?", "answer": "x"}, *rows], corpus=CORPUS).tasks]
+    assert after[1:] == before and len(set(after)) == 4
 
 
 def test_missing_sources(tmp_path):

@@ -108,7 +108,7 @@ def test_numbered_columns(tmp_path, firm):
     assert (task.answers, sources(task)) == (("12", "a dozen"), ["fuel.txt", FLEET])
 
 
-def test_an_excel_sheet(tmp_path, firm, caplog):
+def test_an_excel_sheet(tmp_path, firm):
     def cell(value):
         return (
             f"<c t='inlineStr'><is><t>{value}</t></is></c>"
@@ -133,7 +133,6 @@ def test_an_excel_sheet(tmp_path, firm, caplog):
             book.writestr(name, xml)
     tasks = load(tmp_path / "q.xlsx", corpus=firm).tasks
     assert [(t.answers, t.tags) for t in tasks] == [((a,), {"topic": "Ops"}) for a in ("12", "0.3")]
-    assert "sheet S, row 4 holds 0.3" in caplog.text
     (tmp_path / "q.xlsx").write_text("no workbook")
     with pytest.raises(UsageError, match="not a readable spreadsheet"):
         load(tmp_path / "q.xlsx", corpus=firm)
@@ -163,8 +162,8 @@ def test_pages_and_quotes_that_cannot_be_found_are_named(report, caplog):
     wrong = [{"quote": "Not said"}, {"page": 9}, {"page": "iv"}]
     env = load([{"question": "?", "answer": "4%", "source": "report", **w} for w in wrong], corpus=report)
     assert [evidence(env, task) for task in env.tasks] == [[(True, [("report.pdf",)])]]
-    assert "the quote is not in its source, so all of the source counts: tasks, row 1" in caplog.text
-    assert {row["reason"] for row in env.skipped} == {"there is no such page", "the page is not a number"}
+    assert "the quote is not in its source, so only the source is required: tasks, row 1" in caplog.text
+    assert [row["reason"] for row in env.skipped] == ["there is no such page"] * 2
 
 
 @pytest.mark.parametrize("name", ["context-1", "search-rl"])

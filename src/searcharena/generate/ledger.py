@@ -12,7 +12,7 @@ from searcharena.corpus.sources.folders import TASKS_MANIFEST
 from searcharena.generate.checks import Json, Rejected, items_of, places_of
 from searcharena.generate.matching import words
 from searcharena.retrieval.corpus import Corpus
-from searcharena.tasks.reading import FORMAT
+from searcharena.tasks.drafting import FORMAT
 
 ACCEPTED, FAULT, CAPPED = "accepted", "fault", "token_cap"
 SPLITS = ("train", "test")

@@ -27,7 +27,8 @@ def is_right(task: Task, answer: str) -> bool:
         return abstains(answer, [question, *labels.get("subanswers", ())]) or matches(answer, task.answers)
     tolerance = Tolerance(**labels.get("tolerance", {}))
     if members := labels.get("members"):
-        return names_all(answer, members, bool(labels.get("ordered")), question, tolerance)
+        is_the_label = answer.strip() in task.answers[:1]
+        return is_the_label or names_all(answer, members, bool(labels.get("ordered")), question, tolerance)
     if matches(answer, task.answers, question, tolerance):
         return True
     return any(_lists_the_same(answer, label, question, tolerance) for label in task.answers)

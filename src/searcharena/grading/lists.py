@@ -20,7 +20,7 @@ def items_of(text: str) -> list[str]:
 
 def find_members(answer: str, members: Members, names: Callable[[str, str], bool]) -> list[int | None]:
     """For each item of the answer, the number of the member that it `names`, or None."""
-    if len(answer) > MAX_CHARS_A_MEMBER * len(members):
+    if len(answer) > sum(MAX_CHARS_A_MEMBER + len(own[0]) for own in members):
         return [None]
     # A name such as "Harbow and Partners" is cut in parts like the list, so the longest are tried first.
     spellings = [(len(_parts(name)), name, number) for number, own in enumerate(members) for name in own]

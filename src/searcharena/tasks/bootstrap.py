@@ -22,8 +22,8 @@ from pydantic import Field
 from searcharena.common.keys import without_secrets
 from searcharena.core.config import Config
 from searcharena.core.errors import Fault, UsageError
-from searcharena.documents.pages import decode
-from searcharena.tasks.reading import read_tasks, task_files
+from searcharena.files.decoding import decode
+from searcharena.tasks.reading import TaskReader, task_files
 
 _PACKAGE = "agentic_search_data_gen"
 _MODULES = {"email": "epstein", "web": "web", "finance": "sec", "legal": "patents"}
@@ -209,7 +209,7 @@ def _generate(config: BootstrapConfig, python: Path, clone: Path, folder: Path) 
         flags = ["-o", output, "-c", collection, *_flags(config, clone, scratch)]
         log.info("Generating %s tasks with %s, which calls paid services.", config.domain, module)
         _run(module, [python, "-m", module, *flags], clone, environment)
-        if not read_tasks(str(output)).drafts:
+        if not TaskReader().read(str(output)).drafts:
             raise Fault(
                 f"{module} finished, but none of its tasks is usable. Its output is above. If a model that "
                 "it calls has been retired, name others with explore_model and verify_model."

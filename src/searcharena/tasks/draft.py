@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from searcharena.core.task import Task
 from searcharena.documents.document import Document
 from searcharena.documents.tables import numbered
 
+GOLD_IS_MISSING = "gold is missing from the corpus"
+
 
 class Skip(Exception):
-    """A row that is well formed but can't be a task. The message is the reason, which is counted."""
+    """A row that can't be a task. The message is the reason, which is counted."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(reason)
@@ -23,8 +26,8 @@ class Label(NamedTuple):
     quotes: tuple[str, ...] = ()
     title: str | None = None
     url: str | None = None
-    pages: range | None = None
-    """Counted from 1. Any part of them will do, if there is no quote or it isn't found."""
+    pages: range | str | None = None
+    """Counted from 1, or a sheet's name. They count if there is no quote, or it isn't found."""
     is_typed_in: bool = False
     """Whether a person wrote the id and the quotes, so that their spelling may be off."""
     is_passage: bool = False
@@ -37,16 +40,18 @@ class Need(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """The sources of a plain row. Only the corpus can tell whether a comma parts two names or is in one."""
+    """The sources of a plain row, as they were written."""
 
     names: Sequence[Label]
-    pages: Sequence[range] = ()
+    pages: Sequence[Sequence[range | str]] = ()
+    """Each needed page, with its alternatives."""
     quotes: Sequence[str] = ()
 
 
 @dataclass
 class Draft:
     id: str
+    """Empty if the row has none."""
     question: str
     answers: Sequence[str]
     needs: Sequence[Need]
@@ -55,6 +60,15 @@ class Draft:
     labels: Mapping[str, Any] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
     cell: Cell | None = None
+    neutral: Sequence[Label] = ()
+    working: str = ""
+    """How the answer is worked out. Its figures are the answer's inputs."""
+    placeholder: str = ""
+    """What stood in the place of an answer, such as "N/A"."""
+    doubt: str = ""
+    """Which reading of the answer was taken, where the row allows two."""
+    stored: Task | None = None
+    """The finished task, where the row is one from a run."""
     expects_evidence: bool = True
     """False where a row may well have no labels. Otherwise their absence is a gap in the file."""
     is_open_domain: bool = False
@@ -62,7 +76,7 @@ class Draft:
 
     @property
     def has_evidence(self) -> bool:
-        return bool(self.needs or self.cell)
+        return bool(self.needs or self.cell or (self.stored and self.stored.facts))
 
     @property
     def has_answer(self) -> bool:

@@ -2,33 +2,51 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 from searcharena.core.task import Place, Span
 from searcharena.core.text import encodable
 from searcharena.corpus.store import Store
 from searcharena.documents.document import Document
+from searcharena.documents.long_tables import HEADER_MARK, without_repeated_headers
 from searcharena.tasks.draft import Label, Skip
-from searcharena.tasks.names import Names, is_like_a_file
+from searcharena.tasks.names import Names, folded, is_like_a_file
+from searcharena.tasks.statements import AnswerFinder, ProseIndex, Statements
 from searcharena.tasks.text import Text
 
 MAX_PLACES_IN_A_DOCUMENT = 16
-PAGE_PART_CHARS = 300
-"""A page counts once the answer on it, or a stretch of this length, is covered. So the chunk before it, which
-may reach a little way in, doesn't."""
+PART_CHARS = 300
+"""A page that doesn't state the answer counts once a stretch of this length is covered. So the chunk before
+it, which may reach a little way in, doesn't."""
+SHORT_DOCUMENT_CHARS = 2400
+"""Any part of so short a source will do."""
+DISTINCT_TEXT_CHARS = 40
+"""Shorter text may be the same in two documents by chance."""
 
 _MAX_HOLDERS = 16
+_MAX_CHOICES = 128
 _CANDIDATES_NAMED = 10
 _ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)\]?")
 
 
-class Found(NamedTuple):
-    places: list[Place]
+@dataclass
+class Found:
+    places: list[Place] = field(default_factory=list)
+    neutral: list[Place] = field(default_factory=list)
+    states_figure: bool = False
+    """Whether the labelled page itself has the answer, and that is one figure."""
     doubt: str = ""
     """Why a whole document stands in for the quote or the page that a person gave."""
+
+    def add(self, other: "Found") -> None:
+        self.places += other.places
+        self.neutral += other.neutral
+        self.states_figure |= other.states_figure
+        self.doubt = self.doubt or other.doubt
 
 
 class Finder:
@@ -42,6 +60,10 @@ class Finder:
         self._ids_by = cache(lambda field: store.find(field, self._wanted[field]))
         self._document = cache(lambda doc_id: store.document(doc_id) or Document(doc_id, ""))
         self._text = cache(lambda doc_id: Text(self._document(doc_id).text))
+        self._text_as_written = cache(
+            lambda doc_id: Text(without_repeated_headers(self._document(doc_id).text))
+        )
+        self._prose = lru_cache(256)(lambda doc_id: ProseIndex(self._document(doc_id).text))
 
     def has_words(self, place: Place, phrases: Sequence[str]) -> bool:
         whole = self._document(place.doc_id).text
@@ -49,6 +71,9 @@ class Finder:
             Text("\n".join(whole[a:b] for a, b in place.spans)) if place.spans else self._text(place.doc_id)
         )
         return any(map(text.has_words, phrases))
+
+    def mentions(self, doc_id: str, answer: AnswerFinder) -> bool:
+        return bool(answer.mentions_near_topic(self._prose(doc_id)))
 
     def nearest(self, label: Label) -> str | None:
         """The document that a person may have meant by a name that stands for none."""
@@ -64,25 +89,34 @@ class Finder:
         found = self._under("url", label.url) or self._names.whole(name)
         if not found and partial and label.is_typed_in:
             found = self._names.partial(name)
-        if len(found) > 1:
+        if len(found) > 1 and len({self._document(doc_id).text for doc_id in found[:_MAX_HOLDERS]}) > 1:
             more = f" and {len(found) - _CANDIDATES_NAMED} more" if len(found) > _CANDIDATES_NAMED else ""
             candidates = ", ".join(found[:_CANDIDATES_NAMED]) + more
             raise Skip("the source is ambiguous", f"names {name!r}, which may be {candidates}")
-        return found
+        return found[:_MAX_HOLDERS] if label.is_typed_in else found
 
-    def find(self, label: Label, answers: Sequence[str]) -> Found:
+    def find(self, label: Label, answer: AnswerFinder, is_only_source: bool) -> Found:
+        found = Found()
         if label.is_passage:
-            return Found(self._passages(label))
-        each = [self._narrowed(self._document(doc_id), label, answers) for doc_id in self.ids(label)]
-        return Found([place for found in each for place in found.places], each[0].doubt if each else "")
+            for place in self._passages(label):
+                found.add(self._in_quotes(place, answer, label))
+            return found
+        for doc_id in self.ids(label):
+            found.add(self._in_document(self._document(doc_id), label, answer, is_only_source))
+        if label.is_typed_in and found.places:
+            found.add(self._quotes_elsewhere(label, {place.doc_id for place in found.places}, answer))
+            found.add(self._answer_elsewhere(found.places, answer, is_only_source))
+        return found
 
     def quoted(
         self, doc_id: str, quotes: Sequence[str], loosely: bool, within: Span | None = None
     ) -> list[Place]:
         """None unless the document has every quote. Those `within` a span count alone, if there are any."""
-        text, occurrences = self._text(doc_id), []
+        occurrences = []
         for quote in dict.fromkeys(quotes):
-            spans = text.locate(quote) or (text.locate_loosely(quote) if loosely else [])
+            spans = self._text(doc_id).locate(quote, loosely)
+            if not spans and HEADER_MARK in self._document(doc_id).text:
+                spans = self._text_as_written(doc_id).locate(quote, loosely)
             if not spans and loosely and len(pieces := _pieces(quote)) > 1:
                 return self.quoted(doc_id, [*(q for q in quotes if q != quote), *pieces], loosely, within)
             inside = [span for span in spans if within and within[0] < span[1] and span[0] < within[1]]
@@ -100,16 +134,78 @@ class Finder:
     def _under(self, field: str, value: str | None) -> list[str]:
         return list(self._ids_by(field).get(value, ())) if value else []
 
-    def _narrowed(self, document: Document, label: Label, answers: Sequence[str]) -> Found:
+    def _in_document(
+        self, document: Document, label: Label, answer: AnswerFinder, is_only_source: bool
+    ) -> Found:
         pages = _span_of(document, label.pages) if label.pages and document.pages else None
-        if places := self.quoted(document.id, label.quotes, label.is_typed_in, pages):
-            return Found(places)
+        if quoted := self.quoted(document.id, label.quotes, label.is_typed_in, pages):
+            found = Found()
+            for place in quoted:
+                found.add(self._in_quotes(place, answer, label) if label.is_typed_in else Found([place]))
+            return found
         if pages:
-            return Found([*_mentions(document, pages, answers), *_parts_of(document, pages)])
+            stated = answer.in_part(self._prose(document.id), pages)
+            proofs = stated.proofs or _parts_of(document, pages)
+            return _found(document.id, Statements(proofs, [pages, *stated.neutral], stated.states_figure))
         doubt = ""
         if label.is_typed_in and (label.quotes or label.pages):
             doubt = "the quote is not in its source" if label.quotes else "the source has no pages"
-        return Found([Place(document.id)], doubt)
+        is_long = label.is_typed_in and is_only_source and len(document.text) > SHORT_DOCUMENT_CHARS
+        if is_long and (proofs := answer.in_document(self._prose(document.id)).proofs):
+            return Found([Place(document.id, spans) for spans in proofs], [Place(document.id)], doubt=doubt)
+        return Found([Place(document.id)], doubt=doubt)
+
+    def _in_quotes(self, place: Place, answer: AnswerFinder, label: Label) -> Found:
+        """A short quote is needed whole. Of a page or a table, the part that states the answer is enough."""
+        document, choices, neutral = self._document(place.doc_id), [], []
+        if not label.is_typed_in and len(document.text) <= SHORT_DOCUMENT_CHARS // 2:
+            return Found([place])
+        for span in place.spans:
+            is_long = span[1] - span[0] > PART_CHARS or document.text.count("\n", *span) > 2
+            stated = (
+                answer.in_part(self._prose(document.id), span)
+                if is_long or label.is_typed_in
+                else Statements()
+            )
+            if is_long:
+                choices.append(stated.proofs or _parts_of(document, span))
+            else:
+                elsewhere = [
+                    proof for proof in stated.proofs if proof[-1][1] <= span[0] or span[1] <= proof[0][0]
+                ]
+                choices.append([(span,), *elsewhere])
+            if is_long or label.is_typed_in:
+                neutral += [_surroundings(document, span) if label.is_typed_in else span, *stated.neutral]
+        combined = itertools.islice(itertools.product(*choices), max(_MAX_CHOICES, *map(len, choices)))
+        return _found(
+            document.id, Statements([tuple(itertools.chain(*parts)) for parts in combined], neutral)
+        )
+
+    def _quotes_elsewhere(self, label: Label, own: Collection[str], answer: AnswerFinder) -> Found:
+        found = Found()
+        if sum(map(len, label.quotes)) >= DISTINCT_TEXT_CHARS:
+            for doc_id in (other for other in self._holders(label.quotes[0]) if other not in own):
+                for place in self.quoted(doc_id, label.quotes, loosely=True):
+                    found.add(self._in_quotes(place, answer, label))
+        return found
+
+    def _answer_elsewhere(self, places: Sequence[Place], answer: AnswerFinder, is_only_source: bool) -> Found:
+        """The sentence that states the answer counts in any document. Other wordings of it are neutral."""
+        found, own = Found(), {place.doc_id for place in places}
+        prose = self._prose(places[0].doc_id)
+        mentions = answer.mentions_near_topic(prose)
+        stating = [
+            span for span in mentions if any(_covers(place, places[0].doc_id, span) for place in places)
+        ]
+        sentences = set(map(prose.sentence_text, stating if is_only_source and answer.is_one_thing else ()))
+        for spelling in sorted({prose.lower[slice(*span)] for span in mentions})[:2]:
+            for doc_id in (other for other in self._holders(spelling) if other not in own):
+                other = self._prose(doc_id)
+                for span in answer.mentions_near_topic(other):
+                    sentence = other.sentence_text(span)
+                    is_same = len(sentence) >= DISTINCT_TEXT_CHARS and sentence in sentences
+                    (found.places if is_same else found.neutral).append(Place(doc_id, (span,)))
+        return found
 
     def _passages(self, label: Label) -> list[Place]:
         def among(ids: Iterable[str]) -> list[Place]:
@@ -122,8 +218,18 @@ class Finder:
     def _holders(self, quote: str) -> list[str]:
         """The documents that have the opening words of a quote. They are few enough to fit any overlap."""
         words = [word[:30] for word in re.findall(r"[^\W_]+", next(iter(_pieces(quote)), ""))[:8]]
-        hits = self._store.grep("(?i)" + r"[^\pL\pN]*".join(words), _MAX_HOLDERS) if words else []
-        return list(dict.fromkeys(hit.doc_id for hit in hits))
+        hits = self._store.grep("(?i)" + r"[^\pL\pN]*".join(words), 4 * _MAX_HOLDERS) if words else []
+        return list(dict.fromkeys(hit.doc_id for hit in hits))[:_MAX_HOLDERS]
+
+
+def _found(doc_id: str, stated: Statements) -> Found:
+    places = [Place(doc_id, spans) for spans in stated.proofs]
+    return Found(places, [Place(doc_id, (span,)) for span in stated.neutral], stated.states_figure)
+
+
+def _covers(place: Place, doc_id: str, span: Span) -> bool:
+    is_inside = any(start <= span[0] and span[1] <= end for start, end in place.spans)
+    return place.doc_id == doc_id and (is_inside or not place.spans)
 
 
 def _pieces(quote: str) -> list[str]:
@@ -131,8 +237,16 @@ def _pieces(quote: str) -> list[str]:
     return [piece for piece in _ELLIPSIS.split(quote) if re.search(r"\w", piece)]
 
 
-def _span_of(document: Document, pages: range) -> Span:
+def _span_of(document: Document, pages: range | str) -> Span:
     count = len(document.pages)
+    if isinstance(pages, str):
+        names = {f"sheet {name}" for name in (folded(pages), re.sub(r"^(?:sheet|tab):? ", "", folded(pages)))}
+        number = next((n for n, page in enumerate(document.pages, 1) if folded(page.label) in names), None)
+        if number is None:
+            raise Skip(
+                "there is no such page", f"names {pages!r}, which is no page or sheet of {document.id!r}"
+            )
+        pages = range(number, number + 1)
     if pages[0] < 1 or pages[-1] > count:
         wrong = pages[0] if pages[0] < 1 else pages[-1]
         raise Skip("there is no such page", f"names page {wrong} of {document.id!r}, which has 1 to {count}")
@@ -140,16 +254,20 @@ def _span_of(document: Document, pages: range) -> Span:
     return document.pages[pages[0] - 1].start, end
 
 
-def _mentions(document: Document, pages: Span, answers: Sequence[str]) -> list[Place]:
-    patterns = (re.compile(rf"(?i)(?<!\w){re.escape(answer)}(?!\w)") for answer in answers)
-    found = (match for pattern in patterns for match in pattern.finditer(document.text, *pages))
-    return [Place(document.id, (m.span(),)) for m in itertools.islice(found, MAX_PLACES_IN_A_DOCUMENT)]
+def _surroundings(document: Document, quote: Span) -> Span:
+    """The quote's pages, or else the text that a heading or a table's header may be in."""
+    if not document.pages:
+        return max(quote[0] - PART_CHARS, 0), min(quote[1] + PART_CHARS, len(document.text))
+    first, last = (
+        bisect_right(document.pages, at, key=lambda page: page.start) for at in (quote[0], quote[1] - 1)
+    )
+    return _span_of(document, range(max(first, 1), max(last, 1) + 1))
 
 
-def _parts_of(document: Document, pages: Span) -> list[Place]:
-    text = document.text[slice(*pages)]
+def _parts_of(document: Document, span: Span) -> list[tuple[Span, ...]]:
+    text = document.text[slice(*span)]
     if not (length := len(text.strip())):
         raise Skip("the page has no text", f"names a page of {document.id!r} that is empty or a scan")
-    start, count = pages[0] + len(text) - len(text.lstrip()), max(length // PAGE_PART_CHARS, 1)
-    cuts = [start + length * number // count for number in range(count + 1)]
-    return [Place(document.id, (span,)) for span in itertools.pairwise(cuts)]
+    start, size = span[0] + len(text) - len(text.lstrip()), min(length, PART_CHARS)
+    last = start + length - size
+    return [((at, at + size),) for at in [*range(start, last, PART_CHARS // 2), last]]

@@ -1,15 +1,15 @@
 """Reads tasks from a file, a folder or the hub. The format of each row is recognised by its shape."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from searcharena.common.references import InMemory
 from searcharena.core.errors import UsageError
 from searcharena.core.task import Task
 from searcharena.corpus.sources import corpus_file
-from searcharena.documents.tables import as_id
 from searcharena.files.rows import (
     ROW_SUFFIXES,
     Row,
@@ -22,68 +22,138 @@ from searcharena.files.rows import (
     suffix_of,
 )
 from searcharena.files.sheets import EXCEL_SUFFIXES, NoHeader
-from searcharena.tasks.columns import ANSWER, QUESTION, ColumnConfig, Reading, group_name, has_column
-from searcharena.tasks.draft import Draft, Skip
-from searcharena.tasks.formats import beir, format_of, plain, squad
-from searcharena.tasks.names import folded
+from searcharena.tasks.columns import ANSWER, GOLD, QUESTION, SOURCE
+from searcharena.tasks.config import ColumnConfig, QuestionConfig
+from searcharena.tasks.drafting import HOW_TO_MAP, add_drafts, warn_of_no_answers
+from searcharena.tasks.formats import beir, bfcl, promptfoo
 from searcharena.tasks.task_file import TaskFile
 
-FORMAT = 1
-"""The newest `format` that a task file of ours may state."""
-
 _SPLITS = ("train", "validation", "dev", "test")
-_HOW_TO_MAP = (
-    "Name its columns with question_column, answer_column and source_column, as in "
-    """-a '{"question_column": "...", "answer_column": "..."}'."""
-)
-_MAX_GROUPS = 20
-_MAX_GROUP_CHARS = 40
+_KNOWN_COLUMNS = (*QUESTION, *ANSWER, *GOLD, *SOURCE, "messages", promptfoo.EXPECTED)
 
 log = logging.getLogger(__name__)
 
 
-def read_tasks(
-    source: str, split: str = "train", config: str | None = None, columns: ColumnConfig | None = None
-) -> TaskFile:
-    found, columns = TaskFile(source), columns or ColumnConfig.parse({})
-    if is_hub(source):
-        if config in (None, "queries", "default") and (qrels := beir.hub_qrels(source)):
-            found.drafts, found.has_hub_corpus = beir.read_hub_beir(source, qrels, split), True
-            _warn_of_no_answers(source)
+@dataclass(frozen=True)
+class TaskReader:
+    columns: ColumnConfig = field(default_factory=lambda: ColumnConfig.parse({}))
+    split: str = "train"
+    hub_config: str | None = None
+    encoding: str | None = None
+    wants_evidence: bool = True
+    """False on the web, where only questions and answers count."""
+    split_argument: str = "task_dataset_split"
+
+    def read(self, source: str) -> TaskFile:
+        if isinstance(source, InMemory):
+            return self._in_memory(source.value)
+        found = TaskFile(source)
+        if is_hub(source):
+            self._read_hub(found)
         else:
-            _add_all(found, [(hub_rows(load_hub(source, split, config), source), split)], columns)
+            self._read_path(found, Path(source).expanduser())
         return found
-    path = Path(source).expanduser()
-    folder = path if path.is_dir() else path.parent
-    found.companion = corpus_file(folder)
-    if beir.is_beir(folder) and (path.is_dir() or path.name == "queries.jsonl") and not columns.qrels:
-        found.drafts = beir.read_beir(folder, split)
-        _warn_of_no_answers(source)
+
+    def _in_memory(self, items: Any) -> TaskFile:
+        found = TaskFile("the list of tasks")
+        if isinstance(items, list) and items and all(isinstance(item, Task) for item in items):
+            found.ready = list(items)
+        else:
+            self._add(found, [rows_in_memory(items, "tasks")], self.columns.qrels)
+        for task in found.ready:
+            if isinstance(task.answers, str):  # each of its letters would be a right answer
+                raise UsageError(
+                    f"The answers of the task {task.id!r} must be a tuple of texts, not one text."
+                )
         return found
-    files = files_of_split(path, split) if path.is_dir() else [path]
-    if split != "train" and not any(file.name.lower().startswith(split) for file in files):
-        log.warning("%s has no splits, so the split %r is all of its tasks.", source, split)
-    if path.is_dir() and (sheets := [p.name for p in path.iterdir() if suffix_of(p) in EXCEL_SUFFIXES]):
-        log.warning(
-            "Spreadsheets in a folder of tasks are not read: %s. Pass one by name.", ", ".join(sheets)
-        )
-    rows = (
-        (_rows_of(file, columns), file.name.split(".")[0] if file == path else file.stem) for file in files
+
+    def _read_hub(self, found: TaskFile) -> None:
+        source = found.source
+        may_be_beir = self.wants_evidence and self.hub_config in (None, "queries", "default")
+        if may_be_beir and (qrels := beir.hub_qrels(source)):
+            found.has_hub_corpus = True
+            self._add_beir(found, *beir.rows_on_hub(source, qrels, self.split))
+        else:
+            self._add(
+                found, [hub_rows(load_hub(source, self.split, self.hub_config), source)], self.columns.qrels
+            )
+
+    def _read_path(self, found: TaskFile, path: Path) -> None:
+        folder, qrels = path if path.is_dir() else path.parent, self.columns.qrels
+        found.companion = corpus_file(folder)
+        if beir.is_beir(folder) and (path.is_dir() or path.name == "queries.jsonl") and not qrels:
+            self._add_beir(found, *beir.folder_rows(folder, self.split, self.encoding, found.skip_bad_row))
+            return
+        if not qrels and (pair := _queries_and_qrels(path)):
+            path, qrels = pair
+            log.info("Using the qrels in %s.", qrels)
+        files = self._files_in(path) if path.is_dir() else [path]
+        is_split = any(file.name.lower().startswith(self.split) for file in files)
+        if self.wants_evidence and self.split != "train" and not is_split:
+            log.warning("%s has no splits, so the split %r is all of its tasks.", found.source, self.split)
+        self._add(found, (self._rows_of(file, bool(qrels), found) for file in files), qrels)
+
+    def _files_in(self, folder: Path) -> list[Path]:
+        if (folder / bfcl.ANSWER_FOLDER).is_dir():
+            return sorted(folder.glob("*web_search*.json*"))
+        if (folder / "tasks.jsonl").is_file() and (folder / "episodes.jsonl").is_file():  # a run
+            return [folder / "tasks.jsonl"]
+        if sheets := [path.name for path in folder.iterdir() if suffix_of(path) in EXCEL_SUFFIXES]:
+            log.warning(
+                "Spreadsheets in a folder of tasks are not read: %s. Pass one by name.", ", ".join(sheets)
+            )
+        return files_of_split(folder, self.split, self.split_argument)
+
+    def _rows_of(self, path: Path, has_qrels: bool, found: TaskFile) -> Iterator[Row]:
+        known = (*_KNOWN_COLUMNS, *self.columns.named_columns())
+        rows = read_rows(path, known, self.encoding, on_bad_row=found.skip_bad_row)
+        answers = path.parent / bfcl.ANSWER_FOLDER / path.name
+        try:
+            yield from bfcl.with_answers(rows, answers, found.skip_bad_row) if answers.is_file() else rows
+        except NoHeader as error:
+            is_text = suffix_of(path) not in EXCEL_SUFFIXES
+            if not (headless := self._headless_rows(path, has_qrels, found) if is_text else []):
+                problem = f"its columns {error.found[:12]} are of no known layout. {HOW_TO_MAP}"
+                raise UsageError(f"{path}: {problem if error.found else 'the file is empty.'}") from None
+            yield from headless
+
+    def _headless_rows(self, path: Path, has_qrels: bool, found: TaskFile) -> list[Row]:
+        """Two fields a line: a query's id and text, for qrels, or DPR's question and list of answers."""
+        rows: list[Row] = []
+        names = ("id", "question") if has_qrels else ("question", "answers")
+        for line, where in numbered_lines(path, self.encoding):
+            first, tab, second = line.partition("\t")
+            if tab and (has_qrels or second.lstrip('"').startswith("[")):
+                rows.append(Row(dict(zip(names, map(_unquoted, (first, second)), strict=True)), where))
+            elif rows:
+                found.skip_bad_row(where, f"expected the {names[0]}, a tab and the {names[1]}")
+            else:
+                break
+        return rows
+
+    def _add(self, found: TaskFile, files: Iterable[Iterable[Row]], qrels_file: str | None) -> None:
+        qrels = None
+        if qrels_file:
+            judgements = beir.judgements_in(Path(qrels_file).expanduser(), self.encoding)
+            qrels = beir.Qrels(judgements, self.columns.min_relevance, found.skip_bad_row)
+        add_drafts(found, files, self.columns, qrels, self.wants_evidence)
+        if qrels and found.drafts and not any(draft.needs for draft in found.drafts):
+            raise UsageError(
+                f"{qrels_file} labels no task of {found.source}. Its ids are {list(qrels.grades)[:3]}…"
+            )
+
+    def _add_beir(self, found: TaskFile, queries: Iterable[Row], judgements: Iterable[Row]) -> None:
+        qrels = beir.Qrels(judgements, self.columns.min_relevance, found.skip_bad_row)
+        found.drafts = list(beir.drafts(queries, qrels, found.skip_bad_row))
+        warn_of_no_answers(found.source)
+
+
+def read_questions(source: str, config: QuestionConfig, split: str, encoding: str | None) -> TaskFile:
+    """For the web, where no corpus has the evidence."""
+    columns = ColumnConfig.parse({name: getattr(config, name) for name in QuestionConfig.model_fields})
+    return TaskReader(columns, split, None, encoding, wants_evidence=False, split_argument="hf_split").read(
+        source
     )
-    _add_all(found, rows, columns)
-    return found
-
-
-def tasks_in_memory(items: Any, columns: ColumnConfig) -> TaskFile:
-    found = TaskFile("the list of tasks")
-    found.ready = [item for item in items if isinstance(item, Task)] if isinstance(items, list) else []
-    if not found.ready or len(found.ready) < len(items):
-        found.ready = []
-        _add_all(found, [(rows_in_memory(items, "tasks"), "task")], columns)
-    for task in found.ready:
-        if isinstance(task.answers, str):  # each of its letters would be a right answer
-            raise UsageError(f"The answers of the task {task.id!r} must be a tuple of texts, not one text.")
-    return found
 
 
 def task_files(folder: Path) -> list[Path]:
@@ -95,38 +165,24 @@ def task_files(folder: Path) -> list[Path]:
 
 def files_of_split(folder: Path, split: str, argument: str = "task_dataset_split") -> list[Path]:
     """All the task files, unless they are named after splits."""
-    files = task_files(folder)
-    names = {path: path.name.lower().split(".")[0] for path in files}
+    names = {path: path.name.lower().split(".")[0] for path in task_files(folder)}
     if split in names.values():
-        return [path for path in files if names[path] == split]
+        return [path for path, name in names.items() if name == split]
     if splits := [name for name in _SPLITS if name in names.values()]:
         raise UsageError(f"{folder} has no split {split!r}. Set {argument} to one of {splits}.")
-    return files
+    return list(names)
 
 
-def _rows_of(path: Path, columns: ColumnConfig) -> Iterator[Row]:
-    try:
-        yield from read_rows(path, (*QUESTION, *ANSWER, *plain.GOLD, *plain.SOURCE, *columns.named_columns()))
-    except NoHeader as error:
-        rows = [] if suffix_of(path) in EXCEL_SUFFIXES else _headless_rows(path, bool(columns.qrels))
-        if not rows:
-            problem = f"its columns {error.found[:12]} are of no known layout. {_HOW_TO_MAP}"
-            raise UsageError(f"{path}: {problem if error.found else 'the file is empty.'}") from None
-        yield from rows
-
-
-def _headless_rows(path: Path, has_qrels: bool) -> list[Row]:
-    """Two fields a line: a query's id and text, to go with qrels, or DPR's question and list of answers."""
-    rows: list[Row] = []
-    names = ("id", "question") if has_qrels else ("question", "answers")
-    for line, where in numbered_lines(path):
-        first, tab, second = line.partition("\t")
-        if not tab or not (has_qrels or second.lstrip('"').startswith("[")):
-            if not rows:
-                return []
-            raise UsageError(f"{where}: expected the {names[0]}, a tab and the {names[1]}.")
-        rows.append(Row(dict(zip(names, map(_unquoted, (first, second)), strict=True)), where))
-    return rows
+def _queries_and_qrels(path: Path) -> tuple[Path, str] | None:
+    """MS MARCO's and TREC's pair of files, such as queries.dev.tsv and qrels.dev.tsv."""
+    candidates = sorted(path.glob("queries*.tsv")) if path.is_dir() else [path]
+    if len(candidates) != 1 or not candidates[0].name.startswith("queries"):
+        return None
+    queries = candidates[0]
+    paired = (
+        queries.with_name(queries.stem.replace("queries", "qrels", 1) + end) for end in (".tsv", ".txt")
+    )
+    return next(((queries, str(qrels)) for qrels in paired if qrels.is_file()), None)
 
 
 def _unquoted(field: str) -> str:
@@ -134,135 +190,3 @@ def _unquoted(field: str) -> str:
     inside = field[1:-1]
     is_quoted = len(field) > 1 and field[0] == field[-1] == '"' and '"' not in inside.replace('""', "")
     return inside.replace('""', '"') if is_quoted else field
-
-
-def _add_all(found: TaskFile, files: Iterable[tuple[Iterable[Row], str]], config: ColumnConfig) -> None:
-    """Each file comes with the name from which ids are made. Columns are reported once for them all."""
-    columns: dict[str, None] = {}
-    used: set[str] = set()
-    relevant = beir.read_qrels(Path(config.qrels).expanduser()) if config.qrels else None
-    lacks_answers = False
-    for rows, name in files:
-        drafts = _drafts(found, rows, name, Reading(found.pool, config), columns, used)
-        if relevant is not None:
-            for draft in drafts:
-                draft.needs, draft.cell, draft.expects_evidence = relevant.get(draft.id, []), None, True
-        # A task with no answer takes any answer as right, so a blank cell must not make one.
-        if any(draft.has_answer for draft in drafts):
-            for draft in drafts:
-                if not draft.has_answer:
-                    found.skip(draft.where, Skip("the answer is blank"))
-            drafts = [draft for draft in drafts if draft.has_answer]
-        elif drafts:
-            lacks_answers = True
-        found.drafts += drafts
-    if not columns:
-        return
-    for column, argument in config.named_columns().items():
-        if not has_column(list(columns), column):
-            raise UsageError(f"{argument} is {column!r}, and {found.source} has only {list(columns)[:30]}.")
-    if relevant is not None and not any(draft.needs for draft in found.drafts):
-        raise UsageError(
-            f"{config.qrels} labels no task of {found.source}. Its ids are {list(relevant)[:3]}…"
-        )
-    if found.drafts and not any(draft.has_answer or draft.has_evidence for draft in found.drafts):
-        raise UsageError(
-            f"{found.source} has no answers or sources among {list(columns)[:30]}. {_HOW_TO_MAP}"
-        )
-    ignored = ", ".join(column or "(unnamed)" for column in columns if column not in used)
-    log.info(
-        "Read %s as %s. Used: %s. Ignored: %s.",
-        *(found.source, " and ".join(sorted(found.layouts))),
-        *(", ".join(column for column in columns if column in used), ignored or "nothing"),
-    )
-    if lacks_answers:
-        _warn_of_no_answers(found.source)
-
-
-def _drafts(
-    found: TaskFile,
-    rows: Iterable[Row],
-    name: str,
-    reading: Reading,
-    columns: dict[str, None],
-    used: set[str],
-) -> list[Draft]:
-    drafts: list[Draft] = []
-    in_sheet: list[tuple[Draft, Row]] = []
-    for number, row in enumerate((row for outer in rows for row in _unwrap(outer)), 1):
-        columns.update((str(key), None) for key, value in row.data.items() if key or value)
-        row, reading.name = row._replace(used=used), f"{name}-{number}"
-        if reading.config.qrels:
-            row = _as_query(row)
-        if not (layout := format_of(row, reading.config)):
-            raise row.error(f"not a task: its fields are {list(row.data)[:12]}. {_HOW_TO_MAP}")
-        found.layouts.add(layout.NAME)
-        try:
-            with _blaming(row):
-                drafts += layout.read(row, reading)
-        except Skip as skip:
-            found.skip(row.where, skip)
-            continue
-        if layout is plain and not row.is_typed:
-            in_sheet.append((drafts[-1], row))
-    if in_sheet and reading.config.groups is None:
-        _add_categories(in_sheet, [column for column in columns if column and column not in used], used)
-    _unify_groups(draft for draft, _ in in_sheet)
-    return drafts
-
-
-def _add_categories(in_sheet: Sequence[tuple[Draft, Row]], spare: Sequence[str], used: set[str]) -> None:
-    """Whatever its name, a column of a few short words that repeat is a category."""
-    for column in spare:
-        cells = [cell for _, row in in_sheet if (cell := row.data.get(column))]
-        values = set(cells)
-        are_words = all(len(value) <= _MAX_GROUP_CHARS and any(map(str.isalpha, value)) for value in values)
-        if are_words and 1 < len(values) <= min(_MAX_GROUPS, len(cells) * 2 / 3):
-            used.add(column)
-            for draft, row in in_sheet:
-                if row.data.get(column):
-                    draft.tags[group_name(column)] = row.data[column]
-
-
-def _unify_groups(drafts: Iterable[Draft]) -> None:
-    """People type one category as "HR", "hr" and "HR.". The first spelling stands for all."""
-    first: dict[tuple[str, str], str] = {}
-    for draft in drafts:
-        for name, group in draft.tags.items():
-            draft.tags[name] = first.setdefault((name, folded(group).rstrip(".")), group)
-
-
-def _as_query(row: Row) -> Row:
-    """The names that files of queries have for a task's id and question."""
-    query_id, text = row.get("query_id", "qid"), None if row.has(*QUESTION) else row.get("text")
-    renamed = {"id": None if query_id is None else as_id(query_id), "question": text}
-    return row._replace(data={**row.data, **{key: value for key, value in renamed.items() if value}})
-
-
-def _unwrap(row: Row) -> list[Row]:
-    if isinstance(version := row.data.get("format"), int) and version > FORMAT and row.has("tasks"):
-        raise row.error("this task file is of a newer format. Upgrade searcharena.")
-    if row.has("tasks") or row.has(*QUESTION):
-        return row.under("tasks")
-    if row.has("ticker") and f"{row.get('ticker')}.json" in row.where:
-        return []  # context-1-data-gen's file for a company that it indexed and didn't explore
-    with _blaming(row):
-        return squad.rows_in(row)
-
-
-@contextmanager
-def _blaming(row: Row) -> Iterator[None]:
-    try:
-        yield
-    except UsageError:
-        raise
-    except (AttributeError, LookupError, StopIteration, TypeError, ValueError) as error:
-        raise row.error(f"this task is malformed ({type(error).__name__}: {error}).") from None
-
-
-def _warn_of_no_answers(source: str) -> None:
-    log.warning(
-        "NO ANSWERS were found in %s, so only evidence is judged and any answer passes. "
-        "If it has answers, name their column with answer_column.",
-        source,
-    )

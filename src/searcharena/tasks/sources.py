@@ -16,9 +16,9 @@ from searcharena.corpus.manifest import is_index
 from searcharena.corpus.sources import source_of
 from searcharena.documents.tables import Fields
 from searcharena.retrieval.corpus import Corpus
-from searcharena.tasks.columns import ColumnConfig
+from searcharena.tasks.config import ColumnConfig
 from searcharena.tasks.corpora import CorpusConfig, open_corpus
-from searcharena.tasks.reading import read_tasks, tasks_in_memory
+from searcharena.tasks.reading import TaskReader
 from searcharena.tasks.task_file import TaskFile
 from searcharena.worlds.builtin import is_builtin, open_world
 
@@ -139,10 +139,9 @@ def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
 
 
 def _rows(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sources:
-    if isinstance(source, InMemory):
-        found = tasks_in_memory(source.value, config)
-    else:
-        found = read_tasks(source, config.task_dataset_split, config.task_dataset_config, config)
+    found = TaskReader(config, config.task_dataset_split, config.task_dataset_config, config.encoding).read(
+        source
+    )
     if not (found.drafts or found.ready):
         raise found.none_left()
     corpus = _corpus_of(found, config)
@@ -185,7 +184,7 @@ def _corpus_without(tasks: Path, name: str, config: SourceConfig) -> Corpus:
     folder = _folder_of(config)
     if folder and not is_index(folder) and tasks.resolve().is_relative_to(folder.resolve()):
         fields = Fields(config.corpus_id_field, config.corpus_text_field)
-        return open_corpus(source_of(name, fields, tasks=tasks.resolve()), config)
+        return open_corpus(source_of(name, fields, tasks=tasks.resolve(), encoding=config.encoding), config)
     corpus = open_corpus(name, config)
     if corpus.document(tasks.name):
         log.warning(

@@ -9,8 +9,10 @@ from pathlib import Path
 from searcharena.core.errors import UsageError
 from searcharena.core.task import Task
 from searcharena.corpus.store import Store
-from searcharena.tasks.draft import Draft, Pool, Skip
-from searcharena.tasks.resolving import GOLD_IS_MISSING, Resolver
+from searcharena.tasks.copies import with_copies
+from searcharena.tasks.draft import GOLD_IS_MISSING, Draft, Pool, Skip
+from searcharena.tasks.formats import stored
+from searcharena.tasks.resolving import Resolver
 
 _ROWS_NAMED = 3
 
@@ -35,8 +37,24 @@ class TaskFile:
     def skip(self, where: str, skip: Skip) -> None:
         self.skipped.append({"where": where, "reason": str(skip), "detail": skip.detail})
 
+    def skip_bad_row(self, where: str, problem: str) -> None:
+        self.skip(where, Skip("the row is malformed", f"({problem})"))
+
     def resolve(self, corpus: Store | None, folder: Path | None, keep_unlabelled: bool) -> list[Task]:
         """The tasks whose gold is in `corpus`. `folder` is where that was read from, if from a folder."""
+        tasks = self._tasks(corpus, folder, keep_unlabelled)
+        if corpus and self.drafts:
+            tasks = with_copies(tasks, corpus)
+        _describe(tasks, corpus)
+        return tasks
+
+    def questions(self) -> list[Task]:
+        """The tasks without their evidence."""
+        for draft in self.drafts:
+            draft.needs, draft.cell, draft.neutral = (), None, ()
+        return self._tasks(None, None, keep_unlabelled=True)
+
+    def _tasks(self, corpus: Store | None, folder: Path | None, keep_unlabelled: bool) -> list[Task]:
         tasks = {task.id: task for task in self.ready}
         if len(tasks) < len(self.ready):
             raise UsageError("Two of the tasks have the same id.")
@@ -48,21 +66,20 @@ class TaskFile:
             try:
                 if not draft.has_evidence and (is_gap or not draft.has_answer):
                     raise Skip("no gold documents are labelled")
-                task = resolver.task(draft)
+                task = stored.checked(draft.stored, corpus) if draft.stored else resolver.task(draft)
                 if tasks.get(task.id) == task:
                     raise Skip("an exact repeat")
+                if task.id in tasks:
+                    raise Skip("its id is taken by an earlier task", f"has the id {task.id!r}")
+                tasks[task.id] = task
             except Skip as skip:
                 self.skip(draft.where, skip)
-                continue
-            if tasks.setdefault(task.id, task) is not task:
-                raise UsageError(f"{draft.where}: the id {task.id!r} is taken by an earlier, different task.")
         if not tasks:
             raise self.none_left(corpus)
         if self.skipped:
             log.warning("%s: %s.", self.source, self._skips(corpus))
         for reason, rows in resolver.doubts.items():
-            log.warning("In %s, %s: %s.", _tasks(len(rows)), reason, _some(rows))
-        _describe(list(tasks.values()), corpus)
+            log.warning("In %s, %s: %s.", _count(len(rows)), reason, _some(rows))
         return list(tasks.values())
 
     def none_left(self, corpus: Store | None = None) -> UsageError:
@@ -77,7 +94,7 @@ class TaskFile:
             rows = [
                 f"{row['where']} {row['detail']}".strip() for row in self.skipped if row["reason"] == reason
             ]
-            parts.append(f"skipped {_tasks(count)} ({reason}): {_some(rows)}")
+            parts.append(f"skipped {_count(count)} ({reason}): {_some(rows)}")
             if corpus and reason == GOLD_IS_MISSING:
                 parts.append(f"the corpus has ids such as {corpus.hit(0).doc_id!r}")
         return "; ".join(parts)
@@ -94,7 +111,7 @@ def _tell_sources_apart(drafts: Sequence[Draft]) -> None:
 
 def _describe(tasks: Sequence[Task], corpus: Store | None) -> None:
     if bare := sum(not task.facts for task in tasks):
-        log.info("%d of %s have no evidence labels. A right answer earns them 1.", bare, _tasks(len(tasks)))
+        log.info("%d of %s have no evidence labels. A right answer earns them 1.", bare, _count(len(tasks)))
     places = [place for task in tasks for fact in task.facts for place in fact.places]
     gold = {place.doc_id for place in places}
     # Quotes in a few long documents still leave most chunks as distractors.
@@ -107,7 +124,7 @@ def _describe(tasks: Sequence[Task], corpus: Store | None) -> None:
         )
 
 
-def _tasks(count: int) -> str:
+def _count(count: int) -> str:
     return f"{count} task{'s' * (count != 1)}"
 
 

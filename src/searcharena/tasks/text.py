@@ -43,7 +43,10 @@ class Text:
             words.text.find(needle, *region) >= 0 for region in words.near(wanted.split(), len(needle))
         )
 
-    def locate(self, quote: str) -> list[Span]:
+    def locate(self, quote: str, loosely: bool = False) -> list[Span]:
+        return self._locate_exactly(quote) or (self._locate_loosely(quote) if loosely else [])
+
+    def _locate_exactly(self, quote: str) -> list[Span]:
         if not any(character.isalnum() for character in quote):
             return []
         plain, pieces = self._plain, _with_plain_marks(quote).split()
@@ -56,10 +59,10 @@ class Text:
         spaced = re.compile(r"\s+".join(map(re.escape, pieces)))
         return [found.span() for region in regions for found in spaced.finditer(plain.text, *region)]
 
-    def locate_loosely(self, quote: str) -> list[Span]:
+    def _locate_loosely(self, quote: str) -> list[Span]:
         """By its letters and digits alone, since PDF readers and people differ on spaces, marks and case."""
         letters, offsets, starts = self._letters
-        wanted = "".join(_LETTERS.findall(_lower(unicodedata.normalize("NFKC", quote))))
+        wanted = "".join(_LETTERS.findall(lower(unicodedata.normalize("NFKC", quote))))
 
         def in_text(at: int) -> int:
             run = bisect_right(offsets, at) - 1
@@ -79,7 +82,7 @@ class Text:
     @cached_property
     def _letters(self) -> tuple[str, list[int], list[int]]:
         """The letters and digits, and where each run of them begins there and in the text."""
-        lowered = _lower(self._text)
+        lowered = lower(self._text)
         runs = _LETTERS.findall(lowered)
         starts = [found.start() for found in _LETTERS.finditer(lowered)]
         return "".join(runs), list(accumulate(map(len, runs), initial=0)), starts
@@ -139,6 +142,6 @@ def _with_plain_marks(text: str) -> str:
     return _MARK.sub(lambda mark: _PLAIN_MARKS[mark[0]], text)
 
 
-def _lower(text: str) -> str:
+def lower(text: str) -> str:
     """Lower case of the same length. Only İ would become two characters."""
     return text.replace("İ", "i").lower()

@@ -9,6 +9,7 @@ from searcharena.common.references import OrData
 from searcharena.core.config import with_synonyms
 from searcharena.grading.config import GraderConfig
 from searcharena.grading.cost import CostConfig
+from searcharena.tasks.config import QuestionConfig
 from searcharena.tasks.corpora import CorpusConfig
 from searcharena.web.browser import Browser, Search
 from searcharena.web.cache import Cache
@@ -22,7 +23,7 @@ HUB_ID = "arcee-ai/bfcl_v4_web_search"
 BUILTIN = "builtin:web"
 
 
-class WebSearchConfig(CorpusConfig, GraderConfig, CostConfig):
+class WebSearchConfig(CorpusConfig, QuestionConfig, GraderConfig, CostConfig):
     tasks: Annotated[str | None, OrData] = Field(
         None,
         description="A hub id, a file, a folder or `builtin:NAME`. In Python, also a list of rows. The "

@@ -25,7 +25,8 @@ from searcharena.grading.cost import with_cost
 from searcharena.grading.rewards import answer_metrics
 from searcharena.grading.subanswers import subanswers, subanswers_found
 from searcharena.tasks.corpora import open_corpus
-from searcharena.tasks.web_search import read_questions
+from searcharena.tasks.reading import read_questions
+from searcharena.tasks.task_file import TaskFile
 from searcharena.web.browser import Browser
 from searcharena.web.client import Failed, status_line, web_url
 from searcharena.web.closed import ClosedWeb
@@ -68,7 +69,7 @@ class WebSearch(Env):
             raise UsageError("num_examples is 0, which leaves no task. Use -1 for all.")
         world = open_world(source, config.hf_split) if is_builtin(source) else None
         try:
-            tasks = world.tasks if world else read_questions(source, config.hf_split)
+            tasks = world.tasks if world else self._task_file.questions()
         except UsageError as error:
             hint = f" With no network, use --tasks {BUILTIN}." if source == HUB_ID else ""
             raise UsageError(f"{error}{hint}") from None
@@ -77,6 +78,14 @@ class WebSearch(Env):
             closed = ClosedWeb(open_corpus(world.documents if world else config.corpus or "", config))
         chosen = tasks[: config.num_examples] if config.num_examples > 0 else tasks
         return chosen, closed, open_browser(config, closed)
+
+    @cached_property
+    def _task_file(self) -> TaskFile:
+        return read_questions(self.config.source, self.config, self.config.hf_split, self.config.encoding)
+
+    @property
+    def skipped(self) -> Sequence[Mapping[str, str]]:
+        return self._task_file.skipped if self.tasks and not is_builtin(self.config.source) else ()
 
     @property
     def tasks(self) -> Sequence[Task]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from searcharena.documents.tables import as_id
 from searcharena.files.rows import Row
-from searcharena.tasks.columns import Reading
 from searcharena.tasks.draft import Draft, Label, Need, Pool, Skip
+from searcharena.tasks.row_reader import RowReader
 
 NAME = "Chroma"
 
@@ -19,15 +19,15 @@ def fits(row: Row) -> bool:
     return row.is_typed and row.has("supporting_items", "truth", *_LEGAL)
 
 
-def read(row: Row, reading: Reading) -> list[Draft]:
+def read(row: Row, reader: RowReader) -> list[Draft]:
     if row.has("supporting_items", "truth"):
-        return [chroma(row, reading.name, reading.pool, reading.earlier)]
-    _add_patents(row, reading.pool)
-    return list(_prior_art(row, reading.name))
+        return [chroma(row, "", reader.pool, reader.earlier)]
+    _add_patents(row, reader.pool)
+    return list(_prior_art(row))
 
 
 def chroma(row: Row, name: str, pool: Pool, earlier: list[Row]) -> Draft:
-    """`earlier` holds the rows of the levels below, and is kept up to date."""
+    """`name` stands in for a missing id. `earlier` holds the rows of the levels below, and is updated."""
     filtered = {_id(item) for item in row.get("filtered_distractors") or ()}
     distractors = {k: v for k, v in _contents(row, "distractors_and_contents") if k not in filtered}
     for doc_id, text in [*_contents(row, "items_and_contents"), *distractors.items()]:
@@ -42,12 +42,11 @@ def chroma(row: Row, name: str, pool: Pool, earlier: list[Row]) -> Draft:
     if len(earlier) <= level and row.get("bridging_item"):
         raise Skip("the levels below it are missing")
 
-    needs = [
-        Need([_label(item), *map(_label, item.get("additional_chunks") or ())], bears)
-        for part in earlier
-        for item in filter(None, [part.get("bridging_item"), *(part.get("supporting_items") or ())])
-        for bears in [part is row and bool(item.get("contains_truth"))]
-    ]
+    needs = []
+    for part in earlier:
+        for item in filter(None, [part.get("bridging_item"), *(part.get("supporting_items") or ())]):
+            labels = [_label(item), *map(_label, item.get("additional_chunks") or ())]
+            needs.append(Need(labels, bears_answer=part is row and bool(item.get("contains_truth"))))
     question = "\n\n".join([*filter(None, (part.get("clues") for part in earlier)), row.get("question")])
     answers = [str(answer) for answer in [truth, *(row.get("answer_aliases") or ())]]
     task_id = as_id(row.get("id", "task_id") or name)
@@ -65,12 +64,12 @@ def _add_patents(row: Row, pool: Pool) -> None:
             pool.add(doc_id, "\n\n".join(filter(None, parts)), patent.get("title") or "")
 
 
-def _prior_art(row: Row, name: str) -> Iterator[Draft]:
+def _prior_art(row: Row) -> Iterator[Draft]:
     """The tasks of a legal file, which have no answer."""
-    for number, rejection in enumerate((row.get("extraction_result") or {}).get("extracted") or (), 1):
+    for rejection in (row.get("extraction_result") or {}).get("extracted") or ():
         if task := rejection.get("eval"):
             needs = [Need([Label(doc_id)]) for doc_id in task["positive_docids"]]
-            yield Draft(f"{name}-{number}", task["task"], [], needs, row.where)
+            yield Draft("", task["task"], [], needs, row.where)
 
 
 def _level(row: Row) -> int:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from searcharena.files.rows import Row
-from searcharena.tasks.columns import QUESTION, Reading
+from searcharena.tasks.columns import QUESTION
 from searcharena.tasks.draft import Draft, Label, Need
+from searcharena.tasks.row_reader import RowReader
 
 NAME = "HotpotQA"
 
@@ -14,10 +15,10 @@ def fits(row: Row) -> bool:
     return row.has("supporting_facts") and row.has(*QUESTION)
 
 
-def read(row: Row, reading: Reading) -> list[Draft]:
+def read(row: Row, reader: RowReader) -> list[Draft]:
     paragraphs = dict(_pairs(row.get("context"), "title", "sentences", "content"))
     ids = {
-        title: reading.pool.add_paragraph(title, " ".join(filter(None, map(str.strip, sentences))))
+        title: reader.pool.add_paragraph(title, " ".join(filter(None, map(str.strip, sentences))))
         for title, sentences in paragraphs.items()
     }
     supporting: dict[str, list[int]] = {}
@@ -28,7 +29,7 @@ def read(row: Row, reading: Reading) -> list[Draft]:
         sentences = paragraphs.get(title, [])
         quotes = [sentences[i] for i in indexes] if all(0 <= i < len(sentences) for i in indexes) else []
         needs.append(Need([Label(ids.get(title), tuple(filter(str.strip, quotes)), title)]))
-    return [reading.draft(row, needs)]
+    return [reader.draft(row, needs)]
 
 
 def _pairs(value: Any, first: str, *second: str) -> list[Any]:

@@ -1,62 +1,70 @@
 """Plain rows and a person's sheet: a question, answers, and sources that pages or quotes may narrow."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from searcharena.corpus.chunking import split_chunk_id
-from searcharena.documents.tables import as_id
 from searcharena.files.rows import Row
-from searcharena.tasks.cells import answers_in, names_in, pages_in
-from searcharena.tasks.columns import QUESTION, Reading, numbered_values, value_of
-from searcharena.tasks.draft import Cell, Draft, Label, Skip
+from searcharena.tasks import columns
+from searcharena.tasks.cells import answers_in, is_placeholder, names_in, pages_in, written_list
+from searcharena.tasks.columns import numbered_values, peek, value_of
+from searcharena.tasks.draft import Cell, Draft, Label
+from searcharena.tasks.row_reader import RowReader
 
 NAME = "plain rows"
 
-GOLD = ("gold_doc_ids", "document_ids", "gold_titles", "gold_chunk_ids")
-SOURCE = (
-    *("source_file", "source_files", "source_document", "source_documents", "source_doc", "source_docs"),
-    *("source_filename", "expected_source", "expected_sources", "reference_document", "file_name", "file"),
-    *("files", "file_path", "document_name", "doc_name", "document", "documents", "doc", "doc_id", "doc_ids"),
-    *("document_id", "source", "sources"),
-)
-_PAGE = ("page", "pages", "page_number", "page_numbers", "page_no", "source_page", "evidence_page", "slide")
-_QUOTE = ("quote", "quotes", "source_quote", "supporting_quote", "evidence_quote", "evidence_text", "excerpt")
-_NOTHING = ("-", "–", "—", "n/a", "na", "none")
-
 
 def fits(row: Row) -> bool:
-    return row.has(*QUESTION)
+    return row.has(*columns.QUESTION)
 
 
-def read(row: Row, reading: Reading) -> list[Draft]:
-    config = reading.config
-    has_gold = config.source_column is None and row.has(*GOLD)
-    if has_gold:
-        names = _gold(row)
-    else:
-        written = _listed(row, config.source_column, SOURCE)
-        names = [Label(name, title=name, url=name, is_typed_in=True) for name in written]
+def read(row: Row, reader: RowReader) -> list[Draft]:
+    return [draft(row, reader)]
 
-    usual_quotes = _QUOTE if row.is_typed else (*_QUOTE, "evidence")
-    quotes = _filled(answers_in(value_of(row, config.quote_column, usual_quotes)))
-    page_cell = _listed(row, config.page_column, _PAGE)
-    pages = pages_in(page_cell) if names or not has_gold else []
-    if pages is None:
-        raise Skip("the page is not a number", f"has the page {', '.join(page_cell)!r}")
-    cell = Cell(list(dict.fromkeys(names)), pages, quotes) if names or pages or quotes else None
-    draft = reading.draft(row, [], cell=cell, expects_evidence=has_gold)
+
+def draft(row: Row, reader: RowReader, question: str | None = None, guess_kind: bool = True) -> Draft:
+    has_gold = reader.config.source_column is None and row.has(*columns.GOLD)
+    evidence = _evidence(row, reader, has_gold) if reader.wants_evidence else {}
+    found = reader.draft(
+        row, [], question=question, guess_kind=guess_kind, expects_evidence=has_gold, **evidence
+    )
     if not (row.is_typed or has_gold):  # text that is pasted into a sheet brings no-break spaces
-        draft.question = draft.question.replace("\xa0", " ")
-        draft.answers = [answer.replace("\xa0", " ") for answer in draft.answers]
-    return [draft]
+        found.question = found.question.replace("\xa0", " ")
+        found.answers = [answer.replace("\xa0", " ") for answer in found.answers]
+    return found
+
+
+def _evidence(row: Row, reader: RowReader, has_gold: bool) -> dict[str, Any]:
+    config = reader.config
+    names = _gold(row) if has_gold else _typed(_listed(row, config.source_column, columns.SOURCE))
+    quotes = _filled(answers_in(value_of(row, config.quote_column, _usual_quotes(row))))
+    pages = pages_in(_listed(row, config.page_column, columns.PAGE)) if names or not has_gold else []
+    excluded = _listed(row, None, columns.EXCLUDED)
+    return {
+        "cell": Cell(list(dict.fromkeys(names)), pages, quotes) if names or pages or quotes else None,
+        "neutral": _typed(_listed(row, None, columns.NEUTRAL)),
+        "labels": {"excluded": excluded} if excluded else {},
+    }
+
+
+def _usual_quotes(row: Row) -> list[str]:
+    """Elsewhere than in a sheet, "evidence" has many shapes. "references" are quotes only as spans."""
+    spans = written_list(peek(row, "references"))
+    has_spans = isinstance(spans, list) and all(isinstance(s, Mapping) and "content" in s for s in spans)
+    return [*columns.QUOTE, *([] if row.is_typed else ["evidence"]), *(["references"] if has_spans else [])]
 
 
 def _gold(row: Row) -> list[Label]:
-    if ids := names_in(row.get("gold_doc_ids", "document_ids")):
-        return [Label(as_id(doc_id)) for doc_id in ids]
+    if ids := names_in(row.get(*columns.GOLD_IDS)):
+        return [Label(doc_id) for doc_id in ids]
     if titles := names_in(row.get("gold_titles")):
         return [Label(title, title=title) for title in titles]
     # Another chunker numbered these, so only the document carries over.
     return [Label((split_chunk_id(name) or (name,))[0]) for name in names_in(row.get("gold_chunk_ids"))]
+
+
+def _typed(names: Sequence[str]) -> list[Label]:
+    return [Label(name, title=name, url=name, is_typed_in=True) for name in names]
 
 
 def _listed(row: Row, given: str | None, usual: Sequence[str]) -> list[str]:
@@ -65,4 +73,4 @@ def _listed(row: Row, given: str | None, usual: Sequence[str]) -> list[str]:
 
 
 def _filled(texts: list[str]) -> list[str]:
-    return [text for text in texts if text.lower() not in _NOTHING]
+    return [text for text in texts if not is_placeholder(text) and text.lower() not in ("none", "na")]

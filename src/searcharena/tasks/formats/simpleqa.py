@@ -3,8 +3,9 @@
 import re
 
 from searcharena.files.rows import Row
-from searcharena.tasks.columns import QUESTION, Reading
+from searcharena.tasks.columns import QUESTION
 from searcharena.tasks.draft import Draft
+from searcharena.tasks.row_reader import RowReader
 
 NAME = "SimpleQA"
 
@@ -16,7 +17,7 @@ def fits(row: Row) -> bool:
     return is_known and row.has("metadata") and row.has(*QUESTION)
 
 
-def read(row: Row, reading: Reading) -> list[Draft]:
+def read(row: Row, reader: RowReader) -> list[Draft]:
     groups = dict(_GROUP.findall(str(row.get("metadata"))))
     whole = row._replace(data={**groups, **row.data}, is_typed=True)
-    return [reading.draft(whole, [], expects_evidence=False)]
+    return [reader.draft(whole, [], expects_evidence=False)]

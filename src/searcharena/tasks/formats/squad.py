@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from searcharena.common.sentences import sentence_ends
 from searcharena.files.rows import Row
 from searcharena.tasks.cells import texts_in
-from searcharena.tasks.columns import QUESTION, Reading
+from searcharena.tasks.columns import QUESTION
 from searcharena.tasks.draft import Draft, Label, Need, Skip
+from searcharena.tasks.row_reader import RowReader
 
 NAME = "SQuAD"
 
@@ -35,9 +36,9 @@ def fits(row: Row) -> bool:
     return has_offsets and isinstance(row.data.get("context"), str) and row.has(*QUESTION)
 
 
-def read(row: Row, reading: Reading) -> list[Draft]:
+def read(row: Row, reader: RowReader) -> list[Draft]:
     context, title = row.get("context"), (row.get("title") or "").replace("_", " ")
-    doc_id = reading.pool.add_paragraph(title, context)
+    doc_id = reader.pool.add_paragraph(title, context)
     answers = row.get("answers")
     if isinstance(answers, Mapping):
         answers = [
@@ -49,7 +50,7 @@ def read(row: Row, reading: Reading) -> list[Draft]:
     sentences = dict.fromkeys(_sentence(context, a["answer_start"], a["text"]) for a in answers)
     labels = [Label(doc_id, (sentence,), title, is_passage=True) for sentence in sentences]
     texts = texts_in([answer["text"] for answer in answers])
-    return [reading.draft(row, [Need(labels, bears_answer=True)], answers=texts)]
+    return [reader.draft(row, [Need(labels, bears_answer=True)], answers=texts)]
 
 
 def _sentence(context: str, start: int, answer: str) -> str:

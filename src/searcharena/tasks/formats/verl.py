@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from searcharena.core.steps import text_of
 from searcharena.files.rows import Row
 from searcharena.tasks.cells import answers_in
-from searcharena.tasks.columns import Reading
 from searcharena.tasks.draft import Draft, Skip
+from searcharena.tasks.row_reader import RowReader
 
 NAME = "verl"
 ROW_PROMPT = "row_prompt"
@@ -17,7 +17,7 @@ def fits(row: Row) -> bool:
     return row.has("prompt") and isinstance(row.data.get("reward_model"), Mapping)
 
 
-def read(row: Row, reading: Reading) -> list[Draft]:
+def read(row: Row, reader: RowReader) -> list[Draft]:
     truth = row.get("reward_model")["ground_truth"]
     answers = answers_in(truth["target"] if isinstance(truth, Mapping) else truth)
     answers += answers_in(row.get("golden_answers"))
@@ -25,8 +25,8 @@ def read(row: Row, reading: Reading) -> list[Draft]:
     chat = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
     messages = [{"role": message["role"], "content": text_of(message)} for message in chat]
     question = row.get("question") or (row.get("extra_info") or {}).get("question") or _asked(messages)
-    known = {"question": question, "answers": answers, "labels": {ROW_PROMPT: messages}}
-    return [reading.draft(row, [], expects_evidence=False, **known)]
+    labels = {ROW_PROMPT: messages}
+    return [reader.draft(row, [], question=question, answers=answers, labels=labels, expects_evidence=False)]
 
 
 def _asked(messages: list[dict[str, str]]) -> str:

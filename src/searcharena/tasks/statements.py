@@ -1,0 +1,280 @@
+"""Where a document states a task's answer, or the figures that the answer is worked out from.
+
+A page or a table is more than a chunk can hold, and a report repeats its figures. So the evidence is the
+sentences or rows that state these, wherever they stand beside the question's own words.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+from searcharena.core.task import Span
+from searcharena.grading.choices import yes_or_no
+from searcharena.grading.dates import with_full_years
+from searcharena.grading.figures import read_figure
+from searcharena.grading.quantities import Quantity
+from searcharena.grading.questions import stated_unit
+from searcharena.grading.remarks import heads_of_label, without_legal_form
+from searcharena.grading.values import is_value, parts_of
+from searcharena.tasks.text import lower
+
+MAX_MENTIONS = 100
+"""What a document says more often tells no place from another."""
+SENTENCE_CHARS = 200
+"""A longer sentence may not fit in any one chunk, so only the mention in it is needed."""
+NEAR_CHARS = 300
+_MAX_NAME_WORDS = 12
+
+_BREAK = re.compile(r"[.!?]\s+|[\n。！？]")
+_NUMBER = re.compile(r"(?<![\w.,])\d{1,15}(?:,\d{3}){0,5}(?:\.\d{1,9})?(?!\d)")
+_YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_DATE = re.compile(r"\((\d{3,4})-\d+-\d+\)")
+_CONSTANTS = ("100", "360", "365", "1000")
+_COMMON_WORDS = frozenset(
+    """about after and any are been before between can did does for from get had has have how its like many
+    much not only per that the their then there these they this was were what when where which who whom
+    whose why will with would year""".split()
+)
+
+
+class ProseIndex:
+    """A document's text, prepared for finding many things in it."""
+
+    def __init__(self, text: str) -> None:
+        self.lower = lower(text)
+
+    def sentence_of(self, span: Span) -> Span:
+        """Or the table row. Chunks are cut at the same places."""
+        start = self._breaks[bisect_right(self._breaks, span[0]) - 1]
+        end = self._breaks[bisect_left(self._breaks, span[1])]
+        text = self.lower[start:end]
+        return end - len(text.lstrip()), start + len(text.rstrip())
+
+    def sentence_text(self, span: Span) -> str:
+        return " ".join(self.lower[slice(*self.sentence_of(span))].split())
+
+    def numbers_between(self, low: Decimal, high: Decimal) -> list[tuple[Decimal, Span]]:
+        numbers = self._numbers
+        return numbers[
+            bisect_left(numbers, low, key=lambda n: n[0]) : bisect_right(numbers, high, key=lambda n: n[0])
+        ]
+
+    def word_starts(self, beginning: str) -> Iterator[int]:
+        at = -1
+        while (at := self.lower.find(beginning, at + 1)) >= 0:
+            if not self.lower[at - 1 : at].isalnum() or not beginning.isascii():
+                yield at
+
+    @cached_property
+    def _breaks(self) -> list[int]:
+        return [0, *(found.end() for found in _BREAK.finditer(self.lower)), len(self.lower)]
+
+    @cached_property
+    def _numbers(self) -> list[tuple[Decimal, Span]]:
+        return sorted(
+            (Decimal(found[0].replace(",", "")), found.span()) for found in _NUMBER.finditer(self.lower)
+        )
+
+
+class Term(NamedTuple):
+    """One thing to be found, in any of its spellings."""
+
+    finders: list[Callable[[ProseIndex], list[Span]]]
+    is_figure: bool = False
+    is_rare: bool = True
+    """False for a figure of one or two digits, which a text may well have by chance."""
+
+    def mentions(self, prose: ProseIndex) -> list[Span]:
+        return sorted({span for find in self.finders for span in find(prose)})
+
+
+@dataclass
+class Statements:
+    """Each entry of `proofs` has the spans that together establish the fact."""
+
+    proofs: list[tuple[Span, ...]] = field(default_factory=list)
+    neutral: list[Span] = field(default_factory=list)
+    states_figure: bool = False
+    """Whether the labelled part itself has the answer, and that is one figure."""
+
+
+class AnswerFinder:
+    def __init__(
+        self, question: str, answers: Sequence[str], members: Sequence[Sequence[str]] = (), working: str = ""
+    ) -> None:
+        """`working` is text that shows how the answer is worked out."""
+        words = re.findall(r"[^\W\d_]{3,}", lower(question[-1000:]))
+        self._topic = {word.removesuffix("s")[:5] for word in words if word not in _COMMON_WORDS}
+        terms = [_term(spellings, question) for spellings in members or [answers]]
+        self._answer = [term for term in terms if term.finders]
+        shown = f"{working} {' '.join(answers[:1])}" if not self._answer else working
+        numbers = {
+            n for n in _NUMBER.findall(shown) if _is_rare(n) and n not in _CONSTANTS and n not in question
+        }
+        self._inputs = [Term([_number(Quantity(Decimal(n.replace(",", ""))))], True) for n in sorted(numbers)]
+
+    @property
+    def is_one_thing(self) -> bool:
+        return len(self._answer) == 1
+
+    def in_part(self, prose: ProseIndex, part: Span) -> Statements:
+        """The statements in a labelled page or passage, and those elsewhere that repeat them."""
+        found, repeats = Statements(), []
+        for terms in (self._answer, self._inputs):
+            everywhere = [self._mentions(term, prose) for term in terms]
+            inside = [
+                [span for span in spans if part[0] <= span[0] and span[1] <= part[1]] for spans in everywhere
+            ]
+            if not (stated := [number for number, spans in enumerate(inside) if spans]):
+                continue
+            found.proofs += _proofs([inside[number] for number in stated], prose)
+            found.states_figure |= terms is self._answer and self.is_one_thing and terms[0].is_figure
+            needed = (
+                len(stated) if terms is self._answer else max((len(stated) + 1) // 2, min(len(stated), 2))
+            )
+            for group in _groups([everywhere[number] for number in stated]):
+                if self._topic_words(prose, _around(group.values())):
+                    spans = tuple(sorted({_needed(span, prose) for span in group.values()}))
+                    is_enough = len(group) >= needed and self._is_on_topic(terms[stated[0]], prose, spans)
+                    repeats += [spans] if is_enough else []
+                    found.neutral += () if is_enough else spans
+        found.proofs = list(dict.fromkeys([*found.proofs, *repeats]))
+        return found
+
+    def in_document(self, prose: ProseIndex) -> Statements:
+        """None unless it plainly states the answer. A sentence that echoes the question then counts too."""
+        mentions = [self._mentions(term, prose) for term in self._answer]
+        if not (mentions and all(mentions)):
+            return Statements()
+        if not any(self._is_on_topic(self._answer[0], prose, (span,)) for span in mentions[0]):
+            return Statements()
+        echoes: dict[Span, dict[str, Span]] = {}
+        for word in sorted(self._topic):
+            for at in prose.word_starts(word):
+                echoes.setdefault(prose.sentence_of((at, at + 1)), {})[word] = (at, at + len(word))
+        most = max(3, len(self._topic) * 2 / 3)
+        echoing = [(_needed(min(words.values()), prose),) for words in echoes.values() if len(words) >= most]
+        return Statements(list(dict.fromkeys([*_proofs(mentions, prose), *echoing[:MAX_MENTIONS]])))
+
+    def mentions_near_topic(self, prose: ProseIndex) -> list[Span]:
+        """Where a text has a rare part of the answer near a word of the question."""
+        spans = (span for term in self._answer if term.is_rare for span in self._mentions(term, prose))
+        return [span for span in spans if self._topic_words(prose, _around([span]))]
+
+    def _mentions(self, term: Term, prose: ProseIndex) -> list[Span]:
+        spans = term.mentions(prose)
+        if not term.is_rare:
+            spans = [span for span in spans if self._topic_words(prose, prose.sentence_of(span))]
+        return spans if len(spans) <= MAX_MENTIONS else []
+
+    def _is_on_topic(self, term: Term, prose: ProseIndex, spans: Sequence[Span]) -> bool:
+        """A long figure is seldom there by chance. Other terms need the question's words beside them."""
+        if term.is_figure and term.is_rare:
+            return self._topic_words(prose, _around(spans)) > 0
+        counts = (self._topic_words(prose, prose.sentence_of(span)) for span in spans)
+        return max(counts) >= max(min(2, len(self._topic)), 1)
+
+    def _topic_words(self, prose: ProseIndex, span: Span) -> int:
+        words = re.findall(r"[^\W\d_]{3,}", prose.lower[slice(*span)])
+        return len(self._topic.intersection(word.removesuffix("s")[:5] for word in words))
+
+
+def _term(labels: Sequence[str], question: str) -> Term:
+    """A yes, a no and a sentence have no spelling that a document would share."""
+    finders, are_figures, are_rare = [], [], []
+    for label in labels:
+        if yes_or_no(label, question) is not None:
+            continue
+        for spelling in [*with_full_years(label), label, *heads_of_label(label)]:
+            parts = parts_of(spelling)
+            figure = read_figure(spelling, question, is_label=True)
+            if figure and not figure.other_words and not _YEAR.fullmatch(spelling):
+                may_be_scaled = bool(figure.quantity.scale or stated_unit(question).scale)
+                finders += [_number(figure.quantity, may_be_scaled), _phrase(spelling)]
+                are_figures.append(True)
+                are_rare.append(_is_rare(f"{figure.quantity.number:,f}"))
+            elif len(parts) == 1 and is_value(parts[0]) and _DATE.fullmatch(str(parts[0])):
+                finders.append(_date(str(parts[0])))
+            elif 0 < len(parts) <= _MAX_NAME_WORDS:
+                finders.append(_phrase(without_legal_form(spelling)))
+    return Term(finders, any(are_figures), all(are_rare))
+
+
+def _is_rare(number: str) -> bool:
+    return len(re.sub(r"\D", "", number).lstrip("0")) >= 3 and not _YEAR.fullmatch(number)
+
+
+def _phrase(label: str) -> Callable[[ProseIndex], list[Span]]:
+    words = re.findall(r"[^\W_]+", lower(label))
+    words = words[1:] if len(words) > 1 and words[0] in ("the", "a", "an") else words
+    pattern = re.compile(r"(?:[\W_]{0,3}|\Wand\W)".join(map(re.escape, words)) + r"(?![a-z\d]|[.,]\d)")
+
+    def find(prose: ProseIndex) -> list[Span]:
+        starts = prose.word_starts(words[0]) if words else ()
+        return [found.span() for at in starts if (found := pattern.match(prose.lower, at))]
+
+    return find
+
+
+def _number(quantity: Quantity, may_be_scaled: bool = False) -> Callable[[ProseIndex], list[Span]]:
+    """A table may give more digits than the label, and in thousands or millions."""
+    size, half = abs(quantity.value), quantity.last_digit / 2
+    powers = (0, 3, 6, 9, -3, -6) if may_be_scaled else (0,)
+
+    def find(prose: ProseIndex) -> list[Span]:
+        spans = []
+        for power in powers:
+            wanted, margin = size.scaleb(-power), half.scaleb(-power)
+            near = prose.numbers_between(wanted - margin, wanted + margin)
+            spans += [span for value, span in near if value == wanted or may_be_scaled]
+        return spans
+
+    return find
+
+
+def _date(date: str) -> Callable[[ProseIndex], list[Span]]:
+    year = date[1:].partition("-")[0]
+
+    def find(prose: ProseIndex) -> list[Span]:
+        years = [(at, at + len(year)) for at in prose.word_starts(year)][: 10 * MAX_MENTIONS]
+        return [
+            (start, end)
+            for start, end in years
+            if date in parts_of(prose.lower[max(start - 25, 0) : end + 8])
+        ]
+
+    return find
+
+
+def _needed(mention: Span, prose: ProseIndex) -> Span:
+    start, end = prose.sentence_of(mention)
+    return (start, end) if end - start <= SENTENCE_CHARS else mention
+
+
+def _proofs(mentions: Sequence[Sequence[Span]], prose: ProseIndex) -> list[tuple[Span, ...]]:
+    """Each mention of the rarest term, with the nearest mention of every other."""
+    proofs = []
+    for start, _ in min(mentions, key=len):
+        nearest = (min(spans, key=lambda span: abs(span[0] - start)) for spans in mentions)
+        proofs.append(tuple(sorted({_needed(span, prose) for span in nearest})))
+    return proofs
+
+
+def _groups(mentions: Sequence[Sequence[Span]]) -> list[dict[int, Span]]:
+    """Mentions of different terms that stand together, by the term's number."""
+    groups: list[dict[int, Span]] = []
+    last = 0
+    for span, term in sorted((span, term) for term, spans in enumerate(mentions) for span in spans):
+        if not groups or term in groups[-1] or span[0] - last > NEAR_CHARS:
+            groups.append({})
+        groups[-1][term], last = span, span[1]
+    return groups
+
+
+def _around(spans: Iterable[Span]) -> Span:
+    starts, ends = zip(*spans, strict=True)
+    return max(min(starts) - NEAR_CHARS, 0), max(ends) + NEAR_CHARS
