@@ -6,7 +6,6 @@ of the task's answers is right.
 """
 
 from searcharena.core.episode import Episode
-from searcharena.core.steps import seen
 from searcharena.core.task import Task
 from searcharena.grading.abstentions import abstains
 from searcharena.grading.answers import matches
@@ -75,4 +74,4 @@ def is_earned(episode: Episode) -> bool:
         return True
     if not any(step.passages for step in steps):  # on the web, there are no chunks
         return all(subanswers_found(task, steps))
-    return not task.facts or weigh(task.facts, seen(steps).values()).complete
+    return not task.facts or weigh(task.facts, episode.shown().values()).complete
