@@ -52,10 +52,15 @@ def remarks(summary: Mapping[str, Any]) -> list[str]:
         )
     if abandoned := stops.get("abandoned"):
         found.append(f"The agent left {abandoned} episodes without an answer. They are scored as they stood.")
+    if (near := summary.get("near_misses", 0)) >= max(3, summary["episodes"] / 10):
+        found.append(
+            f"{near} answers were refused though they share words with their labels. If they are right in "
+            "other words, have a judge grade them: searcharena rescore RUN --judge MODEL --out NEW."
+        )
     slips = summary.get("slips", {})
     if as_text := slips.get(Slip.CALL_AS_TEXT):
         found.append(
-            f"{as_text} replies held a tool call as plain text, which ends the episode and counts as a "
+            f"{as_text} replies held a tool call as plain text or in their reasoning, which counts as a "
             "mistake. Check that the server's tool-call parser fits the model."
         )
     if cut := slips.get(Slip.CALL_CUT_OFF):

@@ -1,5 +1,6 @@
 """Sums up records as they come, in memory that grows with the tasks and not with the episodes."""
 
+from searcharena.grading.answers import is_near_miss
 import hashlib
 import re
 from collections import Counter
@@ -25,7 +26,7 @@ class Tally:
         self.spending = Spending()
         self.apis: Counter[str] = Counter()
         self.slips: Counter[str] = Counter()
-        self.episodes = self.tool_calls = 0
+        self.episodes = self.tool_calls = self.near_misses = 0
         self.stops: Counter[str] = Counter()
         self.usage: Counter[str] = Counter()
         self.fates: Counter[str] = Counter()
@@ -54,6 +55,7 @@ class Tally:
             self.faulted[task] += 1
             return
         self.scored[task] += 1
+        self.near_misses += is_near_miss(record["metrics"])
         self.solved[task] += record["solved"]
         self.fates.update(record["diagnosis"])
         for name, value in {"reward": record["reward"], **record["metrics"]}.items():
@@ -122,6 +124,7 @@ class Tally:
             "first_fault": self.first_fault,
             "stops": dict(self.stops),
             "tool_calls": self.tool_calls,
+            "near_misses": self.near_misses,
             "slips": dict(self.slips),
             "usage": dict(self.usage),
             "apis": dict(self.apis),
