@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from searcharena import Corpus, UsageError
-from searcharena.corpus import manifest
+from searcharena.corpus import manifest, search_files
 from searcharena.documents.document import Document, Source
-from searcharena.retrieval.lexical import bm25
+from searcharena.retrieval.lexical import writer
 
 WORDS = [f"w{n}" for n in range(12)]
 DOCUMENTS = [Document(str(n), " ".join(random.Random(n).choices(WORDS, k=6))) for n in range(900)]
-FILES = ["*.json", "chunks.arrow", "*.npy", "*.bin", "bm25/meta.json", "bm25/*.idx", "bm25/*.fast"]
+FILES = ["*.json", "chunks.arrow", "*.npy", "*/*.bin", "*/bm25/meta.json", "*/bm25/*.idx", "*/bm25/*.fast"]
 
 BUILD = """
 import os, resource, sys
@@ -50,9 +50,11 @@ def cut(path):
 
 
 def test_the_layout_of_segments_changes_no_ranking(tmp_path, monkeypatch):
-    whole = Corpus.open(DOCUMENTS, out=tmp_path / "whole")
-    monkeypatch.setattr(bm25, "_LANES", 3)
-    monkeypatch.setattr(bm25, "_LANE_ROWS", 20)
+    whole, add = Corpus.open(DOCUMENTS, out=tmp_path / "whole"), writer.Bm25Writer.add
+    monkeypatch.setattr(search_files, "_INDEXED_AT_ONCE", 300)
+    monkeypatch.setattr(
+        writer.Bm25Writer, "add", lambda self, *args: (add(self, *args), self._index.commit())
+    )
     dealt = Corpus.open(DOCUMENTS, out=tmp_path / "dealt")
     assert (whole.retriever._searcher.num_segments, dealt.retriever._searcher.num_segments) == (1, 3)
     for n in range(150):

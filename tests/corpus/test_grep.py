@@ -8,7 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from searcharena import Corpus, UsageError
-from searcharena.corpus.grep import search as grep
+from searcharena.corpus.grep import scans
 from searcharena.corpus.grep.literals import ANYTHING, required
 from searcharena.corpus.grep.patterns import parse
 from searcharena.documents.document import Document
@@ -97,9 +97,44 @@ def test_a_rare_word_is_looked_for_in_few_chunks_across_batches(monkeypatch):
     rows = [0, 4095, 4096, 8202]
     texts = (f"Entry {n} of the ledger {'in Zanzibar' * (n in rows)}" for n in range(8203))
     corpus = Corpus.open([Document(str(n), text) for n, text in enumerate(texts)])
-    read, matches = [], grep.matching
-    monkeypatch.setattr(grep, "matching", lambda texts, p: read.append(len(texts)) or matches(texts, p))
+    read, matches = [], scans.matching
+    monkeypatch.setattr(scans, "matching", lambda texts, p: read.append(len(texts)) or matches(texts, p))
     assert [int(hit.doc_id) for hit in corpus.grep("anzibar")] == rows
     assert [int(hit.doc_id) for hit in corpus.grep("(?i)ZANZIBAR|Timbuktu", 3)] == rows[:3]
     assert corpus.grep("zanzibar") == []
     assert sum(read) < 50
+
+
+@pytest.mark.parametrize("space", [" ", "\u00a0", "\u202f", "\u2009"], ids=ascii)
+@pytest.mark.parametrize(
+    "written", [" ", r"\s+", "[ ,]", r"[,\s]", "[[:space:]]", r"\x20", "\u00a0", r"\ ", r"\Q \E"], ids=ascii
+)
+def test_a_space_matches_a_no_break_one(space, written):
+    corpus = Corpus.open([Document("a", f"Stock{space}on hand"), Document("b", "Stock-on hand")])
+    assert [hit.doc_id for hit in corpus.grep(f"Stock{written}on hand")] == ["a"]
+
+
+def test_what_is_no_space_matches_no_no_break_one():
+    corpus = Corpus.open([Document("a", "one\u00a0two")])
+    assert not any(corpus.grep(f"one{sign}two") for sign in [r"[\\s]", "[,s]", r"\\s", r"\d"])
+
+
+@pytest.mark.parametrize("pattern", ["Kestrel", r"(?i)^kestrel.{0,50}plan$"])
+def test_a_title_gives_its_documents_first_chunk_once(pattern):
+    documents = [
+        Document("long", "Nothing to see here. " * 20, "Kestrel wing plan"),
+        Document("text", "Kestrel tail plan", "Other"),
+        Document("both", "Kestrel nest plan", "Kestrel egg plan"),
+        Document("untitled", "A kite"),
+    ]
+    corpus = Corpus.open(documents, chunk_size_chars=100, chunk_overlap_chars=0)
+    assert [hit.chunk_id for hit in corpus.grep(pattern)] == ["long_chunk_0", "text_chunk_0", "both_chunk_0"]
+    assert not corpus.grep("^$") and not corpus.grep(r"plan\sNothing")
+
+
+def test_going_on_across_batches():
+    corpus = Corpus.open([Document(str(n), "tick" if n % 1000 == 0 else "tock") for n in range(9001)])
+    first = corpus.grep("tick", 5)
+    second = corpus.grep("tick", 5, start=first.next_start)
+    assert [int(hit.doc_id) for hit in first + second] == list(range(0, 9001, 1000))
+    assert (first.next_start, second.next_start, corpus.grep("tick", start=10**9)) == (5000, None, [])

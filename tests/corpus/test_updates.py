@@ -68,7 +68,7 @@ def test_only_what_changed_is_read_and_embedded_again(docs, tmp_path, out, model
 
 
 @pytest.mark.parametrize("change", ["model", "damage"])
-def test_vectors_that_cant_be_trusted_are_not_handed_down(docs, tmp_path, model_server, change):
+def test_vectors_that_cant_be_trusted_are_not_reused(docs, tmp_path, model_server, change):
     first = Corpus.open(docs, **embeddings.through(model_server(embeddings.embeds)))
     if change == "damage":
         (data,) = first.path.glob("vectors-*/vectors.f32")
@@ -90,7 +90,7 @@ def test_an_unchanged_file_is_not_even_opened_and_an_edit_is_never_missed(docs, 
     assert opened == ["n7.txt"]
 
 
-@pytest.mark.parametrize(("step", "whole"), [("write_signatures", "old"), ("replace_folder", "new")])
+@pytest.mark.parametrize(("step", "whole"), [("write_search_files", "old"), ("replace_folder", "new")])
 def test_a_kill_leaves_a_whole_index(docs, tmp_path, step, whole):
     out = tmp_path / "index"
     versions = {"old": everything(Corpus.open(docs, out=out))}
@@ -148,7 +148,7 @@ def test_a_released_index_is_refreshed_and_keeps_its_fingerprint(tmp_path):
         old.document(name) for name in dict.fromkeys(old.hit(n).doc_id for n in range(old.num_chunks))
     ]
     new = Corpus.open(documents, out=old.path)
-    assert (old.format, old.account, new.format, new.fingerprint) == (1, None, 2, old.fingerprint)
+    assert (old.account, new.account, new.fingerprint) == (None, [], old.fingerprint)
 
 
 def test_the_account_is_printed_whenever_asked(docs, cli):

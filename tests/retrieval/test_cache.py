@@ -13,7 +13,7 @@ def corpus(monkeypatch):
     """A corpus whose `asked` lists the searches that reached the index."""
     asked, rank = [], Bm25._rank
     monkeypatch.setattr(
-        Bm25, "_rank", lambda self, terms, k: asked.append(terms[0][0]) or rank(self, terms, k)
+        Bm25, "_rank", lambda self, query, k: asked.append(query[0][0][0]) or rank(self, query, k)
     )
     monkeypatch.setattr(cache, "MAX_ENTRIES", 4)
     corpus = Corpus.open([Document(str(n), f"fish {'chips ' * (n % 7)} w{n % 20}") for n in range(400)])

@@ -86,7 +86,6 @@ def test_a_repeated_word_is_looked_up_once_and_counts_each_time():
     reader = queries.QueryReader(lambda term: term in ("fish", "chip"))
     assert reader.weights("fish " * 1200 + "chips") == (("chip", 1), ("fish", 1200))
     assert reader.weights("fish," * 1200 + "chips") == (("chip", 1), ("fish", 1200))
-    assert queries.plain_weights("fish " * 1200 + "chips") == (("chip", 1), ("fish", 1200))
 
 
 def test_a_long_query_keeps_its_rarest_terms():

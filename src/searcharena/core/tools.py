@@ -1,13 +1,13 @@
 """A tool is a name, typed arguments and a function. This module reads arguments as models write them."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from searcharena.core.config import explain
 from searcharena.core.errors import Mistake
@@ -67,11 +67,41 @@ class Tool:
         except ValueError as error:
             raise Mistake(f"{error}. {self._usage}") from None
 
+    def note_on(self, raw: Any) -> str:
+        """Names the arguments that `parse` passed over, which the model believes to have had an effect."""
+        model = self.arguments
+        may_take_any = (
+            model.model_config.get("extra") == "allow" or model.__pydantic_decorators__.model_validators
+        )
+        if may_take_any:
+            return ""
+        given = [name for name in read_arguments(raw) if name not in self._aliases]
+        return unknown_arguments_note(self.name, given, list(model.model_fields))
+
+    @cached_property
+    def _aliases(self) -> Collection[object]:
+        aliases = [field.validation_alias for field in self.arguments.model_fields.values()]
+        return [
+            name
+            for alias in aliases
+            for name in (alias.choices if isinstance(alias, AliasChoices) else [alias])
+        ]
+
     @cached_property
     def _usage(self) -> str:
         properties = self.schema()["function"]["parameters"]["properties"]
         shape = ", ".join(f'"{name}": <{spec.get("type", "value")}>' for name, spec in properties.items())
         return f"Call {self.name} with {{{shape}}}."
+
+
+def unknown_arguments_note(tool: str, given: Iterable[str], known: Sequence[str]) -> str:
+    """Empty if all are known."""
+    unknown = [repr(name[:20]) for name in given if name not in known]
+    if not unknown:
+        return ""
+    ignored = ", ".join(unknown[:3]) + (", ..." if len(unknown) > 3 else "")
+    takes = f"only {', '.join(known)}" if known else "no arguments"
+    return f"Ignored {ignored}: {tool} takes {takes}."
 
 
 def _plain(spec: dict[str, Any], definitions: dict[str, Any], within: tuple[str, ...] = ()) -> dict[str, Any]:

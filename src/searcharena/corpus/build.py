@@ -5,11 +5,11 @@ import itertools
 import logging
 import os
 import shutil
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from filelock import Timeout
 
@@ -18,7 +18,6 @@ from searcharena.core.text import encodable
 from searcharena.corpus import stored
 from searcharena.corpus.chunk_file import BATCH_ROWS, Chunk, ChunkFileWriter
 from searcharena.corpus.chunking import chunk_spans, page_label
-from searcharena.corpus.grep.search import write_signatures
 from searcharena.corpus.manifest import (
     FORMAT,
     DamagedIndex,
@@ -27,10 +26,9 @@ from searcharena.corpus.manifest import (
     save_manifest,
     write_manifest,
 )
-from searcharena.corpus.replacing import alike, recover, refuse_strays, replace_folder
+from searcharena.corpus.replacing import is_same_corpus, recover, refuse_strays, replace_folder
+from searcharena.corpus.search_files import OpenWriter, write_search_files
 from searcharena.documents.document import Document, IndexBuild, Omission, Page, Source
-
-_NOTE_EVERY_ROWS = 25 * BATCH_ROWS
 
 log = logging.getLogger(__name__)
 
@@ -49,28 +47,18 @@ class Settings:
             )
 
 
-class SearchIndexWriter(Protocol):
-    """Builds a retriever's own files in the index folder, in the same pass as the store."""
-
-    def add(self, first_row: int, texts: Sequence[str]) -> None: ...
-
-    def finish(self) -> None: ...
-
-    def close(self) -> None: ...
-
-
 @dataclass(frozen=True)
-class Retrieval:
+class RetrieverHooks:
     """A retriever's part in a build."""
 
-    open_writer: Callable[[Path], SearchIndexWriter]
-    hand_down: Callable[[Path, Path], None]
+    open_writer: OpenWriter
+    link_vectors: Callable[[Path, Path], None]
     """Gives the new index what it can use of an earlier one's vectors."""
     complete: Callable[[Path], object]
     """Makes the new index ready for search, before it takes an old one's place."""
 
 
-def ensure_index(source: Source, settings: Settings, retrieval: Retrieval, out: Path | None = None) -> Path:
+def ensure_index(source: Source, settings: Settings, hooks: RetrieverHooks, out: Path | None = None) -> Path:
     """The folder with the index of `source`: `out`, or one in the cache. Built unless it is up to date."""
     key = hashlib.sha256(f"{FORMAT}/{source.fingerprint}/{settings}".encode()).hexdigest()[:24]
     folder = out.resolve() if out else stored.indexes_folder() / key
@@ -88,44 +76,31 @@ def ensure_index(source: Source, settings: Settings, retrieval: Retrieval, out: 
     if not (manifest := current()):
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
-            with _locked(folder):
+            with stored.locked(folder):
                 recover(folder)
                 if not current():
                     if folder.exists() and not out:
                         log.warning("The cached index in %s is damaged. Building it again.", folder)
                         shutil.rmtree(folder)
-                    _build(source, settings, retrieval, folder, {"key": key, **listing})
+                    _build(source, settings, hooks, folder, {"key": key, **listing})
         except OSError as error:
             raise UsageError(f"Can't write the index in {folder}: {error}") from None
         return folder
     with suppress(OSError):
         if manifest != manifest | listing:  # the folder has moved, or has other files that can't be read
-            with _locked(folder):
+            with stored.locked(folder):
                 if manifest := current():
                     save_manifest(folder, manifest | listing)
-        if _scratch_of(folder).exists():  # a build was killed, unless it is still at work
+        if stored.scratch_of(folder).exists():  # a build was killed, unless it is still at work
             with suppress(Timeout), stored.lock_of(folder).acquire(blocking=False):
-                shutil.rmtree(_scratch_of(folder))
+                shutil.rmtree(stored.scratch_of(folder))
         if not out:
             os.utime(folder)  # its last use
     return folder
 
 
-def _scratch_of(folder: Path) -> Path:
-    return folder.with_name(f".{folder.name}.building")
-
-
-def _locked(folder: Path) -> Any:
-    lock = stored.lock_of(folder)
-    try:
-        return lock.acquire(timeout=2)
-    except Timeout:
-        log.info("Waiting for another process, which is building the same index.")
-        return lock.acquire()
-
-
 def _build(
-    source: Source, settings: Settings, retrieval: Retrieval, folder: Path, facts: dict[str, Any]
+    source: Source, settings: Settings, hooks: RetrieverHooks, folder: Path, facts: dict[str, Any]
 ) -> None:
     taken = UsageError(f"{folder} holds something else. Choose a new or empty folder for the index.")
     old = read_manifest(folder) if is_index(folder) else None
@@ -135,28 +110,32 @@ def _build(
         raise taken
     cached = [] if old else list(stored.cached_indexes())
     same_source = (path for path, manifest in cached if source.name and manifest.get("source") == source.name)
-    scratch = _scratch_of(folder)
-    reading = IndexBuild(scratch, folder if old else next(same_source, None))
+    scratch = stored.scratch_of(folder)
+    build = IndexBuild(scratch, folder if old else next(same_source, None))
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
     try:
-        documents = source.read_for(reading) if source.read_for else source.read()
+        documents = source.read_for(build) if source.read_for else source.read()
         try:
-            facts = facts | _write(_usable(documents, reading.account), settings, retrieval, scratch)
+            facts = facts | _write(_usable(documents, build.account), settings, hooks, scratch)
         finally:
             if isinstance(documents, Generator):  # max_docs stops it early, with files open
                 documents.close()
         if not facts["documents"]:
-            reasons = sorted([*reading.account, *source.left_out])[:10]
+            reasons = sorted([*build.account, *source.left_out])[:10]
             raise UsageError("\n".join(["The corpus has no documents with text.", *map(str, reasons)]))
-        write_manifest(scratch, {**facts, "account": reading.account})
-        if old and not (source.name and old.get("source") == source.name) and not alike(folder, scratch):
+        write_manifest(scratch, {**facts, "account": build.account})
+        if (
+            old
+            and not (source.name and old.get("source") == source.name)
+            and not is_same_corpus(folder, scratch)
+        ):
             raise taken
         same_text = [path for path, manifest in cached if manifest.get("fingerprint") == facts["fingerprint"]]
-        for earlier in filter(None, dict.fromkeys([reading.earlier, *same_text])):
-            retrieval.hand_down(earlier, scratch)
+        for earlier in filter(None, dict.fromkeys([build.earlier, *same_text])):
+            hooks.link_vectors(earlier, scratch)
         if old:
-            retrieval.complete(scratch)
+            hooks.complete(scratch)
         replace_folder(scratch, folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -165,7 +144,7 @@ def _build(
 
 
 def _write(
-    documents: Iterable[tuple[Document, bytes]], settings: Settings, retrieval: Retrieval, folder: Path
+    documents: Iterable[tuple[Document, bytes]], settings: Settings, hooks: RetrieverHooks, folder: Path
 ) -> dict[str, Any]:
     digest, count, has_title_lines = hashlib.sha256(repr(settings).encode()), 0, False
     limit = settings.max_docs if settings.max_docs >= 0 else None
@@ -173,25 +152,25 @@ def _write(
     def cut() -> Iterator[Chunk]:
         nonlocal count, has_title_lines
         for document, content in itertools.islice(documents, limit):
-            doc_id, text, title, url, _, pages, is_title_in_text = document[:7]
-            has_title_lines |= is_title_in_text
+            text, pages = document.text, document.pages
+            has_title_lines |= document.is_title_in_text
             digest.update(content)
             count += 1
             spans = list(chunk_spans(text, settings.chunk_size_chars, settings.chunk_overlap_chars))
             for part, (start, end) in enumerate(spans):
                 page, all_pages = page_label(text, pages, start, end), () if part else pages
-                yield Chunk(doc_id, title, url, text[start:end], start, part, len(spans), page, all_pages)
+                place = (start, part, len(spans), page, all_pages, document.file)
+                yield Chunk(document.id, document.title, document.url, text[start:end], *place)
 
-    store, chunks = ChunkFileWriter(folder), cut()
-    with closing(retrieval.open_writer(folder)) as search_index:
+    def stored_batches() -> Iterator[list[Chunk]]:
+        chunks = cut()
         while batch := list(itertools.islice(chunks, BATCH_ROWS)):
-            search_index.add(store.rows, [f"{chunk.title}\n{chunk.text}" for chunk in batch])
-            write_signatures(folder, store.rows, [chunk.text for chunk in batch])
             store.add(batch)
-            if store.rows % _NOTE_EVERY_ROWS == 0:
-                log.info("Indexed %s chunks so far.", f"{store.rows:,}")
+            yield batch
         store.finish()
-        search_index.finish()
+
+    store = ChunkFileWriter(folder)
+    write_search_files(folder, stored_batches(), hooks.open_writer)
     counts = {"documents": count, "chunks": store.rows, "has_title_lines": has_title_lines}
     return {"fingerprint": digest.hexdigest()[:24], "settings": asdict(settings), **counts}
 
@@ -204,12 +183,12 @@ def _usable(documents: Iterable[Document], account: list[Omission]) -> Iterator[
         title = " ".join(encodable(raw.title).split())
         pages = tuple(Page(encodable(label), start) for label, start in raw.pages)
         doc_id, text, url = encodable(raw.id), encodable(raw.text), encodable(raw.url)
-        document = Document(doc_id, text, title, url, "", pages, raw.is_title_in_text)
+        document = Document(doc_id, text, title, url, "", pages, raw.is_title_in_text, encodable(raw.file))
         if not document.text.strip():
             blank.append(raw.id)
             continue
         # Stored runs and vectors are tied to this digest, so it leaves out what format 1 didn't have:
-        # the pages, and a title that was read from the text.
+        # the pages, the file, and a title that was read from the text.
         own_title = "" if document.is_title_in_text else title
         content = hashlib.sha256("\0".join([doc_id, text, own_title, url, ""]).encode()).digest()[:16]
         if document.id not in known:

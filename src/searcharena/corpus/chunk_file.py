@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from searcharena.corpus.chunking import chunk_id
 from searcharena.documents.document import Hit, Page
@@ -28,10 +29,12 @@ class Chunk(NamedTuple):
     page: str
     pages: Sequence[Page]
     """The whole document's, in its first chunk. Format 1 has neither of these two columns."""
+    file: str
+    """No column: the table of files has it."""
 
 
 _TYPES = [pa.large_string()] * 4 + [pa.int64()] * 3 + [pa.large_string()] * 2
-_SCHEMA = pa.schema(zip(Chunk._fields, _TYPES, strict=True))
+_SCHEMA = pa.schema(zip(Chunk._fields[:-1], _TYPES, strict=True))
 
 
 def _hash(doc_id: str) -> int:
@@ -46,8 +49,12 @@ def text_array(texts: Sequence[str]) -> pa.Array:
     return pa.LargeStringArray.from_buffers(len(texts), offsets, pa.py_buffer(b"".join(encoded)))
 
 
-def _number_array(numbers: Sequence[int]) -> pa.Array:
+def number_array(numbers: Sequence[int]) -> pa.Array:
     return pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(array("q", numbers))])
+
+
+def numbers_of(column: pa.Array) -> NDArray[np.int64]:
+    return np.frombuffer(column.buffers()[1], np.int64, len(column), 8 * column.offset)
 
 
 class ChunkFileWriter:
@@ -66,7 +73,7 @@ class ChunkFileWriter:
         self.rows += len(batch)
         fields = list(zip(*batch, strict=True))
         pages = [json.dumps(chunk.pages) if chunk.pages else "" for chunk in batch]
-        columns = [*map(text_array, fields[:4]), *map(_number_array, fields[4:7])]
+        columns = [*map(text_array, fields[:4]), *map(number_array, fields[4:7])]
         columns += [text_array(fields[7]), text_array(pages)]
         self._file.write(pa.RecordBatch.from_arrays(columns, schema=_SCHEMA))
 
@@ -80,11 +87,12 @@ class ChunkFile:
     def __init__(self, folder: Path) -> None:
         file = pa.ipc.open_file(pa.memory_map(str(folder / "chunks.arrow")))
         self._batches = [file.get_batch(n) for n in range(file.num_record_batches)]
+        self.rows: int = sum(map(len, self._batches))
         self._has_pages = "page" in file.schema.names
         self._views: list[list[memoryview] | None] = [None] * len(self._batches)
         self._hashes, self._first_rows = np.asarray(np.load(folder / "documents.npy", mmap_mode="r"))
 
-    def hit(self, row: int, score: float = 0.0) -> Hit:
+    def hit(self, row: int, score: float = 0.0, file: str = "") -> Hit:
         batch, at = divmod(row, BATCH_ROWS)
         views = self._views[batch] or self._view(batch)
         id_at, ids, title_at, titles, url_at, urls, text_at, texts, starts, part, parts = views[:11]
@@ -98,7 +106,7 @@ class ChunkFile:
             page_at, labels = views[11:13]
             page = str(labels[page_at[at] : page_at[at + 1]], "utf-8")
         name = chunk_id(doc_id, part[at])
-        return Hit(name, doc_id, text, score, title, url, start, end, part[at], parts[at], page)
+        return Hit(name, doc_id, text, score, title, url, start, end, part[at], parts[at], page, file)
 
     def pages_of(self, doc_id: str) -> tuple[Page, ...]:
         rows = self.rows_of(doc_id)

@@ -13,8 +13,10 @@ from searcharena.core.config import cache_dir
 from searcharena.core.errors import UsageError
 from searcharena.documents.document import Omission
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "searcharena-index.json"
+SEARCH_FOLDER = f"format-{FORMAT}"
+"""Holds all that is made from the chunks, so that a migration can write it beside an earlier format's."""
 
 
 class DamagedIndex(UsageError):
@@ -33,17 +35,27 @@ def is_index(folder: Path) -> bool:
 
 
 def write_manifest(folder: Path, facts: dict[str, Any]) -> None:
+    save_manifest(folder, {"format": FORMAT, **facts, "files": synced_checksums(folder)})
+
+
+def synced_checksums(folder: Path) -> dict[str, str]:
+    """The checksum of each file, by its path in `folder`, once it is safely on the disk.
+
+    A folder inside that has a manifest of its own is left out, so that it can be built again by itself.
+    """
     files = {}
     for path in sorted(path for path in folder.rglob("[!.]*") if path.is_file()):
+        if path.parent != folder and is_index(path.parent):
+            continue
         with path.open("rb+") as file:
             os.fsync(file.fileno())
         files[path.relative_to(folder).as_posix()] = _checksum(path)
-    save_manifest(folder, {"format": FORMAT, **facts, "files": files})
+    return files
 
 
 def save_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     with replacing(folder / MANIFEST) as scratch, scratch.open("w") as file:
-        file.write(json.dumps({**manifest, "checksum": _digest(manifest)}, indent=2))
+        file.write(json.dumps({**manifest, "checksum": digest_of(manifest)}, indent=2))
         file.flush()
         os.fsync(file.fileno())
 
@@ -53,6 +65,14 @@ def account_of(manifest: dict[str, Any]) -> list[Omission] | None:
     if "account" not in manifest:
         return None
     return sorted(Omission(*line) for line in [*manifest["left_out"], *manifest["account"]])
+
+
+def is_of_earlier_format(folder: Path) -> bool:
+    """It checks no other file, since a migration may be replacing them."""
+    try:
+        return bool(json.loads((folder / MANIFEST).read_bytes())["format"] < FORMAT)
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -66,7 +86,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         manifest: dict[str, Any] = json.loads((folder / name).read_bytes())
         if manifest["format"] > FORMAT:
             raise UsageError(f"The index in {folder} is of a newer format. Upgrade searcharena.")
-        if manifest.pop("checksum") != _digest(manifest):
+        if manifest.pop("checksum") != digest_of(manifest):
             raise DamagedIndex(folder, name)
         stamps = []
         for name in manifest["files"]:
@@ -75,7 +95,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, FileNotFoundError):
         raise DamagedIndex(folder, name) from None
 
-    note = cache_dir() / "checked" / _digest([str(folder.resolve()), manifest["files"], stamps])
+    note = cache_dir() / "checked" / digest_of([str(folder.resolve()), manifest["files"], stamps])
     if not os.path.exists(note):  # noqa: PTH110 (Path.exists raises where the cache can't be read)
         for name, checksum in manifest["files"].items():
             if _checksum(folder / name) != checksum:
@@ -86,7 +106,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _digest(value: Any) -> str:
+def digest_of(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 
 

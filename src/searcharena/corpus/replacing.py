@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from searcharena.core.errors import UsageError
+from searcharena.corpus.chunk_file import ChunkFile
 from searcharena.corpus.manifest import MANIFEST
-from searcharena.corpus.store import Store
 
 _MADE_LATER = re.compile(
     r"(?:earlier-)?vectors-[0-9a-f]{24}|maxscore|\.maxscore\.\w+|\.DS_Store|" + re.escape(f".{MANIFEST}.new")
 )
+_LEFT_BY_A_MIGRATION = re.compile(r"bm25|signatures\.bin|format-\d+")
 _SAMPLED_DOCUMENTS = 100
 _FROM_WORKING_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP
 
@@ -21,22 +22,21 @@ _FROM_WORKING_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; Linux's RENAME_EXCHANGE a
 def refuse_strays(folder: Path, manifest: dict[str, Any]) -> None:
     ours = {MANIFEST, *(name.partition("/")[0] for name in manifest["files"])}
     for path in folder.iterdir():
-        if path.name not in ours and not _MADE_LATER.fullmatch(path.name):
+        if path.name not in ours and not any(
+            names.fullmatch(path.name) for names in (_MADE_LATER, _LEFT_BY_A_MIGRATION)
+        ):
             raise UsageError(
                 f"{folder} holds something else too: {path.name}. Move it, since a refresh would lose it."
             )
 
 
-def alike(old: Path, new: Path) -> bool:
-    """Whether an index of a folder that has moved, or one that names no source, is of the same corpus."""
-    before, after = Store(old), Store(new)
-    rows = range(0, before.num_chunks, max(before.num_chunks // _SAMPLED_DOCUMENTS, 1))
+def is_same_corpus(old: Path, new: Path) -> bool:
+    """Whether `new` has at least half of a sample of the documents in `old`, by their openings or titles."""
+    before, after = ChunkFile(old), ChunkFile(new)
+    rows = range(0, before.rows, max(before.rows // _SAMPLED_DOCUMENTS, 1))
     firsts = {(hit := before.hit(row)).doc_id: before.hit(row - hit.part) for row in rows}
-    kept = sum(
-        now.text == was.text or now.title == was.title != ""
-        for was in firsts.values()
-        if (now := after.chunk(was.chunk_id))
-    )
+    pairs = ((was, after.hit(row)) for was in firsts.values() for row in after.rows_of(was.doc_id)[:1])
+    kept = sum(now.text == was.text or now.title == was.title != "" for was, now in pairs)
     return 2 * kept >= len(firsts)
 
 

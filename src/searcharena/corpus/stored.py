@@ -1,10 +1,11 @@
 """What the cache holds: for the `cache` command, and to find an index that a new one can build on."""
 
 import json
+import logging
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +25,8 @@ _BOOKKEEPING = {
 _OUR_NAME = re.compile(r"\.?(?:ray-)?[0-9a-f]{24,32}(?:\.[\w-]+)?")
 """SEARCHARENA_CACHE may name a folder that has a user's files too. Ours are named by a digest."""
 
+log = logging.getLogger(__name__)
+
 
 class Entry(NamedTuple):
     path: Path
@@ -40,6 +43,20 @@ def indexes_folder() -> Path:
 def lock_of(index: Path) -> FileLock:
     """Whoever builds, replaces or removes an index holds this."""
     return FileLock(index.with_name(f".{index.name}.lock"))
+
+
+def locked(index: Path) -> AbstractContextManager[object]:
+    lock = lock_of(index)
+    try:
+        return lock.acquire(timeout=2)
+    except Timeout:
+        log.info("Waiting for another process, which is building the same index.")
+        return lock.acquire()
+
+
+def scratch_of(index: Path) -> Path:
+    """Where an index is built, until it is whole."""
+    return index.with_name(f".{index.name}.building")
 
 
 def cached_indexes() -> Iterator[tuple[Path, dict[str, Any]]]:

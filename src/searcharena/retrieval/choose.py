@@ -1,9 +1,13 @@
 """Opens the retriever that the arguments name. Heavy ones are imported only when they are chosen."""
 
+from contextlib import suppress
+
 from searcharena.common.references import resolve_function
+from searcharena.core.errors import UsageError
 from searcharena.corpus.store import Store
 from searcharena.retrieval.config import RetrieverConfig, is_address
 from searcharena.retrieval.external import External
+from searcharena.retrieval.lexical import maxscore
 from searcharena.retrieval.lexical.bm25 import Bm25
 from searcharena.retrieval.retriever import Retriever
 
@@ -28,7 +32,7 @@ def _first_stage(config: RetrieverConfig, store: Store | None) -> Retriever:
         return External(resolve_function(config.retriever, "retriever"), config.retriever, store)
     assert store is not None
     if config.retriever == "bm25":
-        return Bm25(store)
+        return _bm25(store)
     if config.retriever == "maxscore":
         from searcharena.retrieval.lexical.maxscore.retriever import MaxScore
 
@@ -37,4 +41,17 @@ def _first_stage(config: RetrieverConfig, store: Store | None) -> Retriever:
     from searcharena.retrieval.hybrid import Hybrid
 
     dense = Dense(store, config)
-    return dense if config.retriever == "dense" else Hybrid(store, Bm25(store), dense)
+    return dense if config.retriever == "dense" else Hybrid(store, _bm25(store), dense)
+
+
+def _bm25(store: Store) -> Bm25:
+    """The faster of two engines that give the same hits."""
+    if store.num_chunks >= maxscore.LARGE_CORPUS_CHUNKS and maxscore.is_installed():
+        from searcharena.retrieval.lexical.maxscore.postings import has_postings
+
+        if has_postings(store):
+            with suppress(ImportError, UsageError):  # numba lags behind numpy, and may fail to load
+                from searcharena.retrieval.lexical.maxscore.retriever import MaxScore
+
+                return MaxScore(store)
+    return Bm25(store)

@@ -8,16 +8,18 @@ from typing import Any, Self
 
 from searcharena.core.errors import UsageError
 from searcharena.corpus import sources as readers
-from searcharena.corpus.build import Retrieval, Settings, ensure_index
+from searcharena.corpus.build import RetrieverHooks, Settings, ensure_index
 from searcharena.corpus.manifest import is_index
+from searcharena.corpus.migration import migrated
+from searcharena.corpus.scopes import Scope
+from searcharena.corpus.search_files import SearchIndexWriter
 from searcharena.corpus.sources.memory import in_memory
 from searcharena.corpus.store import Store, check_request
 from searcharena.documents.document import Document, Hit, Omission, Source
 from searcharena.documents.tables import Fields
 from searcharena.retrieval.choose import open_retriever
 from searcharena.retrieval.config import RetrieverConfig
-from searcharena.retrieval.dense.earlier import hand_down
-from searcharena.retrieval.lexical.bm25 import Bm25Writer
+from searcharena.retrieval.dense.earlier import link_vectors
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 
 account_log = logging.getLogger("searcharena.account")
@@ -28,6 +30,7 @@ class Corpus(Store):
         """Open a built index. `Corpus.open` takes any source."""
         self.retrieval = RetrieverConfig.parse(retrieval or {}).retrieval()
         """The arguments that chose the retriever, less those at their defaults."""
+        folder = migrated(folder, _open_writer)
         while True:  # an index that is refreshed meanwhile could give some files of each version
             version = folder.stat().st_ino if folder.exists() else None
             super().__init__(folder)
@@ -79,20 +82,33 @@ class Corpus(Store):
             raise UsageError(f"A corpus is a path, or rows of documents, not a {type(source).__name__}.")
         elif not isinstance(source, Source):
             source = in_memory(list(source), fields)
-        steps = Retrieval(Bm25Writer, hand_down, lambda folder: cls(folder, retrieval))
+        hooks = RetrieverHooks(_open_writer, link_vectors, lambda folder: cls(folder, retrieval))
         opened = cls(
-            ensure_index(source, settings, steps, Path(out).expanduser() if out else None), retrieval
+            ensure_index(source, settings, hooks, Path(out).expanduser() if out else None), retrieval
         )
         if opened.account:
             account_log.warning("%s", _in_one_line(opened.account))
         return opened
 
-    def search(self, query: str, k: int = 10, *, exclude: Collection[str] = ()) -> list[Hit]:
-        """The best chunks for plain words, leaving out the chunk ids in `exclude`."""
+    def search(
+        self, query: str, k: int = 10, *, exclude: Collection[str] = (), within: str | Scope | None = None
+    ) -> list[Hit]:
+        """The best chunks for plain words, leaving out the chunk ids in `exclude`.
+
+        `within` keeps the search to a document, a folder, or the files whose paths have some words.
+        """
         check_request("query", query, MAX_QUERY_CHARS, k)
+        scope = self.scope(within) if isinstance(within, str) else within
         if not k or not query.strip():
             return []
-        return self.retriever.search(query, min(k, self.num_chunks), exclude=exclude)
+        return self.retriever.search(query, min(k, self.num_chunks), exclude=exclude, within=scope)
+
+
+def _open_writer(folder: Path) -> SearchIndexWriter:
+    """Imported only for a build, since Arrow's kernels take time and memory to load."""
+    from searcharena.retrieval.lexical.writer import Bm25Writer
+
+    return Bm25Writer(folder)
 
 
 def _in_one_line(account: list[Omission]) -> str:

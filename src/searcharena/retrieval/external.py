@@ -10,6 +10,7 @@ from typing import Any
 from searcharena.common.keys import without_secrets
 from searcharena.core.errors import Fault, Mistake, UsageError
 from searcharena.core.text import encodable
+from searcharena.corpus.scopes import Scope, membership
 from searcharena.corpus.store import Store
 from searcharena.documents.document import Hit
 from searcharena.retrieval.locating import Found, as_chunks, locate
@@ -19,6 +20,7 @@ SearchFunction = Callable[[str, int], Iterable[Any]]
 
 MAX_RESULTS_ASKED = 1000
 
+_WIDENING = 12
 _SHAPE = "A retriever returns a list of dicts or objects, each with doc_id (or id) and text."
 
 log = logging.getLogger(__name__)
@@ -30,10 +32,24 @@ class External:
         self._probes = itertools.count(1)
         self._warnings: set[str] = set()
 
-    def search(self, query: str, k: int, *, exclude: Collection[str] = ()) -> list[Hit]:
-        asked = min(k + len(exclude), self._store.num_chunks if self._store else math.inf, MAX_RESULTS_ASKED)
-        results = self._ask(encodable(query), int(asked))
-        return first_new(self._chunks(map(self._read, results), query), k, exclude)
+    def search(
+        self, query: str, k: int, *, exclude: Collection[str] = (), within: Scope | None = None
+    ) -> list[Hit]:
+        """The function knows no scope. It is asked for more results, and those outside are dropped."""
+        most = min(self._store.num_chunks, MAX_RESULTS_ASKED) if self._store else MAX_RESULTS_ASKED
+        asked = min(k + len(exclude), most)
+        while True:
+            results = self._ask(encodable(query), asked)
+            chunks = self._chunks(map(self._read, results), query)
+            hits = first_new(self._inside(chunks, within) if within else chunks, k, exclude)
+            if not within or len(hits) == k or len(results) < asked or asked == most:
+                return hits
+            asked = min(asked * _WIDENING, most)
+
+    def _inside(self, hits: Iterable[Hit], scope: Scope) -> Iterator[Hit]:
+        assert self._store
+        rows_of, is_inside = self._store.rows_of, membership(scope)
+        return (hit for hit in hits if (rows := rows_of(hit.doc_id)) and is_inside(rows.start))
 
     def _ask(self, query: str, k: int) -> list[Any]:
         """A query that breaks the retriever is the model's mistake, or a policy could choose to be left out.

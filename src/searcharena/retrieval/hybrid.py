@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Collection
 from functools import lru_cache
 
+from searcharena.corpus.scopes import Scope
 from searcharena.corpus.store import Store
 from searcharena.documents.document import Hit
 from searcharena.retrieval.dense.retriever import Dense
@@ -17,10 +18,12 @@ class Hybrid:
         self._store, self._parts = store, (bm25, dense)
         self._ranking = lru_cache(CACHED_QUERIES)(self._fuse)
 
-    def search(self, query: str, k: int, *, exclude: Collection[str] = ()) -> list[Hit]:
-        ranking = self._ranking(query, depth_for(k + len(exclude), self._store.num_chunks))
+    def search(
+        self, query: str, k: int, *, exclude: Collection[str] = (), within: Scope | None = None
+    ) -> list[Hit]:
+        ranking = self._ranking(query, depth_for(k + len(exclude), self._store.num_chunks), within)
         return first_new(itertools.starmap(self._store.hit, ranking), k, exclude)
 
-    def _fuse(self, query: str, depth: int) -> Ranking:
-        fused = fuse([row for row, _ in part.top(query, depth)] for part in self._parts)
+    def _fuse(self, query: str, depth: int, within: Scope | None) -> Ranking:
+        fused = fuse([row for row, _ in part.top(query, depth, within)] for part in self._parts)
         return sorted(fused, key=lambda pair: (-pair[1], pair[0]))

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from searcharena.core.text import encodable
+from searcharena.corpus.scopes import Scope
 from searcharena.documents.document import Hit
 from searcharena.retrieval.dense.batching import Batcher
 from searcharena.retrieval.dense.embedder import passage
@@ -17,8 +18,10 @@ class Reranked:
         self._first_stage, self._reranker, self._candidates = first_stage, reranker, candidates
         self._order = lru_cache(CACHED_QUERIES)(Batcher(self._order_each))
 
-    def search(self, query: str, k: int, *, exclude: Collection[str] = ()) -> list[Hit]:
-        hits = self._first_stage.search(query, max(k, self._candidates), exclude=exclude)
+    def search(
+        self, query: str, k: int, *, exclude: Collection[str] = (), within: Scope | None = None
+    ) -> list[Hit]:
+        hits = self._first_stage.search(query, max(k, self._candidates), exclude=exclude, within=within)
         if not hits:
             return []
         order = self._order((encodable(query).strip(), tuple(map(passage, hits))))

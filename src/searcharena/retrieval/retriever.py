@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Collection, Iterable
 from typing import Protocol
 
+from searcharena.corpus.scopes import Scope
 from searcharena.documents.document import Hit
 
 MAX_QUERY_CHARS = 10_000
@@ -17,8 +18,10 @@ Ranking = list[tuple[int, float]]
 
 
 class Retriever(Protocol):
-    def search(self, query: str, k: int, *, exclude: Collection[str] = ()) -> list[Hit]:
-        """At most `k` chunks, best first, leaving out the chunk ids in `exclude`."""
+    def search(
+        self, query: str, k: int, *, exclude: Collection[str] = (), within: Scope | None = None
+    ) -> list[Hit]:
+        """At most `k` chunks of a scope, best first, leaving out the chunk ids in `exclude`."""
 
 
 def first_new(hits: Iterable[Hit], k: int, exclude: Collection[str]) -> list[Hit]:

@@ -4,6 +4,7 @@ Scoring rules may change, so a stored score is compared with what is shown, and 
 """
 
 import json
+import os
 import re
 import shutil
 from contextlib import closing
@@ -13,6 +14,8 @@ from statistics import mean
 import pytest
 
 import searcharena
+from tests.documents.made import pdf
+from tests.documents.test_files import write
 from tests.generate.test_generate import FIRMS, author
 from tests.retrieval import embeddings
 from tests.support import ModelServer, calls, in_order, read_jsonl, says, write_jsonl
@@ -120,7 +123,10 @@ def test_a_killed_run_resumes_on_its_own_tasks(cli, run, runs, release, cache, t
     assert (summary(run)["finished"], summary(run)["faults"]) == (True, 0)
 
 
-def test_an_index_gives_the_same_hits_from_its_stored_vectors(cli, release, model_server, tmp_path):
+@pytest.mark.parametrize("place", ["writable", "read-only"])
+def test_an_index_gives_the_same_hits_from_its_stored_vectors(
+    cli, release, model_server, tmp_path, place, monkeypatch
+):
     server = model_server(embeddings.embeds)
     dense, hybrid = (json.dumps(embeddings.through(server, retriever=kind)) for kind in ("dense", "hybrid"))
     source = write_jsonl(tmp_path / "notes.jsonl", embeddings.notes(200))
@@ -129,6 +135,8 @@ def test_an_index_gives_the_same_hits_from_its_stored_vectors(cli, release, mode
     searches = [["w1 w2 w3"], [r"w1\d w2", "--grep"], ["w4 w5", "-a", dense], ["w6 w7", "-a", hybrid]]
     before = [json.loads(release.cli("search", "index", *s, "--json", cwd=tmp_path)) for s in searches]
     server.requests.clear()
+    if place == "read-only":  # file modes don't hold for root
+        monkeypatch.setattr(os, "access", lambda path, mode, **more: not Path(path).is_relative_to(tmp_path))
 
     for search, old in zip(searches, before, strict=True):
         new = json.loads(succeeds(cli("search", "index", *search, "--json")))
@@ -136,7 +144,27 @@ def test_an_index_gives_the_same_hits_from_its_stored_vectors(cli, release, mode
         assert [(hit["chunk_id"], hit["text"]) for hit in new] == [(h["chunk_id"], h["text"]) for h in old]
 
     assert not {note["text"] for note in embeddings.notes(200)}.intersection(embeddings.sent(server))
-    assert searcharena.Corpus.open("index").num_documents == 200
+    corpus = searcharena.Corpus.open("index")
+    assert (corpus.num_documents, corpus.path == Path("index")) == (200, place == "writable")
+
+
+def test_the_index_of_a_folder_can_be_navigated_and_then_refreshed(cli, release, tmp_path):
+    files = {
+        "hr/leave.txt": "Staff get 28\u00a0days.",
+        "it/leave.txt": "Staff hand in laptops.",
+        "a.pdf": pdf("One", "Two"),
+    }
+    release.cli("index", write(tmp_path / "docs", files), "--out", "index", cwd=tmp_path)
+    before = json.loads(Path("index/searcharena-index.json").read_text())
+
+    corpus = searcharena.Corpus.open("index")
+
+    assert corpus.fingerprint == before["fingerprint"]
+    assert [hit.file for hit in corpus.search("staff", within="it")] == ["it/leave.txt"]
+    assert [hit.file for hit in corpus.grep("28 days")] == ["hr/leave.txt"]
+    assert before["format"] == 1 or corpus.page("a.pdf", 2).text.strip() == "Two"
+    succeeds(cli("index", write(tmp_path / "docs", {"b.txt": "Added."}), "--out", "index"))
+    assert searcharena.Corpus.open("index").num_documents == 4
 
 
 def test_a_web_cache_replays_with_the_web_gone(cli, release, model_server, tmp_path):

@@ -7,6 +7,9 @@ from searcharena.core.errors import UsageError
 
 MAX_DEPTH = 100
 
+OTHER_SPACES = "\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000"
+"""No-break, thin and wide spaces. A reader can't tell them from plain ones, so a plain one matches them."""
+
 
 class Atom(NamedTuple):
     """One character, or an assertion such as `\\b`."""
@@ -20,10 +23,6 @@ class Atom(NamedTuple):
     def unicode_classes(self) -> int:
         """How many classes such as `\\pL` it has. Each is over a thousand instructions to RE2."""
         return self.source.lower().count(r"\p")
-
-    @property
-    def is_assertion(self) -> bool:
-        return self.source in ("^", "$", r"\A", r"\z", r"\b", r"\B")
 
 
 class Repeat(NamedTuple):
@@ -57,6 +56,7 @@ _TOKEN = re.compile(
       | \\?(?P<literal> . )""",
     re.VERBOSE | re.DOTALL,
 )
+_HAS_SPACE = re.compile(r"(?:\[(?!\^)(?:\\.|[^\\])*?)?(?: |\\s|\\x20|\[:(?:space|blank):\])", re.DOTALL)
 _SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 
 
@@ -68,9 +68,10 @@ def parse(pattern: str) -> Group:
         sequence = alternatives[-1]
         match token.lastgroup:
             case "literal" | "quoted" as kind:
-                sequence += [Atom(rf"\x{{{ord(sign):x}}}", flags, sign) for sign in token[kind]]
+                sequence += [_literal(sign, flags) for sign in token[kind]]
             case "other":
-                sequence.append(Atom(token[0], flags))
+                source = token[0]
+                sequence.append(Atom(_or_other_spaces(source) if _HAS_SPACE.match(source) else source, flags))
             case "repeat":
                 sequence[-1] = Repeat(sequence[-1], *_bounds(token))
             case "flags":
@@ -81,15 +82,25 @@ def parse(pattern: str) -> Group:
                 outer.append((alternatives, flags))
                 alternatives, flags = [[]], _changed(flags, token["group_flags"] or "")
             case "close":
-                group = _group(alternatives)
+                group = grouped(alternatives)
                 alternatives, flags = outer.pop()
                 alternatives[-1].append(group)
-    tree = _group(alternatives)
+    tree = grouped(alternatives)
     _check_depth(tree, MAX_DEPTH)
     return tree
 
 
-def _group(alternatives: list[list[Node]]) -> Group:
+def _literal(sign: str, flags: str) -> Atom:
+    if sign == " " or sign in OTHER_SPACES:
+        return Atom(_or_other_spaces(" "), flags, " ")
+    return Atom(rf"\x{{{ord(sign):x}}}", flags, sign)
+
+
+def _or_other_spaces(source: str) -> str:
+    return f"(?:{source}|[{OTHER_SPACES}])"
+
+
+def grouped(alternatives: list[list[Node]]) -> Group:
     match alternatives:
         case [[Group() as only]]:
             return only
@@ -120,13 +131,12 @@ def _check_depth(node: Node, left: int) -> None:
 
 
 def written(node: Node) -> str:
-    """A pattern that matches the same texts."""
+    """The tree as an RE2 pattern."""
     match node:
         case Atom(source, flags):
             return f"(?{flags}:{source})" if flags else source
         case Repeat(part, least, most):
-            # The capturing group keeps RE2 from merging neighbours, which would change its automaton.
-            return f"((?:{written(part)}){{{least},{'' if most is None else most}}})"
+            return f"(?:{written(part)}){{{least},{'' if most is None else most}}}"
         case Group(alternatives):
             return f"(?:{'|'.join(''.join(map(written, sequence)) for sequence in alternatives)})"
 
@@ -140,17 +150,3 @@ def trimmed(tree: Group) -> Group:
         ]
         alternatives.append(sequence[needed[0] : needed[-1] + 1] if needed else ())
     return Group(tuple(alternatives))
-
-
-def loosened(node: Node, everywhere: bool) -> Node:
-    """With `*` or `+` for counted gaps such as `.{0,100}`, or for every count. No match is lost."""
-    match node:
-        case Atom():
-            return node
-        case Repeat(part, least, most):
-            is_gap = least != most or not isinstance(part, Atom) or part.source.startswith((".", "[^"))
-            if max(least, most or 0) > 1 and (is_gap or everywhere):
-                least, most = min(least, 1), None
-            return Repeat(loosened(part, everywhere), least, most)
-        case Group(alternatives):
-            return Group(tuple(tuple(loosened(part, everywhere) for part in s) for s in alternatives))

@@ -1,131 +1,133 @@
-"""How a pattern is run, and what that costs.
+"""Runs a pattern over texts, within an allowance of work.
 
-Work is counted, never timed, so that an episode repeats on any machine. Its unit is one byte of a plain scan.
+A large pattern may be hundreds of times slower than a small one. So small pieces of it are scanned for first,
+and the whole reads only the texts that have them all.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from searcharena.core.errors import UsageError
-from searcharena.corpus.chunk_file import text_array
-from searcharena.corpus.grep.automaton import size, steps_to_build
-from searcharena.corpus.grep.patterns import Atom, Group, Node, loosened, trimmed, written
-from searcharena.corpus.grep.streams import Streams
+from searcharena.corpus.grep.cost import SMALL, cost_of, size
+from searcharena.corpus.grep.patterns import Group, Node, Repeat, grouped, trimmed, written
 
-WORK_A_CHUNK = 60
-
-# These lie above what benchmarks/costly_patterns.py finds.
-_WORK_A_POSITION = 60
-_WORK_A_STEP = 20
-_WORK_AN_INSTRUCTION = 250
-_WORK_A_CALL = 40_000
-_WORK_A_LETTER = 200
-_UNICODE_CLASS_INSTRUCTIONS = 1500
-_MAX_INSTRUCTIONS = 600_000  # RE2 refuses more
-_MAX_FAST_INSTRUCTIONS = 20_000  # a larger program leaves RE2 no room for a cache
-_NOT_WORTH_PLANNING = 40_000_000
-_WORK_AT_ONCE = 8_000_000
-_STREAM_BYTES = 200_000  # their streams fit the processor's cache
-
-Spend: TypeAlias = Callable[[int], None]
-"""Is told of work before it is done, and raises if there is too much."""
+_BYTES_A_TEXT = 40  # an empty text takes as long as this many bytes
+_WORK_AT_ONCE = 20_000_000
 
 
-class Re2Scan(NamedTuple):
-    pattern: str
-    work_to_start: int
-    """Arrow compiles the pattern anew for each call, and RE2 then starts with an empty cache."""
-    work_a_byte: int
+class OutOfWork(Exception):
+    pass
+
+
+class Texts(NamedTuple):
+    """Texts in the corpus's order, each with the row of its chunk."""
+
+    rows: NDArray[np.int64]
+    array: pa.Array
 
     @property
-    def bytes_at_once(self) -> int:
-        return max(_WORK_AT_ONCE, 4 * self.work_to_start) // self.work_a_byte
+    def lengths(self) -> NDArray[np.int64]:
+        """In bytes."""
+        buffer, first = self.array.buffers()[1], self.array.offset
+        offsets: NDArray[np.int64] = np.frombuffer(buffer, np.int64, len(self.rows) + 1, 8 * first)
+        return offsets[1:] - offsets[:-1]
 
-    def run(self, texts: pa.Array, spend: Spend) -> NDArray[np.intp]:
-        """The numbers of the texts that match."""
-        spend(self.work_to_start + self.work_a_byte * int(bytes_before(texts)[-1]))
-        return places(matching(texts, self.pattern))
+    def take(self, places: NDArray[np.int64]) -> Self:
+        if len(places) == len(self.rows) and (np.diff(places) > 0).all():
+            return self
+        numbers = pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places)])
+        return type(self)(self.rows[places], self.array.take(numbers))
 
-
-class StreamScan(NamedTuple):
-    tree: Group
-
-    @property
-    def bytes_at_once(self) -> int:
-        return _STREAM_BYTES
-
-    def run(self, texts: pa.Array, spend: Spend) -> NDArray[np.intp]:
-        spend(_WORK_A_CALL + _WORK_A_LETTER * len(texts))
-        return Streams(texts.to_pylist(), partial(_taken, spend), spend).matching(self.tree)
-
-
-Scan: TypeAlias = Re2Scan | StreamScan
+    def slices(self, most_bytes: float) -> Iterator[Self]:
+        """A text that is longer than `most_bytes` is a slice by itself."""
+        before, begin = np.append(0, np.cumsum(self.lengths + _BYTES_A_TEXT)), 0
+        while begin < len(self.rows):
+            end = max(int(before.searchsorted(before[begin] + most_bytes, "right")) - 1, begin + 1)
+            yield type(self)(self.rows[begin:end], self.array[begin:end])
+            begin = end
 
 
-def plan(tree: Group, text_bytes: int, spend: Spend) -> list[Scan]:
-    """Scans that a chunk must pass in turn. A costly pattern follows a looser, fast one if it can."""
-    tree = trimmed(tree)
-    at_worst = Re2Scan(
-        written(tree), work_to_compile(tree), _WORK_A_POSITION * max(size(tree, _positions), 1)
-    )
-    if at_worst.work_to_start + at_worst.work_a_byte * text_bytes <= _NOT_WORTH_PLANNING:
-        return [at_worst]
-    exact = at_worst if _reads_bytes(tree) else StreamScan(tree)
-    for form in dict.fromkeys([tree, loosened(tree, everywhere=False), loosened(tree, everywhere=True)]):
-        if fast := _fast_scan(form, spend):
-            return [fast] if form == tree else [fast, exact]
-    return [exact]
+def joined(parts: Sequence[Texts]) -> Texts:
+    if len(parts) == 1:
+        return parts[0]
+    rows, arrays = zip(*parts, strict=True)
+    return Texts(np.concatenate(rows), pa.concat_arrays(arrays))
 
 
-def work_to_compile(tree: Node) -> int:
-    return _WORK_AN_INSTRUCTION * min(size(tree, _instructions), _MAX_INSTRUCTIONS)
+class _Scan:
+    """A pattern, with what it costs and, if it is large, the pieces that each of its alternatives needs."""
+
+    def __init__(self, tree: Group) -> None:
+        self.pattern, self.cost, self.is_small = written(tree), cost_of(tree), size(tree) <= SMALL
+        alternatives = () if self.is_small else tree.alternatives
+        self.pieces = [[_Scan(piece) for piece in _pieces(sequence)] for sequence in alternatives]
 
 
-def bytes_before(texts: pa.Array) -> NDArray[np.int64]:
-    """The work of a plain scan up to each text, and to the end."""
-    offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
-    before: NDArray[np.int64] = offsets - offsets[0] + WORK_A_CHUNK * np.arange(len(offsets))
-    return before
+def _pieces(sequence: Sequence[Node]) -> list[Group]:
+    """Parts that every match of `sequence` holds, the longest first. Each is small, or else a group."""
+    pieces: list[list[Node]] = [[]]
+    for part in sequence:
+        if isinstance(part, Repeat) and (size(part) > SMALL or part.least == part.most):
+            copies = [part.part] * min(part.least, SMALL)
+            is_whole = len(copies) == part.most
+        else:
+            copies, is_whole = [part], True
+        for copy in copies:
+            if size(grouped([[*pieces[-1], copy]])) > SMALL:
+                pieces.append([])
+            pieces[-1].append(copy)
+        if not is_whole:
+            pieces.append([])
+    groups = [grouped([piece]) for piece in pieces if piece]
+    return sorted(dict.fromkeys(groups), key=lambda group: -len(group.alternatives[0]))
 
 
-def _reads_bytes(tree: Node) -> bool:
-    """Whether it has `\\C`, which takes one byte of a character, as streams can't."""
-    return size(tree, lambda atom: atom.source == r"\C") > size(tree, lambda atom: 0)
+class Scanner:
+    def __init__(self, tree: Group, work: int) -> None:
+        self._whole, self._work_left = _Scan(trimmed(tree)), work
+        self.reached = 0
+        """Every match before this row has been given."""
 
+    def matching_rows(self, titles: Texts, chunks: Texts) -> Iterator[int]:
+        """The rows whose title or text matches. Raises OutOfWork."""
+        self.reached = int(chunks.rows[0])
+        in_titles, in_chunks = self._sift(self._whole, titles), self._sift(self._whole, chunks)
+        if self._whole.is_small:
+            yield from sorted({*titles.rows[in_titles].tolist(), *chunks.rows[in_chunks].tolist()})
+            return
+        both = joined([titles.take(in_titles), chunks.take(in_chunks)])
+        both, cost, last = both.take(np.argsort(both.rows)), self._whole.cost, -1
+        for some in both.slices(max(_WORK_AT_ONCE, 4 * cost.to_start) / cost.a_byte):
+            self.reached = max(int(some.rows[0]), last + 1)
+            for row in some.rows[self._run(self._whole, some)].tolist():
+                if row > last:
+                    last = row
+                    yield row
 
-def _positions(atom: Atom) -> int:
-    return 1 + 5 * atom.unicode_classes
+    def _sift(self, scan: _Scan, texts: Texts) -> NDArray[np.int64]:
+        """The places of the texts that match a small pattern, or that have the pieces of a large one."""
+        if scan.is_small:
+            return self._run(scan, texts)
+        passed = np.zeros(len(texts.rows), bool)
+        for pieces in scan.pieces:
+            left = Texts(np.arange(len(passed)), texts.array)
+            for piece in pieces:
+                left = left.take(self._sift(piece, left))
+            passed[left.rows] = True
+        return np.flatnonzero(passed)
 
-
-def _fast_scan(tree: Node, spend: Spend) -> Re2Scan | None:
-    if size(tree, _instructions) > _MAX_FAST_INSTRUCTIONS:
-        return None
-    if (steps := steps_to_build(tree, partial(_taken, spend))) is None:
-        return None
-    # Unless it must match the whole text, RE2 also keeps its positions in order, which takes more states.
-    whole_text = rf"\A\C*{written(tree)}\C*\z"
-    return Re2Scan(whole_text, work_to_compile(tree) + _WORK_A_STEP * steps, 1)
-
-
-def _instructions(atom: Atom) -> int:
-    if atom.literal:
-        return 3
-    return _UNICODE_CLASS_INSTRUCTIONS * atom.unicode_classes + 3 * len(atom.source.encode()) + 10
-
-
-def _taken(spend: Spend, characters: Sequence[str], atom: Atom) -> list[int]:
-    spend(_WORK_A_CALL + work_to_compile(atom) + _WORK_A_LETTER * len(characters))
-    return list(places(matching(text_array(characters), written(atom))).tolist())
-
-
-def places(mask: pa.BooleanArray) -> NDArray[np.intp]:
-    bits = np.frombuffer(mask.buffers()[1], np.uint8)
-    return np.flatnonzero(np.unpackbits(bits, count=len(mask), bitorder="little"))
+    def _run(self, scan: _Scan, texts: Texts) -> NDArray[np.int64]:
+        if not len(texts.rows):
+            return np.zeros(0, np.int64)
+        self._work_left -= scan.cost.to_start + int(scan.cost.a_byte * (texts.lengths + _BYTES_A_TEXT).sum())
+        if self._work_left < 0:
+            raise OutOfWork
+        bits = np.frombuffer(matching(texts.array, scan.pattern).buffers()[1], np.uint8)
+        return np.flatnonzero(np.unpackbits(bits, count=len(texts.rows), bitorder="little"))
 
 
 def matching(texts: pa.Array, pattern: str) -> pa.BooleanArray:

@@ -12,6 +12,7 @@ import numpy as np
 
 from searcharena.common.keys import quoted, read_key, without_secrets
 from searcharena.core.errors import Fault, UsageError, require
+from searcharena.corpus.scopes import Scope
 from searcharena.documents.document import Hit
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.retrieval.dense.embedder import Embedder, Matrix, passage, same_model
@@ -79,35 +80,49 @@ class Chroma:
                         "chunks. Choose another collection_name, or delete the collection."
                     )
 
-    def top(self, queries: Matrix, k: int) -> list[Ranking]:
-        wanted = min(k + 16, self._rows)  # a tie may run past the end
+    def top(self, queries: Matrix, k: int, within: Scope | None = None) -> list[Ranking]:
+        wanted = min(k + 16, sum(map(len, within)) if within else self._rows)  # a tie may run past the end
+        if within:
+            found = [self._in_scope(query, wanted, within) for query in queries]
+        else:
+            found = self._anywhere(queries, wanted)
+        # A graph may leave a few rows out of reach, but not most of them.
+        if any(2 * len(ranking) < wanted for ranking in found):
+            raise Fault(f"{self._name} has lost records since it was opened.")
+        return [ranked(ranking)[:k] for ranking in found]
+
+    def _anywhere(self, queries: Matrix, wanted: int) -> list[Ranking]:
         page = CLOUD_RECORDS if self._cloud else wanted
         found: list[Ranking] = []
         for at in range(0, len(queries), _QUERIES_PER_REQUEST):
             found += self._query(queries[at : at + _QUERIES_PER_REQUEST], min(wanted, page))
         for query, ranking in zip(queries, found, strict=True):
             if len(ranking) == page < wanted:
-                ranking[:] = self._beyond_a_page(query, wanted)
-            # A graph may leave a few rows out of reach, but not most of them.
-            if 2 * len(ranking) < wanted:
-                raise Fault(f"{self._name} has lost records since it was opened.")
-        return [ranked(ranking)[:k] for ranking in found]
+                ranking[:] = self._in_scope(query, wanted, _halves(range(self._rows)))
+        return found
 
-    def _beyond_a_page(self, query: Matrix, wanted: int) -> Ranking:
-        """Asks ever smaller ranges of rows. Chroma Cloud's 8 predicates are too few to list rows to skip."""
+    def _in_scope(self, query: Matrix, wanted: int, scope: Scope) -> Ranking:
+        """Each request keeps to Chroma Cloud's limits: a page of results, and 8 predicates.
+
+        So a range whose best rows may not fit a page is asked for again in halves, and the rows of short
+        ranges are listed.
+        """
         scores: dict[int, float] = {}
-        crowded = deque([(0, self._rows)])
-        while crowded:
-            start, end = crowded.popleft()
-            middle = (start + end) // 2
-            for first, last in ((start, middle), (middle, end)):
-                within = {"$and": [{"row": {"$gte": first}}, {"row": {"$lt": last}}]}
-                ranking = self._query(query[None], CLOUD_RECORDS, within)[0]
-                scores.update(ranking)
-                if len(ranking) == CLOUD_RECORDS < last - first:
-                    worst = ranking[-1][1]
-                    if sum(score >= worst for score in scores.values()) < wanted:
-                        crowded.append((first, last))
+        page = min(wanted, CLOUD_RECORDS)
+        listed = [row for rows in scope if len(rows) < CLOUD_RECORDS for row in rows]
+        for at in range(0, len(listed), CLOUD_RECORDS):
+            where: dict[str, Any] = {"row": {"$in": listed[at : at + CLOUD_RECORDS]}}
+            scores.update(self._query(query[None], page, where)[0])
+        waiting = deque(rows for rows in scope if len(rows) >= CLOUD_RECORDS)
+        while waiting:
+            rows = waiting.popleft()
+            where = {"$and": [{"row": {"$gte": rows.start}}, {"row": {"$lt": rows.stop}}]}
+            ranking = self._query(query[None], page, where)[0]
+            scores.update(ranking)
+            if len(ranking) == page < len(rows):
+                worst = ranking[-1][1]
+                if sum(score >= worst for score in scores.values()) < wanted:
+                    waiting += _halves(rows)
         return list(scores.items())
 
     def _query(self, queries: Matrix, k: int, where: Any = None) -> list[Ranking]:
@@ -161,3 +176,7 @@ class Chroma:
         if not wait([outcome], None if self._folder else TIMEOUT_SECONDS).done:
             raise Fault(f"{self._name} gave no answer in {TIMEOUT_SECONDS:g} s.")
         return outcome.result()
+
+
+def _halves(rows: range) -> Scope:
+    return rows[: len(rows) // 2], rows[len(rows) // 2 :]

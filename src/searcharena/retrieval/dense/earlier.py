@@ -1,4 +1,4 @@
-"""An earlier index's vectors, handed to a new one so that only the chunks that changed are embedded."""
+"""An earlier index's vectors, linked into a new one so that only the chunks that changed are embedded."""
 
 import hashlib
 import os
@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searcharena.core.errors import UsageError
-from searcharena.corpus.store import Store
+from searcharena.corpus.chunk_file import ChunkFile
+from searcharena.corpus.manifest import read_manifest
 from searcharena.retrieval.dense.embedder import passage
 
 FILES = ("manifest.json", "vectors.f32", "checksums.u32")
@@ -21,7 +22,7 @@ def digest(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
 
 
-def hand_down(old: Path, new: Path) -> None:
+def link_vectors(old: Path, new: Path) -> None:
     """Links the vectors in `old` into `new`, as `earlier-vectors-*`, with a digest of each row's text."""
     for folder in old.glob("earlier-vectors-*"):  # no search has needed them since the update before
         with suppress(OSError):
@@ -29,20 +30,20 @@ def hand_down(old: Path, new: Path) -> None:
     if not (folders := list(old.glob("vectors-*"))):
         return
     try:
-        store = Store(old)
+        fingerprint, chunks = read_manifest(old)["fingerprint"], ChunkFile(old)
     except (UsageError, OSError):
         return
-    digests = np.fromiter((digest(passage(store.hit(row))) for row in range(store.num_chunks)), "<u8")
+    digests = np.fromiter((digest(passage(chunks.hit(row))) for row in range(chunks.rows)), "<u8")
     for folder in folders:
         target = new / f"earlier-{folder.name}"
         with suppress(OSError):
             target.mkdir()
             for name in FILES:
                 _link(folder / name, target / name)
-            np.savez(target / "rows.npz", digests=digests, fingerprint=store.fingerprint)
+            np.savez(target / "rows.npz", digests=digests, fingerprint=fingerprint)
 
 
-def handed_down(index: Path) -> Iterator[tuple[Path, str, NDArray[np.uint64]]]:
+def linked_vectors(index: Path) -> Iterator[tuple[Path, str, NDArray[np.uint64]]]:
     """Each folder, with its corpus's fingerprint and its rows' digests."""
     for folder in sorted(index.glob("earlier-vectors-*")):
         try:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searcharena.core.errors import require
+from searcharena.corpus.scopes import Scope, rows_in
 from searcharena.retrieval.dense.embedder import Matrix
 from searcharena.retrieval.dense.progress import tracked
 from searcharena.retrieval.dense.vectors import Vectors, writing
@@ -27,8 +28,8 @@ _QUERIES_PER_SCAN = 64
 
 
 class Nearest(Protocol):
-    def top(self, queries: Matrix, k: int) -> list[Ranking]:
-        """For each query, the best `k` rows with their cosines."""
+    def top(self, queries: Matrix, k: int, within: Scope | None = None) -> list[Ranking]:
+        """For each query, the best `k` rows of a scope, with their cosines."""
 
 
 def ranked(scored: Iterable[tuple[int, float]]) -> Ranking:
@@ -46,13 +47,16 @@ class Scan:
     def __init__(self, vectors: Vectors) -> None:
         self._matrix = vectors.matrix
 
-    def top(self, queries: Matrix, k: int) -> list[Ranking]:
-        found = []
+    def top(self, queries: Matrix, k: int, within: Scope | None = None) -> list[Ranking]:
+        scope = within or (range(len(self._matrix)),)
+        rows, found = rows_in(scope), []
+        k = min(k, len(rows))
         for at in range(0, len(queries), _QUERIES_PER_SCAN):
             some = queries[at : at + _QUERIES_PER_SCAN]
-            for query, scores in zip(some, some @ self._matrix.T, strict=True):
+            cosines = np.hstack([some @ self._matrix[part.start : part.stop].T for part in scope])
+            for query, scores in zip(some, cosines, strict=True):
                 floor = np.partition(scores, -k)[-k] - 2 * 10**-_DIGITS  # all that may round into a tie
-                found.append(_rescored(self._matrix, np.flatnonzero(scores >= floor), query, k))
+                found.append(_rescored(self._matrix, rows[scores >= floor], query, k))
         return found
 
 
@@ -78,7 +82,9 @@ class Graphs:
             graph.view(str(path))
             graph.expansion_search = 256
 
-    def top(self, queries: Matrix, k: int) -> list[Ranking]:
+    def top(self, queries: Matrix, k: int, within: Scope | None = None) -> list[Ranking]:
+        if within:  # a graph can't be told where to look
+            return Scan(self._vectors).top(queries, k, within)
         found = [graph.search(queries, min(2 * k, len(graph))) for graph in self._graphs]
         rankings = []
         for n, query in enumerate(queries):

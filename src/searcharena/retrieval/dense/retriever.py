@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from searcharena.core.errors import Fault, require
 from searcharena.core.text import encodable
+from searcharena.corpus.scopes import Scope
 from searcharena.corpus.store import Store
 from searcharena.documents.document import Hit
 from searcharena.retrieval.config import RetrieverConfig
@@ -52,20 +53,22 @@ class Dense:
         self._trusted_until = time.monotonic() + RECHECK_SECONDS
         self._store, self._ranking = store, lru_cache(CACHED_QUERIES)(Batcher(self._top_of_each))
 
-    def search(self, query: str, k: int, *, exclude: Collection[str] = ()) -> list[Hit]:
-        ranking = self.top(query, depth_for(k + len(exclude), self._store.num_chunks))
+    def search(
+        self, query: str, k: int, *, exclude: Collection[str] = (), within: Scope | None = None
+    ) -> list[Hit]:
+        ranking = self.top(query, depth_for(k + len(exclude), self._store.num_chunks), within)
         return first_new(itertools.starmap(self._store.hit, ranking), k, exclude)
 
-    def top(self, query: str, k: int) -> Ranking:
-        return self._ranking((encodable(query).strip(), k))
+    def top(self, query: str, k: int, within: Scope | None = None) -> Ranking:
+        return self._ranking((encodable(query).strip(), (k, within)))
 
-    def _top_of_each(self, asked: list[tuple[str, int]]) -> list[Ranking]:
+    def _top_of_each(self, asked: list[tuple[str, tuple[int, Scope | None]]]) -> list[Ranking]:
         vectors = self._embed([query for query, _ in asked])
         found: dict[int, Ranking] = {}
         # A graph finds more the deeper it looks, and no query's hits may depend on another's k.
-        for k in {k for _, k in asked}:
-            places = [at for at, (_, wanted) in enumerate(asked) if wanted == k]
-            found.update(zip(places, self._nearest.top(vectors[places], k), strict=True))
+        for k, within in {wanted for _, wanted in asked}:
+            places = [at for at, (_, wanted) in enumerate(asked) if wanted == (k, within)]
+            found.update(zip(places, self._nearest.top(vectors[places], k, within), strict=True))
         return [found[at] for at in range(len(asked))]
 
     def _embed(self, queries: list[str]) -> Matrix:

@@ -141,7 +141,7 @@ class Vectors(_Blocks):
     def _inherited(self, rows: list[int]) -> tuple[list[Path], dict[int, Matrix]]:
         """This model's folders from earlier indexes, and the vectors that they have for `rows`."""
         folders, by_digest = [], {}
-        for folder, fingerprint, digests in earlier.handed_down(self.folder.parent):
+        for folder, fingerprint, digests in earlier.linked_vectors(self.folder.parent):
             key = _key(fingerprint, len(digests), self._embedder)
             if folder.name.endswith(key):
                 folders.append(folder)

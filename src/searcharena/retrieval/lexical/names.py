@@ -1,13 +1,11 @@
 """Terms for what plain words blur: versions, codes, numbers, joined spellings, and names such as "Vitamin A".
 
 A chunk is indexed by its plain words and by these terms too. Each is written with letters and digits alone,
-so that the analyzer keeps it whole: "14.2.1" is `14dot2dot1`, and "C++" is `cplusplus`. Indexes store these
-terms, so a change to `indexed_text` needs a new index format.
+so that the analyzer keeps it whole: "14.2.1" is `14dot2dot1`, and "C++" is `cplusplus`.
 """
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import groupby, pairwise
 from operator import itemgetter
 
@@ -16,7 +14,7 @@ from searcharena.retrieval.lexical.words import STOP_WORDS, fold_keeping_capital
 MAX_WORD_CHARS = 100
 
 # Most words are plain letters or digits, and are passed over at once.
-_UNUSUAL_WORD = re.compile(r' (?![a-z]++ )(?![("]?+(?:[A-Z]?+[a-z]*+|[0-9]++)[,.;:)"]*+ )([^ ]+)')
+_PLAIN_WORD = re.compile(r'[("]?+(?:[A-Z]?+[a-z]*+|[0-9]++)[,.;:)"]*+')
 _JOINER = "[-\u2010\u2013_.&:/]"
 _COMPOUND = re.compile(rf"[^\W_]+(?:(?:{_JOINER}|(?<=\b[ODod])['’])[^\W_]+)*")
 _PIECE = re.compile(r"[^\W_]+")
@@ -38,9 +36,11 @@ _PHONE_PARTS = 7
 _COUNTRY_DIGITS = 3
 
 _CAPITALS = sorted({form for word in STOP_WORDS - {"s"} for form in (word.title(), word.upper())})
+# Most of them open a sentence before a small letter, and are part of no name.
+_NOT_OPENING = "(?:(?<![.!?] .)|(?![a-z]*+ [a-z]))"
 # `re` tries alternatives one by one, so they are grouped by their first letters.
 _BY_INITIAL = [
-    f"{initial}(?:{'|'.join(word[1:] for word in words)})"
+    f"{initial}{_NOT_OPENING}(?:{'|'.join(word[1:] for word in words)})"
     for initial, words in groupby(_CAPITALS, itemgetter(0))
 ]
 _CAPITAL_STOP_WORD = re.compile(rf"(?:{'|'.join(_BY_INITIAL)})\b")
@@ -48,34 +48,23 @@ _NEXT_WORD = re.compile(r"(?:[-\u2010]|\s{1,12}+)([^\W_]+)")
 _LOOK_BACK = 50
 
 
-def indexed_text(text: str) -> str:
-    """The text for the analyzer, with the further terms after it."""
-    text = prepared(text)
-    unusual = " ".join(_UNUSUAL_WORD.findall(f" {text} ")).split()
-    short_enough = (word for word in unusual if len(word) <= MAX_WORD_CHARS)
-    return " ".join([text, *map(_further_terms, short_enough), *phrases(text)])
-
-
 def with_phrases(text: str) -> str:
-    """For a build that analyzes word by word. With each word's further terms, this is `indexed_text`."""
+    """A chunk as words: its own, and then the terms that reach across a space."""
     text = prepared(text)
     return " ".join([text, *map(str.lower, phrases(text))])
 
 
 def with_further_terms(word: str) -> str:
-    is_unusual = len(word) <= MAX_WORD_CHARS and _UNUSUAL_WORD.match(f" {word} ")
-    return f"{word} {_further_terms(word)}" if is_unusual else word
+    """A word as the analyzer is to read it."""
+    if len(word) > MAX_WORD_CHARS or _PLAIN_WORD.fullmatch(word):
+        return word
+    return " ".join([word, *wholes(word), *camel_parts(word), *acronyms(word)])
 
 
 def prepared(text: str) -> str:
     """Folded, and with "C++" and "C#" spelled out, since they are no mention of "C"."""
     text = fold_keeping_capitals(text).replace("♯", "#")
     return _SIGNED_LETTER.sub(_signed_letter, text) if "++" in text or "#" in text else text
-
-
-@lru_cache(1 << 16)
-def _further_terms(word: str) -> str:
-    return " ".join([*wholes(word), *camel_parts(word), *acronyms(word)])
 
 
 def wholes(word: str) -> list[str]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from searcharena.retrieval.lexical import names
-from searcharena.retrieval.lexical.words import STOP_WORDS, analyzer, terms
+from searcharena.retrieval.lexical.words import STOP_WORDS, analyzer
 
 MAX_TERMS = 256
 """Of a longer query, only the rarest terms are searched."""
@@ -30,11 +30,6 @@ _SIGNS_AROUND = re.compile(r"^\W+|\W+$")
 _LETTERS = re.compile(r"[^\W_]+")
 _ALSO_NAMES = frozenset(["a", "s", "it", "who", "will"])
 _THOUSANDS = re.compile(r"\d[,'’_]\d{3}(?!\d)")
-
-
-def plain_weights(query: str) -> Weights:
-    """For an index of format 1, which has plain words alone."""
-    return tuple(sorted(Counter(terms(query)).items()))
 
 
 class QueryReader:

@@ -29,6 +29,7 @@ def best_rows(
     wanted: Array,
     factors: Array,
     k: int,
+    end_row: int,
     first_rows: Array,
     term_ends: Array,
     hashes: Array,
@@ -38,12 +39,15 @@ def best_rows(
     codes: Array,
     weights: Array,
 ) -> Array:
-    """The best `k` in any order, each as `score << 32 | LAST_ROW - row`. `wanted` has the terms' hashes."""
+    """The best `k` rows before `end_row` in any order, each as `score << 32 | LAST_ROW - row`.
+
+    `wanted` has the terms' hashes.
+    """
     best = [np.int64(0)]  # a heap; its first entry gives way once there are `k` others
     scores = np.zeros(SEGMENT_ROWS, np.int32)
     met = np.empty(SEGMENT_ROWS + 1, np.uint16)
     places, bounds = np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.int64)
-    for segment in range(len(first_rows)):
+    for segment in range(np.searchsorted(first_rows, end_row)):
         first, last = term_ends[segment], term_ends[segment + 1]
         for term in range(len(wanted)):
             at = first + np.searchsorted(hashes[first:last], wanted[term])
@@ -68,7 +72,7 @@ def best_rows(
         for row in met[:count]:
             entry = np.int64(scores[row]) << 32 | LAST_ROW - (first_rows[segment] + row)
             scores[row] = 0
-            if entry > best[0]:
+            if entry > best[0] and first_rows[segment] + row < end_row:
                 heapq.heappush(best, entry)
                 if len(best) > k:
                     heapq.heappop(best)

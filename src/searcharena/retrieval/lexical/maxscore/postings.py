@@ -1,26 +1,34 @@
-"""The postings on disk, in the `maxscore` folder of an index. They are flat arrays, which every process maps.
+"""The postings on disk, in a `maxscore` folder of the index. They are flat arrays, which every process maps.
 
 Rows are cut into segments of at most 65,536. Each segment is built on its own, so a build's memory doesn't
 grow with the corpus. A segment lists its terms in the order of their hashes, and a term's rows in order.
 """
 
+import hashlib
 import itertools
 import logging
 import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from filelock import FileLock
 from numpy.typing import NDArray
 
 from searcharena.core.errors import UsageError
-from searcharena.corpus.manifest import DamagedIndex, read_manifest, write_manifest
+from searcharena.corpus.chunk_file import numbers_of
+from searcharena.corpus.manifest import SEARCH_FOLDER, DamagedIndex, read_manifest, write_manifest
 from searcharena.corpus.store import Store
-from searcharena.retrieval.lexical.maxscore.terms import Chunks
+from searcharena.retrieval.lexical.analysis import Analysis
 
 SEGMENT_ROWS = 1 << 16
+_MOST_POSTINGS = 12_000_000  # ends a segment of very long chunks early
+_ANALYZED_AT_ONCE = 2048
+_CODES = 1 << 16
 _K1, _B = 1.2, 0.75
 
 # tantivy keeps a chunk's length in one byte: exactly up to 40, and to four binary digits beyond.
@@ -43,7 +51,7 @@ class Postings(NamedTuple):
     rows: NDArray[np.uint16]
     """Of each posting, counted from its segment's first."""
     codes: NDArray[np.uint16]
-    """Of each posting: the term's count in the high byte, and the chunk's length in the low one."""
+    """Of each posting. A code stands for a term's count together with its chunk's length."""
     weights: NDArray[np.float32]
     """BM25's weight for each code, before the inverse document frequency."""
 
@@ -51,25 +59,41 @@ class Postings(NamedTuple):
 _TYPES = dict(zip(Postings._fields, ["<i8", "<i8", "<i8", "<i8", "<f4", "<u2", "<u2", "<f4"], strict=True))
 
 
-def open_postings(store: Store) -> Postings:
-    """The store's postings, which are built if they are missing or damaged."""
-    folder = store.path / "maxscore"
-    if not _is_sound(folder, store):
-        try:
-            with FileLock(store.path / ".maxscore.lock"):
-                if not _is_sound(folder, store):  # another process may have built them meanwhile
-                    _build(folder, store)
-        except OSError as error:
-            raise UsageError(f"Can't write the postings in {folder}: {error}") from None
-    return Postings(*(_mapped(folder, name) for name in Postings._fields))
+def term_hash(term: str) -> int:
+    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), "little", signed=True)
 
 
-def _is_sound(folder: Path, store: Store) -> bool:
+def has_postings(store: Store) -> bool:
+    """Whether the store has sound postings, made together with or after its BM25 index."""
+    folder = store.path / SEARCH_FOLDER
     try:
-        manifest = read_manifest(folder)
+        return bool(read_manifest(folder / "maxscore")["bm25"] == _identity(folder))
     except DamagedIndex:
         return False
-    return bool(manifest["corpus"] == [store.fingerprint, store.format])
+
+
+def open_postings(store: Store) -> Postings:
+    """The store's postings, which are built if they are missing or damaged."""
+    folder = store.path / SEARCH_FOLDER
+    if not has_postings(store):
+        try:
+            with FileLock(folder / ".maxscore.lock"):
+                if not has_postings(store):  # another process may have built them meanwhile
+                    write_postings(folder, _terms_of(store))
+        except OSError as error:
+            raise UsageError(f"Can't write the postings in {folder}: {error}") from None
+    return Postings(*(_mapped(folder / "maxscore", name) for name in Postings._fields))
+
+
+def _identity(folder: Path) -> str:
+    """tantivy names its segments at random, so no two builds have the same."""
+    return hashlib.sha256((folder / "bm25/meta.json").read_bytes()).hexdigest()[:24]
+
+
+def _terms_of(store: Store) -> Iterator[pa.Array]:
+    analysis, hits = Analysis(), map(store.hit, range(store.num_chunks))
+    while texts := [f"{hit.title}\n{hit.text}" for hit in itertools.islice(hits, _ANALYZED_AT_ONCE)]:
+        yield analysis.terms_of(texts)
 
 
 def _mapped(folder: Path, name: str) -> NDArray[Any]:
@@ -79,23 +103,100 @@ def _mapped(folder: Path, name: str) -> NDArray[Any]:
     return np.asarray(np.memmap(path, _TYPES[name], "r"))
 
 
-def _build(folder: Path, store: Store) -> None:
-    scratch = folder.with_name(".maxscore.building")
-    for old in (folder, scratch):
+def write_postings(folder: Path, batches: Iterable[pa.Array]) -> None:
+    """`folder` has the BM25 index, and `batches` the terms of its chunks, as `Analysis` gives them."""
+    identity, place, scratch = _identity(folder), folder / "maxscore", folder / ".maxscore.building"
+    for old in (place, scratch):
         shutil.rmtree(old, ignore_errors=True)
     scratch.mkdir()
     try:
-        total_words = _write_segments(scratch, store)
-        _write_weights(scratch, total_words / store.num_chunks)
-        write_manifest(scratch, {"corpus": [store.fingerprint, store.format]})
-        scratch.replace(folder)
+        _write_weights(scratch, _write_segments(scratch, batches))
+        write_manifest(scratch, {"bm25": identity})
+        scratch.replace(place)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _write_segments(folder: Path, store: Store) -> int:
-    """Writes all but the weights and their peaks, and gives the number of words."""
-    chunks = Chunks(store)
+class _Codes:
+    """Numbers the pairs of a count and a length that occur, since few of those that could occur do."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[int, int] = {}
+        self.rows = self.words = 0
+
+    def of(self, counts: NDArray[Any], rows: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.uint16]:
+        self.rows += len(lengths)
+        self.words += int(lengths.sum())
+        pairs = counts << 8 | (_LENGTHS.searchsorted(lengths, "right") - 1)[rows]
+        present = np.unique(pairs)
+        numbers = [self._numbers.setdefault(pair, len(self._numbers)) for pair in present.tolist()]
+        if len(self._numbers) > _CODES:
+            raise UsageError("The chunks are too long for maxscore. Lower chunk_size_chars.")
+        codes: NDArray[np.uint16] = np.array(numbers, np.uint16)[present.searchsorted(pairs)]
+        return codes
+
+    def weights(self) -> NDArray[np.float32]:
+        counts, lengths = np.divmod(np.fromiter(self._numbers, np.int64), 256)
+        damping = _K1 * (1 - _B + _B * _LENGTHS[lengths] / (self.words / self.rows or 1))
+        weights: NDArray[np.float32] = ((_K1 + 1) * counts / (counts + damping)).astype("<f4")
+        return weights
+
+
+class _Batch(NamedTuple):
+    """The postings of some chunks, in no order."""
+
+    chunks: int
+    hashes: NDArray[np.int64]
+    terms: NDArray[np.int32]
+    """Of each posting, as a place in `hashes`."""
+    rows: NDArray[np.uint16]
+    codes: NDArray[np.uint16]
+
+
+def _counted(texts: pa.Array, codes: _Codes) -> _Batch:
+    split = pc.ascii_split_whitespace(texts)
+    numbered = split.values.dictionary_encode()
+    distinct = numbered.dictionary.to_pylist()
+    numbers, rows = numbers_of(numbered.indices.cast(pa.int64())), numbers_of(split.value_parent_indices())
+    if "" in distinct:  # from a space at either end of a text
+        is_term = numbers != distinct.index("")
+        numbers, rows = numbers[is_term], rows[is_term]
+    lengths = np.bincount(rows, minlength=len(texts))
+    keys, counts = np.unique(numbers << 16 | rows, return_counts=True)
+    terms, places = (keys >> 16).astype(np.int32), keys.astype(np.uint16)
+    hashes = np.fromiter(map(term_hash, distinct), np.int64)
+    return _Batch(len(texts), hashes, terms, places, codes.of(counts, places, lengths))
+
+
+def _segments(batches: Iterable[pa.Array], codes: _Codes) -> Iterator[list[_Batch]]:
+    segment: list[_Batch] = []
+    for texts in batches:
+        is_full = sum(batch.chunks for batch in segment) + len(texts) > SEGMENT_ROWS
+        if is_full or sum(len(batch.rows) for batch in segment) > _MOST_POSTINGS:
+            yield segment
+            segment = []
+        segment.append(_counted(texts, codes))
+    yield segment
+
+
+def _inverted(segment: list[_Batch]) -> tuple[NDArray[Any], ...]:
+    """The terms' sorted hashes, where each one's postings end, and their rows and codes."""
+    hashes = np.unique(np.concatenate([batch.hashes for batch in segment]))
+    postings = np.empty(sum(len(batch.rows) for batch in segment), np.int64)
+    at = first_row = 0
+    for batch in segment:
+        terms, rows = hashes.searchsorted(batch.hashes)[batch.terms], first_row + batch.rows.astype(np.int64)
+        postings[at : at + len(rows)] = terms << 32 | rows << 16 | batch.codes
+        at, first_row = at + len(rows), first_row + batch.chunks
+    postings.sort()
+    ends = postings.searchsorted(np.arange(1, len(hashes) + 1) << 32)
+    is_used = np.diff(ends, prepend=0) > 0
+    return hashes[is_used], ends[is_used], (postings >> 16).astype(np.uint16), postings.astype(np.uint16)
+
+
+def _write_segments(folder: Path, batches: Iterable[pa.Array]) -> NDArray[np.float32]:
+    """Writes all but the weights, which it gives, and their peaks."""
+    numbering = _Codes()
     with ExitStack() as stack:
         files = {name: stack.enter_context((folder / name).open("wb")) for name in _TYPES}
 
@@ -104,36 +205,21 @@ def _write_segments(folder: Path, store: Store) -> int:
                 files[name].write(np.asarray(values, _TYPES[name]).data)
 
         append(term_ends=[0], posting_ends=[0])
-        first_row = terms = postings = total_words = 0
-        while first_row < store.num_chunks:
-            hashes, term_numbers, lengths = chunks.read(SEGMENT_ROWS)
-            ends, rows, codes = _invert(len(hashes), term_numbers, lengths)
+        first_row = terms = postings = 0
+        for segment in _segments(batches, numbering):
+            hashes, ends, rows, codes = _inverted(segment)
             terms += len(hashes)
             append(first_rows=[first_row], term_ends=[terms], hashes=hashes)
             append(posting_ends=postings + ends, rows=rows, codes=codes)
-            first_row += len(lengths)
+            first_row += sum(batch.chunks for batch in segment)
             postings += len(rows)
-            total_words += len(term_numbers)
+            segment.clear()
             if first_row % (4 * SEGMENT_ROWS) == 0:
                 log.info("Wrote the postings of %s chunks so far.", f"{first_row:,}")
-    return total_words
+    return numbering.weights()
 
 
-def _invert(terms: int, term_numbers: NDArray[Any], lengths: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-    """Where each term's postings end, and their rows and codes."""
-    keys = term_numbers.astype(np.int64) << 16
-    keys |= np.repeat(np.arange(len(lengths), dtype=np.uint16), lengths)
-    keys, counts = np.unique(keys, return_counts=True)
-    rows = keys.astype(np.uint16)
-    length_codes = (_LENGTHS.searchsorted(lengths, "right") - 1).astype(np.uint16)
-    codes = np.minimum(counts, 255).astype(np.uint16) << 8 | length_codes[rows]
-    return keys.searchsorted(np.arange(1, terms + 1) << 16), rows, codes
-
-
-def _write_weights(folder: Path, mean_length: float) -> None:
-    counts = np.arange(256)[:, None]
-    damping = _K1 * (1 - _B + _B * _LENGTHS / (mean_length or 1))
-    weights = ((_K1 + 1) * counts / (counts + damping)).astype("<f4").reshape(-1)
+def _write_weights(folder: Path, weights: NDArray[np.float32]) -> None:
     weights.tofile(folder / "weights")
     posting_ends = _mapped(folder, "posting_ends")
     with (folder / "codes").open("rb") as codes, (folder / "peaks").open("wb") as peaks:
