@@ -7,12 +7,12 @@ the factors lie above what benchmarks/costly_patterns.py finds.
 import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 from searcharena.corpus.grep.patterns import Atom, Group, Node, Repeat
 
 SMALL = 8
 """A pattern of this size has so few states that RE2 reads any text at full speed."""
+LONGEST_RUN = 64
 
 _WORK_A_PLAIN_BYTE = 2.5
 _WORK_A_BYTE_AND_SIZE = 100
@@ -23,17 +23,27 @@ _WORK_TO_COMPILE_A_UNICODE_CLASS = 700_000
 _WORDS_A_SIZE = 8
 
 
-class Cost(NamedTuple):
-    to_start: int
-    """Arrow compiles the pattern anew for each call."""
-    a_byte: float
+class Cost:
+    def __init__(self, tree: Group) -> None:
+        self.to_start = _WORK_A_CALL + work_to_compile(tree)
+        """Arrow compiles the pattern anew for each call."""
+        self.a_byte = _WORK_A_BYTE_AND_SIZE * size(tree, thin_gaps=True)
+        self.is_small = size(tree) <= SMALL or _is_one_run(tree)
+        self._states = 2 ** min(size(tree), SMALL)
+
+    def of(self, text_bytes: int) -> int:
+        work = self.a_byte * text_bytes
+        if self.is_small:
+            work = min(work, _WORK_A_STATE * self._states + int(_WORK_A_PLAIN_BYTE * text_bytes))
+        return self.to_start + work
 
 
-def cost_of(tree: Node) -> Cost:
-    to_start = _WORK_A_CALL + work_to_compile(tree)
-    if (count := size(tree)) <= SMALL:
-        return Cost(to_start + _WORK_A_STATE * 2**count, _WORK_A_PLAIN_BYTE)
-    return Cost(to_start, _WORK_A_BYTE_AND_SIZE * size(tree, thin_gaps=True))
+def _is_one_run(tree: Group) -> bool:
+    """Such as `[0-9a-f]{32}`, which has only a state for each count."""
+    match tree.alternatives:
+        case [[Repeat(Atom(unicode_classes=0), least, most)]]:
+            return least == most and least <= LONGEST_RUN
+    return False
 
 
 def work_to_compile(node: Node) -> int:

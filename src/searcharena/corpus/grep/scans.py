@@ -12,8 +12,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from searcharena.core.errors import UsageError
-from searcharena.corpus.grep.cost import SMALL, cost_of, size
-from searcharena.corpus.grep.patterns import Group, Node, Repeat, grouped, trimmed, written
+from searcharena.corpus.grep.cost import LONGEST_RUN, SMALL, Cost, size
+from searcharena.corpus.grep.patterns import Atom, Group, Node, Repeat, grouped, trimmed, written
 
 _BYTES_A_TEXT = 40  # an empty text takes as long as this many bytes
 _WORK_AT_ONCE = 20_000_000
@@ -62,8 +62,8 @@ class _Scan:
     """A pattern, with what it costs and, if it is large, the pieces that each of its alternatives needs."""
 
     def __init__(self, tree: Group) -> None:
-        self.pattern, self.cost, self.is_small = written(tree), cost_of(tree), size(tree) <= SMALL
-        alternatives = () if self.is_small else tree.alternatives
+        self.pattern, self.cost = written(tree), Cost(tree)
+        alternatives = () if self.cost.is_small else tree.alternatives
         self.pieces = [[_Scan(piece) for piece in _pieces(sequence)] for sequence in alternatives]
 
 
@@ -82,8 +82,16 @@ def _pieces(sequence: Sequence[Node]) -> list[Group]:
             pieces[-1].append(copy)
         if not is_whole:
             pieces.append([])
-    groups = [grouped([piece]) for piece in pieces if piece]
-    return sorted(dict.fromkeys(groups), key=lambda group: -len(group.alternatives[0]))
+    runs = [[run] for run in map(_long_run, sequence) if run]
+    longest_first = sorted(filter(None, pieces), key=len, reverse=True)
+    return list(dict.fromkeys(grouped([piece]) for piece in [*runs, *longest_first]))
+
+
+def _long_run(part: Node) -> Repeat | None:
+    match part:
+        case Repeat(Atom(unicode_classes=0) as atom, least) if least > SMALL:
+            return Repeat(atom, min(least, LONGEST_RUN), min(least, LONGEST_RUN))
+    return None
 
 
 class Scanner:
@@ -96,7 +104,7 @@ class Scanner:
         """The rows whose title or text matches. Raises OutOfWork."""
         self.reached = int(chunks.rows[0])
         in_titles, in_chunks = self._sift(self._whole, titles), self._sift(self._whole, chunks)
-        if self._whole.is_small:
+        if self._whole.cost.is_small:
             yield from sorted({*titles.rows[in_titles].tolist(), *chunks.rows[in_chunks].tolist()})
             return
         both = joined([titles.take(in_titles), chunks.take(in_chunks)])
@@ -110,7 +118,7 @@ class Scanner:
 
     def _sift(self, scan: _Scan, texts: Texts) -> NDArray[np.int64]:
         """The places of the texts that match a small pattern, or that have the pieces of a large one."""
-        if scan.is_small:
+        if scan.cost.is_small:
             return self._run(scan, texts)
         passed = np.zeros(len(texts.rows), bool)
         for pieces in scan.pieces:
@@ -123,7 +131,7 @@ class Scanner:
     def _run(self, scan: _Scan, texts: Texts) -> NDArray[np.int64]:
         if not len(texts.rows):
             return np.zeros(0, np.int64)
-        self._work_left -= scan.cost.to_start + int(scan.cost.a_byte * (texts.lengths + _BYTES_A_TEXT).sum())
+        self._work_left -= scan.cost.of(int((texts.lengths + _BYTES_A_TEXT).sum()))
         if self._work_left < 0:
             raise OutOfWork
         bits = np.frombuffer(matching(texts.array, scan.pattern).buffers()[1], np.uint8)

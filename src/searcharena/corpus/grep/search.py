@@ -18,7 +18,7 @@ from searcharena.corpus.grep.signatures import Signatures
 from searcharena.corpus.scopes import Scope, membership
 from searcharena.documents.document import Hit
 
-MAX_WORK = 1_200_000_000
+MAX_WORK = 1_400_000_000
 
 _FEWEST_AT_ONCE = 1024
 _MOST_BYTES_AT_ONCE = 5_000_000
