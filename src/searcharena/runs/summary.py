@@ -1,6 +1,5 @@
 """Sums up records as they come, in memory that grows with the tasks and not with the episodes."""
 
-from searcharena.grading.answers import is_near_miss
 import hashlib
 import re
 from collections import Counter
@@ -55,7 +54,6 @@ class Tally:
             self.faulted[task] += 1
             return
         self.scored[task] += 1
-        self.near_misses += is_near_miss(record["metrics"])
         self.solved[task] += record["solved"]
         self.fates.update(record["diagnosis"])
         for name, value in {"reward": record["reward"], **record["metrics"]}.items():
