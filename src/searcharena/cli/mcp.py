@@ -16,6 +16,7 @@ def command(
 ) -> None:
     """Serve a corpus to a coding assistant, by MCP on standard input and output. -m adds the tool ask."""
     from searcharena.core.errors import require
+    from searcharena.corpus.navigation import heading
     from searcharena.envs.context_1.config import Context1Config
     from searcharena.envs.context_1.env import Context1
     from searcharena.runs.ask import ask
@@ -33,8 +34,8 @@ def command(
         result = ask(opened, question, model=model, **arguments)
         lines = [result.answer or "The model gave no answer.", ""]
         for source in result.sources:
-            page = f" ({source.page})" if source.page else ""
-            lines.append(f'[{source.chunk_id}] {source.title}{page}: "{source.quote}"')
+            place = [source.file if source.file != source.doc_id else "", source.page]
+            lines.append(f'{heading(source.chunk_id, source.title, place)}: "{source.quote}"')
         return "\n".join(lines).strip()
 
     live = LiveCorpus(corpus, lambda: open_corpus(corpus, config))

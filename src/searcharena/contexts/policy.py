@@ -61,7 +61,7 @@ class Context:
     def citable(self, episode: Episode) -> Mapping[str, Passage]:
         return episode.shown()
 
-    def left_out(self, episode: Episode, query: str) -> Collection[str]:
+    def left_out(self, episode: Episode, query: str, within: str | None = None) -> Collection[str]:
         """The chunks that a search doesn't give again. Another query can find one that has left."""
         context = held(episode.steps)
         return {
@@ -69,7 +69,7 @@ class Context:
             for step in episode.steps
             if step.tool == SEARCH
             for name in step.chunk_ids
-            if name in context or step.arguments["query"] == query
+            if name in context or (step.arguments["query"], step.arguments.get("within")) == (query, within)
         }
 
     def footer(self, episode: Episode, step: Step) -> str:

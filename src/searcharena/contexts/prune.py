@@ -38,7 +38,7 @@ class Prune(Context):
         shown = episode.shown()
         return {name: passage for name, passage in held(episode.steps).items() if name in shown}
 
-    def left_out(self, episode: Episode, query: str) -> Collection[str]:
+    def left_out(self, episode: Episode, query: str, within: str | None = None) -> Collection[str]:
         """The model chose what to prune, so no search brings that back."""
         return seen(episode.steps, SEARCH)
 

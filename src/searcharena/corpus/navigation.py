@@ -10,6 +10,7 @@ from searcharena.documents.document import Document, Hit
 
 _PAGE_NUMBER = re.compile(r"(?:[-–—] |(?:page|slide|sheet|p\.?) ?)?([0-9]{1,9})(?: of [0-9]+| [-–—])?", re.I)
 _SHEETS_NAMED = 20
+_TITLE_CHARS = 120
 
 
 class Listed(NamedTuple):
@@ -29,7 +30,7 @@ class Listed(NamedTuple):
             self.file if self.file != self.name else "",
             f"{self.pages:,} pages" if self.pages > 1 else "",
         ]
-        return heading(self.name, self.title, facts)
+        return heading(self.name, self.title[:_TITLE_CHARS], facts)
 
 
 class PageText(NamedTuple):

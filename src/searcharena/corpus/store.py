@@ -33,6 +33,7 @@ class Store:
         self.fingerprint: str = manifest["fingerprint"]
         self.num_documents: int = manifest["documents"]
         self.num_chunks: int = manifest["chunks"]
+        self.chunk_size_chars: int = manifest["settings"]["chunk_size_chars"]
         self.account = account_of(manifest)
         """The files and pages that it lacks, with the reasons."""
         self._has_title_lines: bool = manifest.get("has_title_lines", False)
@@ -54,7 +55,9 @@ class Store:
         """A document's rows, which are none if it is unknown."""
         return self._file.rows_of(doc_id)
 
-    def grep(self, pattern: str, k: int = 10, *, within: str | None = None, start: int = 0) -> Matches:
+    def grep(
+        self, pattern: str, k: int = 10, *, within: str | Scope | None = None, start: int = 0
+    ) -> Matches:
         """The first chunks, in corpus order, whose text or title matches an RE2 pattern.
 
         Where more match, `next_start` of the result is the `start` with which to go on. A call has a limit
@@ -66,10 +69,10 @@ class Store:
         scope = clipped(self.scope(within) or (range(self.num_chunks),), range(start, self.num_chunks))
         return self._grep.search(encodable(pattern), min(k, self.num_chunks), scope)
 
-    def scope(self, within: str | None) -> Scope | None:
+    def scope(self, within: str | Scope | None) -> Scope | None:
         """The rows of a document, a folder, or the files whose paths have some words. None stands for all."""
-        if within is None:
-            return None
+        if not isinstance(within, str):
+            return within
         check_request("name in within", within, MAX_NAME_CHARS, 0)
         return self._cached_scope(encodable(within))
 

@@ -98,7 +98,7 @@ class Corpus(Store):
         `within` keeps the search to a document, a folder, or the files whose paths have some words.
         """
         check_request("query", query, MAX_QUERY_CHARS, k)
-        scope = self.scope(within) if isinstance(within, str) else within
+        scope = self.scope(within)
         if not k or not query.strip():
             return []
         return self.retriever.search(query, min(k, self.num_chunks), exclude=exclude, within=scope)

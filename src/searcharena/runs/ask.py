@@ -52,6 +52,8 @@ class Citation:
     """The sum, over the rollouts that cite it, of 1 / (60 + its rank)."""
     page: str = ""
     """The page, slide or sheet that `quote` is on. Empty if its document has none."""
+    file: str = ""
+    """The path of its file, where the corpus is a folder of files."""
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,9 @@ def _sum_up(question: str, episodes: list[Episode], corpus: Corpus) -> Answer:
         if hit := corpus.chunk(chunk_id):
             quote = _quote(hit, question, answer or "")
             page = _page_of(quote, hit, corpus)
-            sources.append(Citation(chunk_id, hit.doc_id, hit.title, hit.url, quote, hit.text, score, page))
+            sources.append(
+                Citation(chunk_id, hit.doc_id, hit.title, hit.url, quote, hit.text, score, page, hit.file)
+            )
     usage = sum((Tally(step.usage) for episode in episodes for step in episode.steps), Tally[str]())
     return Answer(question, answer, sources, rollouts, dict(usage))
 

@@ -82,7 +82,7 @@ def _pieces(sequence: Sequence[Node]) -> list[Group]:
             pieces[-1].append(copy)
         if not is_whole:
             pieces.append([])
-    runs = [[run] for run in map(_long_run, sequence) if run]
+    runs: list[list[Node]] = [[run] for run in map(_long_run, sequence) if run]
     longest_first = sorted(filter(None, pieces), key=len, reverse=True)
     return list(dict.fromkeys(grouped([piece]) for piece in [*runs, *longest_first]))
 

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,10 +20,13 @@ from searcharena.core.steps import Edit, Fate, Passage, Step, Stop, held, seen, 
 from searcharena.core.text import without_thinking
 from searcharena.core.tools import Tool
 from searcharena.corpus.chunking import split_chunk_id
+from searcharena.corpus.scopes import Scope
 from searcharena.documents.document import Hit
 from searcharena.envs.agents.corpus import corpus_agents
 from searcharena.envs.agents.corpus_tools import CorpusTools
+from searcharena.envs.context_1 import grep
 from searcharena.envs.context_1.config import Context1Config
+from searcharena.envs.context_1.navigation import ListDocuments, listing_that_fits, with_page, with_within
 from searcharena.envs.context_1.wording import (
     BRIEF,
     FULL,
@@ -133,9 +137,17 @@ class Context1(CorpusEnv):
 
     def make_tools(self) -> Sequence[Tool]:
         wording = self._wording
+        if self.has_files:
+            search, grepping, read = (
+                with_within(wording.search),
+                with_within(wording.grep),
+                with_page(wording.read),
+            )
+            wording = wording._replace(search=search, grep=grepping, read=read)
         over_the_corpus = [
             Tool("grep_corpus", wording.grep, self._grep),
             Tool("read_document", wording.read, self._read),
+            *([Tool("list_documents", ListDocuments, self._list)] if self.has_files else ()),
         ]
         return [
             Tool("search_corpus", wording.search, self._search),
@@ -227,28 +239,49 @@ class Context1(CorpusEnv):
     def _search(self, episode: Episode, call: Search) -> Step:
         if not call.query.strip():
             raise Mistake("The query is empty. Give some words to search for.")
-        returned = self.context.left_out(episode, call.query)
-        hits = self.search(episode.task, call.query, self._k(call.k), returned)
+        within = getattr(call, "within", None)
+        scope, returned = self._scope(episode, within), self.context.left_out(episode, call.query, within)
+        hits = self.search(episode.task, call.query, self._k(call.k), returned, scope)
         return self._show(episode, hits, "" if hits else "No new chunk matches. Try other words.")
 
     def _grep(self, episode: Episode, call: Grep) -> Step:
         self._need_room_for_any_chunk(episode)
+        scope = self._scope(episode, getattr(call, "within", None))
+        start, listed = grep.progress_of(
+            episode.steps, call.pattern, lambda name: self._scope(episode, name) == scope
+        )
+        if start is None:
+            return Step(grep.all_listed(list(map(self._handles(episode).mention, listed))))
         k, copy = self._k(call.k), self.own_copy(episode.task)
-        try:
-            found = self.corpus.grep(call.pattern, k + len(copy))
-        except UsageError as error:
-            raise Mistake(str(error)) from None
-        hits = first_new(found, k, copy)
-        if not self._fitting(episode, hits):  # one message for both cases, as before the search
-            hits = []
-        none = "" if hits else "No match to show. Try a looser pattern, or (?i)."
-        return self._show(episode, hits, found.advice or none)
+        with _as_mistakes():
+            found = self.corpus.grep(call.pattern, k + len(copy), within=scope, start=start)
+        hits = first_new(found, len(found), copy)
+        count = len(self._fitting(episode, hits[:k]))
+        if not count and not start and (hits or not found.advice):
+            return Step(grep.NO_MATCH)  # one answer whether or not a match would have fitted
+
+        next_start = self.corpus.row_of(hits[count]) if count < len(hits) else found.next_start
+        if next_start is None:
+            note = grep.LAST if start else ""
+        elif found.advice and count == len(hits):
+            note = f"{found.advice} {grep.NOT_ALL_SEARCHED}"
+        else:
+            note = grep.MORE
+        return _ending_with(self._show(episode, hits[:k], ""), note).updated(
+            data={grep.NEXT_START: next_start}
+        )
 
     def _read(self, episode: Episode, call: Read) -> Step:
         shown, context = seen(episode.steps), held(episode.steps)
         documents, handles = self._readable(episode), self._handles(episode)
         name = handles.full_id(call.doc_id)
         name = name if name in documents else name.strip(" []")
+        if self.has_files:  # all can be listed, so all can be read
+            with _as_mistakes():
+                documents.add(doc_id := self.corpus.document_named(name))
+            if (page := getattr(call, "page", None)) not in (None, ""):
+                return self._read_page(episode, doc_id, str(page))
+            name = name if split_chunk_id(name) else doc_id
         chunks: Iterable[Hit]
         if name in documents and name not in shown:
             chunks = (hit for hit in self.corpus.chunks(name) if hit.chunk_id not in context)
@@ -259,18 +292,48 @@ class Context1(CorpusEnv):
             advice = f"You can read {listing(latest)}." if latest else "Call search_corpus first."
             raise Mistake(f"{listing([name])} has not been shown in this episode. {advice}")
 
+        hits, following = self._one_read(episode, chunks)
+        if not hits and name not in documents:
+            raise Mistake(f"The document ends before {listing([call.doc_id])}.")
+        note = f"The document goes on at {following}." if following else ""
+        return self._show(episode, hits, note if hits else "All of that document is in your context already.")
+
+    def _read_page(self, episode: Episode, doc_id: str, name: str) -> Step:
+        with _as_mistakes():
+            page = self.corpus.page(doc_id, name)
+        context = held(episode.steps)
+        new = [hit for hit in page.chunks if hit.chunk_id not in context]
+        hits, following = self._one_read(episode, new or page.chunks)
+        going_on = f"The page goes on at {following}." if following and new else ""
+        return _ending_with(self._show(episode, hits, going_on), page.note)
+
+    def _one_read(self, episode: Episode, chunks: Iterable[Hit]) -> tuple[list[Hit], str]:
+        """The chunks that one call gives, and the name of the next, if there is one."""
         hits: list[Hit] = []
-        room, note = self.config.max_read_chars, ""
+        room, handles = self.config.max_read_chars, self._handles(episode)
         for hit in chunks:
             room -= len(hit.text)
             if hits and room < 0:
-                note = f"The document goes on at {handles.mention(hit.chunk_id)}."
-                break
+                return hits, handles.mention(hit.chunk_id)
             hits.append(hit)
             handles.label(hit.chunk_id)
-        if not hits and name not in documents:
-            raise Mistake(f"The document ends before {listing([call.doc_id])}.")
-        return self._show(episode, hits, note if hits else "All of that document is in your context already.")
+        return hits, ""
+
+    def _list(self, episode: Episode, call: ListDocuments) -> Step:
+        within, room = call.within and self._handles(episode).full_id(call.within), self.context.room(episode)
+        with _as_mistakes():
+            text = listing_that_fits(
+                self.corpus, within, call.start or 0, lambda text: self.count(text) <= room
+            )
+        if text is None:
+            raise Mistake(f"Your context has no room for the list. {self.context.when_full}")
+        return Step(text)
+
+    def _scope(self, episode: Episode, within: str | None) -> Scope | None:
+        if not within:
+            return None
+        with _as_mistakes():
+            return self.corpus.scope(self._handles(episode).full_id(within))
 
     def _submit(self, episode: Episode, call: Submit) -> Step:
         names, handles = call.supporting_doc_ids, self._handles(episode)
@@ -296,7 +359,7 @@ class Context1(CorpusEnv):
 
     def _need_room_for_any_chunk(self, episode: Episode) -> None:
         """Asked before a grep, whose "no match" and "no room" would otherwise spell out unseen text."""
-        largest = self.count("word " * (self.config.chunk_size_chars // 5))
+        largest = self.count("word " * (self.corpus.chunk_size_chars // 5))
         if self.context.room(episode) < min(largest, self.budget // 2):
             raise self._no_room()
 
@@ -313,7 +376,22 @@ class Context1(CorpusEnv):
             raise self._no_room()
         if len(fitting) < len(hits):
             note = f"{len(hits) - len(fitting)} more did not fit. {self.context.when_full}"
-        return show(fitting, context, note, name=self._handles(episode).label, part=self._wording.part)
+        label, part = self._handles(episode).label, self._wording.part
+        return show(fitting, context, note, name=label, part=part, with_places=self.has_files)
+
+
+def _ending_with(step: Step, note: str) -> Step:
+    """A note that stands whether or not all the chunks fitted."""
+    return step.updated(text="\n\n".join(filter(None, [step.text, note])))
+
+
+@contextmanager
+def _as_mistakes() -> Iterator[None]:
+    """What the corpus refuses here, the model has asked for."""
+    try:
+        yield
+    except UsageError as error:
+        raise Mistake(str(error)) from None
 
 
 def _ids_in(reply: str) -> list[str]:

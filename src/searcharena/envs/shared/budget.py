@@ -40,12 +40,20 @@ def fit(
     fitting = []
     for hit in hits:
         cost = count(hit.text)
-        room -= cost_of_heading(f"[{hit.chunk_id}] {hit.title} (part {hit.parts} of {hit.parts})\n\n\n")
+        room -= cost_of_heading(
+            f"[{hit.chunk_id}]{_place(hit, '')} {hit.title} (part {hit.parts} of {hit.parts})\n\n\n"
+        )
         room -= 0 if hit.chunk_id in context else cost
         if room < 0:
             break
         fitting.append((hit, cost))
     return fitting
+
+
+def _place(hit: Hit, label: str) -> str:
+    """Its file, unless the label has that already, and its page."""
+    place = ", ".join(filter(None, ["" if hit.file in label else hit.file, hit.page]))
+    return f" ({place})" if place else ""
 
 
 def show(
@@ -57,14 +65,16 @@ def show(
     data: Mapping[str, Any] | None = None,
     name: Callable[[str], str] = str,
     part: str = PART,
+    with_places: bool = False,
 ) -> Step:
     """A step that shows chunks, or free `snippets` of them. Text that is in `context` isn't repeated.
 
-    `name` gives what a chunk is shown as, from its id.
+    `name` gives what a chunk is shown as, from its id. `with_places` adds its file and page.
     """
     blocks, passages, at = [], [], 0
     for hit, cost in hits:
         label, body = f"[{name(hit.chunk_id)}]", ""
+        label += _place(hit, label) if with_places else ""
         first, last = snippets[hit.chunk_id] if snippets else (0, len(hit.text))
         if hit.chunk_id in context:
             label += " (already in your context)"

@@ -16,6 +16,7 @@ from searcharena.core.errors import UsageError
 from searcharena.core.legend import Legend
 from searcharena.core.steps import Fate, Step, Stop, Verdict, held
 from searcharena.core.task import Task, fingerprint, with_difficulty
+from searcharena.corpus.scopes import Scope
 from searcharena.documents.document import Hit
 from searcharena.envs.shared.budget import Counter, show, token_counter
 from searcharena.envs.shared.curriculum import by_difficulty, draw_on_schedule
@@ -149,6 +150,10 @@ class CorpusEnv(Env):
         return not self.config.has_own_retriever or self.sources.corpus is not None
 
     @property
+    def has_files(self) -> bool:
+        return self.sources.corpus is not None and self.sources.corpus.has_files
+
+    @property
     def corpus(self) -> Corpus:
         if self.sources.corpus is None:
             raise UsageError("This environment has a retriever and no corpus. Pass corpus too.")
@@ -158,9 +163,11 @@ class CorpusEnv(Env):
     def retriever(self) -> Retriever:
         return self.sources.corpus or open_retriever(self.config, None)
 
-    def search(self, task: Task, query: str, k: int, exclude: Collection[str] = ()) -> list[Hit]:
+    def search(
+        self, task: Task, query: str, k: int, exclude: Collection[str] = (), within: Scope | None = None
+    ) -> list[Hit]:
         copy = self.own_copy(task)
-        return self.retriever.search(query, k, exclude={*exclude, *copy} if copy else exclude)
+        return self.retriever.search(query, k, exclude={*exclude, *copy} if copy else exclude, within=within)
 
     def own_copy(self, task: Task) -> list[str]:
         """The chunks of a document that is the question itself, under its id, as in BEIR's ArguAna."""
