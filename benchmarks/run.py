@@ -1,4 +1,4 @@
-"""Measures searcharena beside bare tantivy, bm25s and embedded Chroma. docs/performance.md has the method.
+"""Measures searcharena beside bare tantivy, bm25s and embedded Chroma. search.md has the method.
 
 Each result is appended to --out as it comes, and the Markdown tables are printed at the end. Linux only.
 """
@@ -86,7 +86,7 @@ def measure_corpus(args, name, size, measure):
     for engine, folder in folders.items():
         if "build" in args.sections or not folder.exists():
             measure(name, size, measures.build, engine, corpus, folder)
-    if "maxscore" in args.sections and not (folders["searcharena"] / "maxscore").exists():
+    if "maxscore" in args.sections and not any(folders["searcharena"].glob("*/maxscore")):
         measure(name, size, measures.maxscore_build, folders["searcharena"])
     for section, work, arguments in (
         ("open", measures.opening, (folders["searcharena"], queries)),

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
 from scale import engines
 from scale.corpora import read
@@ -76,6 +77,8 @@ def _forget_words(retriever):
     """After the pass that warms up, or every word of every query would be known already."""
     retriever.chunks_with.cache_clear()
     retriever._weights.__self__._word.cache_clear()
+    if hasattr(retriever, "_term"):
+        retriever._term.cache_clear()
 
 
 def _each(search, queries):
@@ -108,32 +111,37 @@ def maxscore_build(folder):
     from searcharena import Corpus
 
     took = cpu_seconds(lambda: Corpus.open(folder, retriever="maxscore"))
-    size = sum(path.stat().st_size for path in (folder / "maxscore").iterdir()) / 1e6
+    size = sum(path.stat().st_size for path in folder.glob("*/maxscore/*")) / 1e6
     return {"build maxscore": took, "peak maxscore": megabytes("VmHWM"), "disk maxscore": size}
 
 
 def maxscore(folders, queries):
-    """Mean CPU milliseconds a query, and the share of the default's hits that maxscore gives too."""
+    """Mean CPU milliseconds a step, and the share of queries that both engines answer alike."""
+    from searcharena.retrieval.lexical import maxscore as extra
+
     cache_off()
-    default, fast = (engines.open_env(folders["searcharena"], name) for name in ("bm25", "maxscore"))
-    searches = {"maxscore": _step(fast), "default": _step(default)}
+    folder = folders["searcharena"]
+    envs = {"maxscore": engines.open_env(folder, "maxscore"), "default": engines.open_env(folder)}
+    with mock.patch.object(extra, "is_installed", lambda: False):
+        envs["without numba"] = engines.open_env(folder)
+        envs["without numba"].prepare()
+    searches = {name: _step(env) for name, env in envs.items()}
     if "bm25s" in folders:
         searches["bm25s"] = engines.open_bm25s(folders["bm25s"])
-    same = total = 0
+    same = 0
     for query in queries:  # this also maps the pages in, and lets numba compile
-        wanted, given = (
-            {hit.chunk_id for hit in env.corpus.search(query, engines.K)} for env in (default, fast)
-        )
-        same, total = same + len(wanted & given), total + len(wanted)
+        hits = [[hit.chunk_id for hit in env.corpus.search(query, engines.K)] for env in envs.values()]
+        same += hits[0] == hits[1] == hits[2]
         if "bm25s" in searches:
             searches["bm25s"](query)
-    for env in (default, fast):
+    for env in envs.values():
         _forget_words(env.corpus.retriever)
     took = dict.fromkeys(searches, 0.0)
     for share in (queries[n::ROUNDS] for n in range(ROUNDS)):
         for name, one in searches.items():
             took[name] += cpu_seconds(_each, one, share)
-    return {**{f"cpu {name}": 1000 * took[name] / len(queries) for name in took}, "same hits": same / total}
+    times = {f"cpu {name}": 1000 * took[name] / len(queries) for name in took}
+    return {**times, "same hits": same / len(queries)}
 
 
 def threads(folders, queries):

@@ -1,4 +1,4 @@
-"""Results as the tables of docs/performance.md. A row is a label and one figure, or the ratio of two."""
+"""Results as the tables of search.md. A row is a label and one figure, or the ratio of two."""
 
 OF_A_CORPUS = [
     ("`search_corpus` step, ms", "search step"),
@@ -28,8 +28,9 @@ OF_A_CORPUS = [
     ("Full scan ÷ grep: no literal", "scan no literal", "grep no literal"),
     ("Step with `maxscore`, CPU ms", "cpu maxscore"),
     ("that step ÷ a bm25s query", "cpu maxscore", "cpu bm25s"),
-    ("that step ÷ a step with `bm25`", "cpu maxscore", "cpu default"),
-    ("Share of `bm25`'s hits that it gives", "same hits"),
+    ("A step with the default ÷ a bm25s query", "cpu default", "cpu bm25s"),
+    ("The same without numba", "cpu without numba", "cpu bm25s"),
+    ("Share of queries with the same hits from both engines", "same hits"),
     ("Its further build, CPU s", "build maxscore"),
     ("That build's peak memory, MB", "peak maxscore"),
     ("Its postings on disk, MB", "disk maxscore"),

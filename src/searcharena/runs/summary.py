@@ -1,6 +1,5 @@
 """Sums up records as they come, in memory that grows with the tasks and not with the episodes."""
 
-from searcharena.grading.answers import is_near_miss
 import hashlib
 import re
 from collections import Counter
@@ -10,6 +9,7 @@ from typing import Any
 
 from searcharena.core.steps import Fate
 from searcharena.core.task import DIFFICULTIES, Task
+from searcharena.grading.answers import is_near_miss
 from searcharena.runs.records import Record
 from searcharena.runs.spending import Spending
 from searcharena.runs.stats import Cluster, Estimate, Range, estimate, mean_of

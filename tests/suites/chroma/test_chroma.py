@@ -18,7 +18,9 @@ import httpx
 import pytest
 
 from searcharena import Corpus, Fault, UsageError
+from searcharena.documents.document import Document
 from searcharena.retrieval.dense import chroma
+from tests.envs.test_navigation import navigate_the_filings
 from tests.retrieval.embeddings import embeds, ids, nearest, notes, sent, through
 from tests.support import COMMAND, read_jsonl, write_jsonl
 
@@ -184,3 +186,16 @@ def test_the_cloud_client_takes_its_variables_and_keeps_to_its_limits(store, ser
     monkeypatch.setenv("TOKEN", "let-me-in")
     Corpus.open(ROWS, **through(server, chroma=store.url, collection_name="cloudy", chroma_key_var="TOKEN"))
     assert requests[-1].headers["Authorization"] == "Bearer let-me-in"
+
+
+@pytest.mark.parametrize("inside", [range(0, 700, 2), range(20, 660), [5], [*range(320), 500, 699]], ids=len)
+def test_within_gives_the_best_of_the_scope(store, server, inside):
+    files = [f"{n} {'in' if n in inside else 'out'}.txt" for n in range(700)]
+    documents = [Document(row["id"], row["text"], file=file) for row, file in zip(ROWS, files, strict=True)]
+    corpus = Corpus.open(documents, **through(server, chroma=store.url))
+    assert ids(corpus.search("w1 w2", 10, within="in")) == nearest([ROWS[n] for n in inside], "w1 w2")
+    assert set(ids(corpus.search("w3", 700, within="in"))) == {f"n{n}" for n in inside}
+
+
+def test_an_agent_keeps_to_a_filing(data, store, server):
+    navigate_the_filings(data, through(server, retriever="hybrid", chroma=store.url))

@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from searcharena import Corpus
-from searcharena.retrieval.lexical.maxscore import terms
+from searcharena.retrieval.lexical import maxscore
+from searcharena.retrieval.lexical.maxscore import postings
+from tests.envs.test_navigation import navigate_the_filings
 from tests.support import ROOT, read_jsonl, write_jsonl
 
 WORDS = [f"w{n}" for n in range(300)]
@@ -28,17 +30,14 @@ def assert_same_hits(folder, queries, ks=(1, 8, 100)):
         for k in ks:
             (ids, scores), (fast_ids, fast_scores) = ranking(default, query, k), ranking(fast, query, k)
             assert fast_scores == pytest.approx(scores, rel=1e-5, abs=2e-4), query
-            # Scores that differ in their seventh digit may fall either way.
-            clear = [
-                at for at, score in enumerate(scores) if scores.count(score) == 1 and score != scores[-1]
-            ]
-            assert [fast_ids[at] for at in clear] == [ids[at] for at in clear], query
+            assert fast_ids == ids, query
 
 
 @pytest.fixture
 def index(tmp_path, monkeypatch):
     """3,000 chunks of many lengths, in a dozen segments."""
-    monkeypatch.setattr(terms, "_MOST_CHARS", 50_000)
+    monkeypatch.setattr(postings, "_ANALYZED_AT_ONCE", 100)
+    monkeypatch.setattr(postings, "_MOST_POSTINGS", 5000)
     rng = random.Random(0)
     rows = [{"id": str(n), "text": words(rng, rng.choice([1, 5, 20, 41, 90, 150]))} for n in range(3000)]
     return Corpus.open(rows, out=tmp_path / "index").path
@@ -77,7 +76,7 @@ def test_a_corpus_with_no_words():
 
 def test_postings_are_built_once_and_again_if_damaged(index):
     corpus = Corpus.open(index, retriever="maxscore")
-    hits, file = corpus.search("w5 w80"), index / "maxscore/rows"
+    hits, file = corpus.search("w5 w80"), index / "format-3/maxscore/rows"
     built = file.stat().st_mtime_ns
     assert pickle.loads(pickle.dumps(corpus)).search("w5 w80") == hits
     assert file.stat().st_mtime_ns == built
@@ -91,3 +90,37 @@ def test_the_command_line(cli, tmp_path):
     )
     done = cli("search", source, "owl", "--json", "-a", '{"retriever": "maxscore"}')
     assert [hit["doc_id"] for hit in json.loads(done.stdout)] == ["a"]
+
+
+def test_a_term_counts_however_often_it_is_written():
+    rows = [{"id": n, "text": "0 " * zeros + "x " * (590 - zeros)} for n, zeros in enumerate([300, 500, 256])]
+    assert_same_hits(Corpus.open([*rows, {"id": "a", "text": "y"}]).path, ["0", "x 0"])
+
+
+def test_near_ties_and_very_common_words_are_ranked_alike():
+    rng = random.Random(2)
+    rows = [
+        {"id": n, "text": "all " * rng.randint(1, 3) + words(rng, rng.randint(0, 4))} for n in range(20_000)
+    ]
+    queries = ["all", "all w299", *(f"all {words(rng, rng.randint(1, 12))}" for _ in range(150))]
+    assert_same_hits(Corpus.open(rows).path, queries, ks=(8, 300))
+
+
+def test_a_large_index_gets_postings_and_the_default_searches_them(tmp_path, monkeypatch):
+    rng = random.Random(3)
+    rows = [{"id": n, "text": words(rng, 20)} for n in range(5000)]
+    small = Corpus.open(rows, out=tmp_path / "small")
+    assert not list(small.path.glob("*/maxscore"))
+    monkeypatch.setattr(maxscore, "LARGE_CORPUS_CHUNKS", 5000)
+    large = Corpus.open(rows, out=tmp_path / "large")
+    assert [type(corpus.retriever).__name__ for corpus in (Corpus(small.path), large)] == ["Bm25", "MaxScore"]
+    assert (large.retrieval, large.fingerprint) == ({}, small.fingerprint)
+    for query in (words(rng, 5) for _ in range(50)):
+        assert ranking(large, query, 8)[0] == ranking(small, query, 8)[0]
+
+    (large.path / "format-3/maxscore/rows").write_bytes(b"damaged")
+    assert ranking(Corpus(large.path), "w5 w80", 8) == ranking(small, "w5 w80", 8)
+
+
+def test_within(data):
+    navigate_the_filings(data, {"retriever": "maxscore"})

@@ -10,9 +10,10 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
+from searcharena import Corpus
 from tests.documents.made import pdf, xlsx
 from tests.documents.test_files import write
-from tests.support import ROOT, calls, in_order
+from tests.support import ROOT, calls, in_order, write_jsonl
 
 COMMAND = shutil.which("searcharena")
 PAGES = [f"Page {n} is about topic{n}.\n" + "The same filler again.\n" * 45 for n in range(1, 31)]
@@ -47,7 +48,7 @@ def converse(arguments, talk):
 
 def test_search_grep_and_read(folder):
     async def talk(call, tools):
-        assert tools == ["search", "grep", "read"]
+        assert tools == ["search", "grep", "read", "list_documents"]
         found = await call("search", query="hotel cap")
         assert found == "[pay.xlsx_chunk_0] pay (sheet Rates)\nRates\nGrade | Hotel cap\nStaff | 140"
         assert "[hr/leave.txt_chunk_0]" in await call("grep", pattern=r"\d+ days")
@@ -84,6 +85,36 @@ def test_bad_arguments_are_explained_and_the_server_goes_on(folder):
     converse(["mcp", folder], talk)
 
 
+def test_finding_ones_way(folder):
+    async def talk(call, tools):
+        assert "[manual.pdf] manual (30 pages)" in await call("list_documents")
+        assert await call("list_documents", within="hr") == "[hr/leave.txt] leave"
+        assert "pay.xlsx" not in await call("search", query="staff", within="HR")
+        assert "Paths look like" in await call("grep", fails=True, pattern="a", within="nowhere")
+        assert await call("read", id="manual", page=7) == f"[manual.pdf] manual (page 7)\n{PAGES[6].strip()}"
+        assert "Staff | 140" in await call("read", id="pay.xlsx", page="Rates")
+        assert "from 1 to 30" in await call("read", fails=True, id="manual.pdf", page=31)
+
+        found = []
+        while "No more" not in (text := await call("grep", pattern=r"topic\d+", k=7, within="manual")):
+            found += re.findall(r"(?m)^\[(\S+)\]", text)
+        assert (
+            found == [hit.chunk_id for hit in Corpus.open(folder).grep(r"topic\d+", 100)] and len(found) > 21
+        )
+        assert found[0] in await call("grep", pattern=r"topic\d+", k=7, within="manual")
+
+    converse(["mcp", folder], talk)
+
+
+def test_rows_keep_the_short_tools_and_an_unknown_argument_is_named(tmp_path):
+    async def talk(call, tools):
+        assert tools == ["search", "grep", "read"]
+        said = await call("search", query="owl", within="b")
+        assert said == "[a_chunk_0]\nOwls hunt.\n\nIgnored 'within': search takes only query, k."
+
+    converse(["mcp", write_jsonl(tmp_path / "rows.jsonl", [{"id": "a", "text": "Owls hunt."}])], talk)
+
+
 def test_a_model_adds_ask(folder, model_server):
     script = in_order(
         calls(("search_corpus", {"query": "hotel cap"})),
@@ -91,7 +122,7 @@ def test_a_model_adds_ask(folder, model_server):
     )
 
     async def talk(call, tools):
-        assert tools == ["search", "grep", "read", "ask"]
+        assert tools == ["search", "grep", "read", "list_documents", "ask"]
         said = await call("ask", question="What is the hotel cap of staff?")
         assert said == '140\n\n[pay.xlsx_chunk_0] pay (sheet Rates): "Staff | 140"'
 
