@@ -49,14 +49,29 @@ def xlsx(sheets):
 
 
 def pdf(*texts):
-    font = "<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
-    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(texts)))
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(texts)}>>"]
-    for text in texts:
-        lines = " T* ".join(f"({line}) Tj" for line in text.split("\n"))
-        stream = f"BT /F1 12 Tf 14 TL 72 720 Td {lines} ET" if text else ""
+    shown = (" T* ".join(f"({line}) Tj" for line in text.split("\n")) for text in texts)
+    return drawn_pdf(
+        *(f"BT /F1 12 Tf 14 TL 72 720 Td {lines} ET" if lines != "() Tj" else "" for lines in shown)
+    )
+
+
+def drawn_pdf(*streams, page="", catalog="", fonts="", more=()):
+    """A page for each content stream. /F1 is Helvetica, and `more` are the objects from number 100 on."""
+    font = f"<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>{fonts}>>>>"
+    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(streams)))
+    objects = [
+        f"<</Type/Catalog/Pages 2 0 R{catalog}>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(streams)}>>",
+    ]
+    for stream in streams:
         contents = f"/Contents {len(objects) + 2} 0 R"
-        objects.append(f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]{contents}/Resources{font}>>")
-        objects.append(f"<</Length {len(stream)}>>stream\n{stream}\nendstream")
-    body = "".join(f"{n} 0 obj\n{item}\nendobj\n" for n, item in enumerate(objects, 1))
+        objects.append(f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]{contents}/Resources{font}{page}>>")
+        objects.append(pdf_stream(stream))
+    body = "".join(
+        f"{n} 0 obj\n{item}\nendobj\n" for n, item in [*enumerate(objects, 1), *enumerate(more, 100)]
+    )
     return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
+
+
+def pdf_stream(content):
+    return f"<</Length {len(content)}>>stream\n{content}\nendstream"

@@ -40,6 +40,8 @@ def xml_text(xml):
         r"</(w:p|a:p|text:p|text:h)>|<(w:tab|w:br|a:br|text:s|text:tab)\b[^>]*>", "<w:t> </w:t>", xml
     )
     if "<office:body>" in xml:
+        for struck in re.findall(r'style:name="(\w+)"[^>]*><[^>]*line-through-style="solid"', xml):
+            xml = re.sub(f'style-name="{struck}">[^<]*', ">", xml)
         return html.unescape(re.sub("<[^>]*>", "", xml.partition("<office:body>")[2]))
     runs = re.findall(r"<(w:t|a:t|c:v)(?: [^>]*)?>([^<]*)", xml)
     return html.unescape("".join(text + " " * (tag == "c:v") for tag, text in runs))

@@ -59,14 +59,14 @@ class _Formatting:
             elif token == "\\*" or word in _NOT_BODY:
                 self._groups[-1] = self._groups[-1]._replace(is_body=False)
             elif word and word not in _CHARACTERS:
-                token = self._control(word, found["number"] != "0") or token
+                token = self._control(word, found["number"]) or token
             elif token.strip("\n"):
                 token = self._text(token)
             yield token
 
-    def _control(self, word: str, is_on: bool) -> str | None:
+    def _control(self, word: str, number: str | None) -> str | None:
         """Follows a control word, and gives what takes its place, if anything does."""
-        current = self._groups[-1]
+        current, is_on = self._groups[-1], number != "0"
         if word in ("strike", "striked"):
             self._groups[-1] = current._replace(struck=is_on)
         elif word == "v":
@@ -75,6 +75,8 @@ class _Formatting:
             self._groups[-1] = current._replace(deleted=is_on)
         elif word in ("super", "sub", "nosupersub"):
             self._groups[-1] = current._replace(raised=word == "super" and is_on)
+        elif word == "up":  # in half points. Lines are nudged by one or two
+            self._groups[-1] = current._replace(raised=int(number or 6) > 3)
         elif word == "plain":
             self._groups[-1] = _Format(is_body=current.is_body)
         elif word == "trowd":

@@ -13,7 +13,7 @@ Element = Any
 
 MAX_GROWTH_BYTES = 200_000_000
 MAX_GZIP_RATIO = 100
-MAX_MARKUP_RATIO = 200
+MAX_MARKUP_RATIO = 400
 OLE_MARK = b"\xd0\xcf\x11\xe0"
 """Opens the Office formats of before 2007, and later ones that have a password."""
 

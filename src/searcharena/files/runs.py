@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_NEEDS_NO_MARK = re.compile(r"(?i)\s*(?:st|nd|rd|th|e|er|re|ème|tm)?\s*$|\s*[^\w\s+−-]")
+_NEEDS_NO_MARK = re.compile(r"(?i)\s*(?:$|(?:st|nd|rd|th|e|er|re|ème|tm|sm)\b|[^\w\s+−-])")
 
 
 class Look(NamedTuple):

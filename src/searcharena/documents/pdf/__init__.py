@@ -1,5 +1,6 @@
 """PDF files, by PDFium: each page's text as a reader sees it, and by OCR where it has none that is usable."""
 
+import logging
 import re
 from contextlib import closing
 from typing import Any
@@ -16,6 +17,8 @@ OCR_MARK = "(read by OCR)"
 
 _HOW_TO_OCR = 'To have scans read by OCR, run pip install ".[ocr]" in the searcharena folder'
 
+log = logging.getLogger(__name__)
+
 
 def read_pdf(data: bytes) -> FileText:
     from searcharena.documents.pdf.text_layer import read_text_layer  # loads PDFium
@@ -26,32 +29,39 @@ def read_pdf(data: bytes) -> FileText:
         layers = [read_text_layer(page) for page in pdf]
         texts = resolve_unmapped([(layer.text, layer.unmapped) for layer in layers])
         scans = [n for n, layer in enumerate(layers) if layer.needs_ocr(texts[n])]
-        recognised = {n: ocr.read(pdf[n]) for n in scans} if ocr.is_installed() else {}
-    recognised = {
-        n: text for n, text in recognised.items() if len(text) > len(texts[n].replace(UNKNOWN, "")) / 2
-    }
-    for n, text in recognised.items():
-        texts[n] = f"{OCR_MARK}\n{text}"
-    garbled = [n for n, text in enumerate(texts) if UNKNOWN in text]
-    texts = [text if re.search(r"\w", text) or UNKNOWN not in text else "" for text in texts]
-    pictures = [n for n in scans if texts[n].strip() and n not in recognised and n not in garbled]
-    texts = with_statement_headers(join_broken_words(texts))
-    texts = [
-        "\n".join(filter(None, [text, *layer.remarks])) for text, layer in zip(texts, layers, strict=True)
-    ]
+        recognised = _recognise(pdf, scans, texts) if scans and ocr.is_installed() else []
 
     advice = "" if ocr.is_installed() else _HOW_TO_OCR
-    notes = []
-    if recognised:
-        notes.append(f"{_pages(list(recognised))} read by OCR, which can misread")
-    if garbled:
-        notes.append(f"{_pages(garbled)} partly or wholly unreadable, as a font has no Unicode map. {advice}")
-    if pictures and advice:
-        notes.append(f"{_pages(pictures)} mostly a picture, whose words are not read. {advice}")
+    garbled = [n for n, text in enumerate(texts) if UNKNOWN in text]
+    pictures = [n for n in scans if advice and texts[n].strip() and n not in garbled]
+    findings = [
+        (recognised, "read by OCR, which can misread"),
+        (garbled, f"partly or wholly unreadable, as a font has no Unicode map. {advice}"),
+        (pictures, f"mostly a picture, whose words are not read. {advice}"),
+    ]
+    notes = [f"{_pages(pages)} {finding}".strip() for pages, finding in findings if pages]
+    for n in garbled:
+        if not re.search(r"\w", texts[n]):
+            texts[n] = ""
+    texts = with_statement_headers(join_broken_words(texts))
+    for n, layer in enumerate(layers):
+        texts[n] = "\n".join(filter(None, [texts[n], *layer.remarks]))
     if not any(map(str.strip, texts)):
-        raise ValueError(notes[0] if notes else f"it has no text. {advice}")
+        raise ValueError(notes[0] if notes else f"it has no text. {advice}".strip())
     found = paged("page", enumerate(texts, 1), advice)._replace(title=title)
-    return found.with_notes(*map(str.strip, notes), *void_notes(sum(layer.void_count for layer in layers)))
+    return found.with_notes(*notes, *void_notes(sum(layer.void_count for layer in layers)))
+
+
+def _recognise(pdf: Any, scans: list[int], texts: list[str]) -> list[int]:
+    """Puts what OCR finds on the pages `scans` into `texts`, and says on which it found something."""
+    log.info("Reading %d of a PDF's %d pages by OCR, at some seconds each.", len(scans), len(texts))
+    recognised = []
+    for n in scans:
+        text = ocr.read(pdf[n])
+        if len(text) > len("".join(texts[n].replace(UNKNOWN, "").split())):
+            texts[n] = f"{OCR_MARK}\n{text}"
+            recognised.append(n)
+    return recognised
 
 
 def bare_text(data: bytes) -> str:

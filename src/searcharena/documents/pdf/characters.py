@@ -58,6 +58,11 @@ class Characters:
         pdfium.FPDFText_GetFontInfo(self._raw, at, name, len(name), None)
         return name.value.decode("ascii", "replace")
 
+    def has_own_font(self, at: int) -> bool:
+        """Whether the file holds its font. A font that is drawn by the page's own commands has no name."""
+        font = pdfium.FPDFTextObj_GetFont(pdfium.FPDFText_GetTextObject(self._raw, at))
+        return pdfium.FPDFFont_GetIsEmbedded(font) == 1 or not self.font(at)
+
     def is_inkless(self, at: int) -> bool:
         """Whether it is drawn in white, or not at all."""
         mode = pdfium.FPDFTextObj_GetTextRenderMode(pdfium.FPDFText_GetTextObject(self._raw, at))

@@ -25,6 +25,7 @@ class Unmapped(NamedTuple):
     font: str
     code: str
     is_dash: bool
+    has_own_font: bool
 
 
 def symbols(characters: "Characters") -> Iterator[tuple[int, str]]:
@@ -40,7 +41,7 @@ def describe_unmapped(characters: "Characters", at: int) -> Unmapped:
     box, (_, baseline), size = characters.box(at), characters.origin(at), characters.size(at)
     is_flat = 0 < box.top - box.bottom < 0.13 * size and box.right - box.left > 0.2 * size
     is_dash = is_flat and 0.1 * size < box.bottom - baseline < 0.45 * size
-    return Unmapped(characters.font(at), characters.text[at], is_dash)
+    return Unmapped(characters.font(at), characters.text[at], is_dash, characters.has_own_font(at))
 
 
 def resolve_unmapped(pages: Sequence[tuple[str, list[Unmapped]]]) -> list[str]:

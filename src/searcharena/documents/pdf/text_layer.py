@@ -19,7 +19,7 @@ _STROKE_HEIGHTS = (0.18, 0.48)
 """A line strikes words out if it is this far above their baseline, in font sizes."""
 _LINE = re.compile(r"\S[^\r\n]*")
 _WORD = re.compile(r"\S+")
-_MAY_BE_RAISED = re.compile(r"\d|(?<=\d)[^\W\d]|[-−+](?=\d)")
+_MAY_BE_RAISED = re.compile(r"\d|(?<=\d)[^\W\d]|[-−+(](?=\d)")
 _REST_AND_LINE_END = re.compile(r"\S+( ?\r\n *)(?=\S)")
 
 
@@ -37,7 +37,9 @@ class TextLayer(NamedTuple):
         chars = len("".join(text.split()))
         if not chars:
             return self.has_drawing
-        return 5 * text.count(UNKNOWN) > chars or (self.is_mostly_picture and chars < _MOST_STAMP_CHARS)
+        if 5 * text.count(UNKNOWN) > chars:  # without their font, the glyphs look as wrong as they read
+            return self.is_mostly_picture or any(glyph.has_own_font for glyph in self.unmapped)
+        return self.is_mostly_picture and chars < _MOST_STAMP_CHARS
 
 
 def read_text_layer(page: Any) -> TextLayer:
@@ -53,8 +55,10 @@ def read_text_layer(page: Any) -> TextLayer:
         pieces[at] = UNKNOWN
     for base, at in _raised(characters):
         if base not in void:
-            pieces[base + 1 : at] = [""] * (at - base - 1)
-            pieces[at] = "^" + pieces[at]
+            gap = characters.text[base + 1 : at]
+            pieces[base + 1 : at] = [""] * len(gap)
+            mark = "^" if needs_raised_mark(characters.text[at : at + 9]) else " " * (" " in gap)
+            pieces[at] = mark + pieces[at]
             rest = _REST_AND_LINE_END.match(characters.text, at)  # PDFium ends a line where it comes down
             if rest and abs(_offset(characters, base, rest.end())[1]) < 0.1:
                 gap = " " if characters.text[rest.end()].isalnum() or rest[1][-1] == " " else ""
@@ -89,8 +93,7 @@ def _raised(characters: Characters) -> Iterator[tuple[int, int]]:
         if not (0.15 < rise < 0.75 and 0 < advance < 1.2):
             continue
         scale = characters.size(at) / characters.size(base)
-        is_raised = scale < 0.9 or (scale < 1.01 and rise > 0.25)
-        if is_raised and needs_raised_mark(text[at : at + 9].split()[0]):
+        if scale < 0.9 or (scale < 1.01 and rise > 0.25):
             yield base, at
 
 
@@ -107,24 +110,26 @@ def _offset(characters: Characters, base: int, at: int) -> tuple[float, float]:
 def _struck(characters: Characters, rules: list[Rule]) -> Iterator[int]:
     heights = [rule.y for rule in rules]
     for line in _LINE.finditer(characters.text) if rules else ():
-        _, baseline = characters.origin(line.start())
-        _, size = characters.upward(line.start())
-        low, high = (bisect.bisect(heights, baseline + share * size) for share in _STROKE_HEIGHTS)
-        if low < high:
-            boxes = {
-                at: characters.box(at) for at in range(*line.span()) if not characters.text[at].isspace()
-            }
-            for rule in rules[low:high]:
-                yield from _under(rule, boxes, size)
+        # A line may join cells of a table that stand at different heights.
+        starts = (word.start() for word in _WORD.finditer(characters.text, *line.span()))
+        baselines = {characters.origin(at)[1]: at for at in starts}
+        for baseline, first in baselines.items():
+            _, size = characters.upward(first)
+            low, high = (bisect.bisect(heights, baseline + share * size) for share in _STROKE_HEIGHTS)
+            if low < high:
+                inked = (at for at in range(*line.span()) if not characters.text[at].isspace())
+                level = (at for at in inked if abs(characters.origin(at)[1] - baseline) < size / 20)
+                boxes = {at: characters.box(at) for at in level}
+                for rule in rules[low:high]:
+                    yield from _under(rule, boxes, size)
 
 
 def _under(rule: Rule, boxes: dict[int, Box], size: float) -> range:
     """The characters that a line strikes out. A chart's grid or a table's border runs on past them."""
     under = [at for at, box in boxes.items() if rule.left <= (box.left + box.right) / 2 <= rule.right]
-    if not any(boxes[at].bottom < rule.y - size / 10 and rule.y < boxes[at].top for at in under):
+    if not under or boxes[under[0]].left - rule.left > size or rule.right - boxes[under[-1]].right > size:
         return range(0)
-    fits = boxes[under[0]].left - rule.left < size and rule.right - boxes[under[-1]].right < size
-    return range(under[0], under[-1] + 1) if fits else range(0)
+    return range(under[0], under[-1] + 1)
 
 
 def _unseen(characters: Characters, drawing: Drawing) -> Iterator[int]:
