@@ -42,6 +42,8 @@ def test_question_sheets_of_any_name_and_kind_are_left_out(tmp_path):
     files = {
         **{f"review.{kind}": writer(rows) for kind, writer in books.WRITERS.items()},
         "review.csv.gz": gzip.compress(f"Round 2;;\n\n{csv.replace(',', ';')}".encode()),
+        "faq.csv": csv,
+        "faq-test.csv": "Question,Answer\nWho?,Ottoline",
         "plain.tsv": "Q\tA\nWho?\tOttoline",
         "rows.csv": "id,text,question,answer\n1,Keys,Who?,Ottoline",
         "both.xlsx": xlsx(

@@ -35,15 +35,22 @@ def test_a_guessed_encoding_is_logged_and_a_given_one_is_not(tmp_path, caplog):
     assert "a.csv.gz: it is not UTF-8, and was read as cp12" in caplog.text
 
 
-def test_past_the_sample_a_wrong_byte_is_an_error_that_encoding_mends(tmp_path, monkeypatch):
+def test_a_large_file_is_judged_by_its_first_block_that_is_more_than_ascii(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(decoding, "SAMPLE_BYTES", 8)
-    content = "id\n1\n2\n3\n4\n£8\n".encode("cp1252")
-    with pytest.raises(UsageError, match="set encoding"):
-        rows(tmp_path / "a.csv", content)
-    assert rows(tmp_path / "a.csv", content, encoding="cp1252")[-1] == {"id": "£8"}
+    for padding in range(8):
+        assert rows(tmp_path / "a.csv", f"id\n{'1' * (20 + padding)}\n€8\n".encode())[-1] == {"id": "€8"}
+    assert not caplog.text
+    late = b"id\n" + b"1\n" * 20 + "£8\n".encode("cp1252")
+    assert rows(tmp_path / "a.csv", late, encoding="cp1252")[-1] == {"id": "£8"}
+    with pytest.raises(UsageError, match=r"not utf-8 text all through.*set encoding"):
+        rows(tmp_path / "a.csv", "id\né\n".encode() + late)
 
 
 def test_excels_line_that_names_the_separator_and_columns_that_share_a_name(tmp_path):
     assert rows(tmp_path / "a.csv", b"sep=:\r\nid:note:note\r\n1:a, b:c\r\n") == [
         {"id": "1", "note": "a, b | c"}
     ]
+
+
+def test_a_table_pasted_from_a_chat_or_padded_with_nuls(tmp_path):
+    assert rows(tmp_path / "a.csv", b"```csv\nid,name\n1,Ines\0\n```\n") == [{"id": "1", "name": "Ines"}]

@@ -7,11 +7,12 @@ from searcharena.files.sheets import column_key
 
 LEFT_OUT = (
     "it looks like a sheet of tasks, whose answers a search must not find. "
-    'If it is an FAQ, put "faq" in its name'
+    "An FAQ is read if it is named like faq.csv, with the columns Question and Answer"
 )
 KEPT_AS_FAQ = "it has questions with answers, and is read as an FAQ. If they are your tasks, move it out"
 
 _FAQ_NAME = re.compile(r"(?i)faq|frequently.?asked")
+_TASKS_NAME = re.compile(r"(?i)test|eval|task|gold|bench")
 _LONGEST_NAME = 40
 # The names of columns, as `column_key` spells them.
 _QUESTION = re.compile(r"\w*questions?(text)?|q|user(input|query)")
@@ -37,6 +38,8 @@ def check_sheet(name: str, top: Sequence[Sequence[str]]) -> str | None:
             others = keys[:column] + keys[column + 1 :]
             if any(map(_LABEL.fullmatch, others)):
                 return LEFT_OUT
-            if any(map(_ANSWER.fullmatch, others)) or (asks and any(map(_MAYBE_LABEL.fullmatch, others))):
-                return KEPT_AS_FAQ if _FAQ_NAME.search(name) else LEFT_OUT
+            if any(map(_ANSWER.fullmatch, others)):
+                return KEPT_AS_FAQ if _FAQ_NAME.search(name) and not _TASKS_NAME.search(name) else LEFT_OUT
+            if asks and any(map(_MAYBE_LABEL.fullmatch, others)):
+                return LEFT_OUT
     return None

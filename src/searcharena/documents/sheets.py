@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 
 from searcharena.documents.answer_keys import LEFT_OUT, check_sheet
 from searcharena.documents.file_text import FileText, paged
@@ -25,7 +26,7 @@ def read_sheets(data: bytes, path: str) -> FileText:
 
 def refuse_answer_key(path: str, top: list[list[str]]) -> list[str]:
     """Raises ValueError for a question sheet. Of an FAQ, it gives a sentence for the account."""
-    verdict = check_sheet(path, top)
+    verdict = check_sheet(PurePosixPath(path).name, top)
     if verdict == LEFT_OUT:
         raise ValueError(verdict)
     return [verdict] if verdict else []
@@ -33,7 +34,8 @@ def refuse_answer_key(path: str, top: list[list[str]]) -> list[str]:
 
 def drop_answer_keys(book: Workbook, path: str) -> list[str]:
     """Takes the question sheets out of `book`, and says so. Raises ValueError if no other sheet has text."""
-    verdicts = {sheet.name: check_sheet(f"{path} {sheet.name}", sheet.top()) for sheet in book.sheets}
+    file_name = PurePosixPath(path).name
+    verdicts = {sheet.name: check_sheet(f"{file_name} {sheet.name}", sheet.top()) for sheet in book.sheets}
     book.sheets = [sheet for sheet in book.sheets if verdicts[sheet.name] != LEFT_OUT]
     if LEFT_OUT in verdicts.values() and not any(sheet.cells for sheet in book.sheets):
         raise ValueError(LEFT_OUT)

@@ -10,7 +10,7 @@ from searcharena.core.errors import UsageError
 Note = Callable[[str], object]
 """Takes a sentence about a file that its user should read, such as which encoding was guessed."""
 
-SAMPLE_BYTES = 2**26
+SAMPLE_BYTES = 2**21
 """The encoding of a file that is read line by line is chosen from this much of it."""
 
 _CERTAIN = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
@@ -34,11 +34,20 @@ def decode(data: bytes, encoding: str | None = None, note: Note | None = None) -
 
 
 def open_text(raw: IO[bytes], encoding: str | None = None, note: Note | None = None) -> IO[str]:
-    """`decode`, for a file of any size. Past the sample, bytes that are no text raise UnicodeError."""
-    sample = raw.read(SAMPLE_BYTES)
-    errors = "strict" if raw.read(1) else "replace"
+    """`decode`, for a file of any size. Its sample is the first block that is more than ASCII.
+
+    Where the rest of the file belies an encoding that the user didn't give, reading raises UnicodeError.
+    """
+    first = block = raw.read(SAMPLE_BYTES)
+    while block and block.isascii():
+        block = raw.read(SAMPLE_BYTES)
+    sample = block + raw.read(4) if block else first  # the block may end within a character
+    is_whole = len(first) < SAMPLE_BYTES
     raw.seek(0)
-    return io.TextIOWrapper(raw, _choose_encoding(sample, encoding, note), errors, newline="")
+    chosen = _choose_encoding(sample, encoding, note)
+    return io.TextIOWrapper(
+        raw, chosen, "replace" if is_whole or chosen == encoding else "strict", newline=""
+    )
 
 
 def check_encoding(name: str | None) -> str | None:

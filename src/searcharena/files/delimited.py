@@ -11,6 +11,8 @@ from searcharena.files.sheets import LINES_ABOVE_HEADER, Line, count_known, find
 _SEPARATORS = "\t;,|"
 _NAMED_SEPARATOR = re.compile(r'"?sep=(.)"?\s*')
 """A first line that tells Excel the separator."""
+_CODE_FENCE = re.compile(r"```\w*\s*")
+"""Stands round a table that was copied from a chat."""
 _FORCED_TEXT = re.compile(r'="([^"]*)"')
 """How exports keep Excel from turning 007 into 7."""
 
@@ -63,7 +65,8 @@ class CsvFile:
                 cells = next(rest).split("\t") if is_literal else next(reader)
             except csv.Error as error:
                 raise csv.Error(f"line {number}: {error}") from None
-            yield Line(number, [_unforced(cell.strip()) for cell in cells])
+            if not (len(cells) == 1 and _CODE_FENCE.fullmatch(cells[0])):
+                yield Line(number, [_unforced(cell.replace("\0", "").strip()) for cell in cells])
 
 
 class _Lookahead:

@@ -117,13 +117,14 @@ def _up_to_the_limit(lines: Iterable[str]) -> Iterator[str]:
             raise ValueError(
                 f"a table may have {MAX_GROWTH_BYTES / 1e6:.0f} MB at most. Set corpus_text_field"
             )
-        yield line.replace("\0", "")
+        yield line
 
 
 def _is_bare_collection(file: File, top: Sequence[Sequence[str]]) -> bool:
     """MS MARCO's layout, which has no header: each line is an id, a tab and a passage."""
     first = top[0] if top else ()
-    return suffix_of(file.path) == ".tsv" and len(first) == 2 and bool(_PASSAGE_ID.fullmatch(first[0]))
+    is_passage = len(first) == 2 and bool(_PASSAGE_ID.fullmatch(first[0])) and " " in first[1].strip()
+    return suffix_of(file.path) == ".tsv" and is_passage
 
 
 def _bare_collection(file: File) -> Iterator[Document]:

@@ -61,7 +61,7 @@ def read_text_layer(page: Any) -> TextLayer:
             pieces[at] = mark + pieces[at]
             rest = _REST_AND_LINE_END.match(characters.text, at)  # PDFium ends a line where it comes down
             if rest and abs(_offset(characters, base, rest.end())[1]) < 0.1:
-                gap = " " if characters.text[rest.end()].isalnum() or rest[1][-1] == " " else ""
+                gap = " " if characters.text[rest.end()] not in ".,;:)" or rest[1][-1] == " " else ""
                 pieces[slice(*rest.span(1))] = [gap, *[""] * (len(rest[1]) - 1)]
     for at in void:
         pieces[at] = ""
