@@ -7,6 +7,7 @@ import pytest
 
 from searcharena import Corpus, UsageError
 from searcharena.documents.answer_keys import LEFT_OUT, check_sheet
+from searcharena.documents.document import Document
 from searcharena.documents.mail import read_message
 from searcharena.documents.pdf import ocr
 from searcharena.tasks.columns import ANSWER, QUESTION
@@ -126,3 +127,8 @@ def test_a_better_reading_of_an_attached_pdf_leaves_the_threads_id():
     made.add_attachment(pdf("a fixed-\nprice deal"), "application", "pdf", filename="t.pdf")
     assert "fixed-price" in threaded(made)[0].text
     assert read_message(made.as_bytes()).attached_for_id == "Attachment: t.pdf\na fixedprice deal"
+
+
+def test_documents_in_memory_that_differ_only_in_their_files_share_no_index():
+    one, other = (Corpus.open([Document("a", "Words", file=file)]) for file in ("x.txt", "y.txt"))
+    assert one.path != other.path

@@ -21,4 +21,6 @@ def in_memory(items: list[Any], fields: Fields) -> Source:
         digest.update("\0".join([*document[:4], ""]).encode(errors="replace"))
         if document.pages:
             digest.update(ascii(document.pages).encode())
+        if document.file or document.is_title_in_text:
+            digest.update(ascii((document.file, document.is_title_in_text)).encode())
     return Source(digest.hexdigest(), lambda: items)

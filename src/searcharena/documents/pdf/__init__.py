@@ -40,6 +40,7 @@ def read_pdf(data: bytes) -> FileText:
         (pictures, f"mostly a picture, whose words are not read. {advice}"),
     ]
     notes = [f"{_pages(pages)} {finding}".strip() for pages, finding in findings if pages]
+    notes += void_notes(sum(layer.void_count for layer in layers))
     for n in garbled:
         if not re.search(r"\w", texts[n]):
             texts[n] = ""
@@ -48,8 +49,7 @@ def read_pdf(data: bytes) -> FileText:
         texts[n] = "\n".join(filter(None, [texts[n], *layer.remarks]))
     if not any(map(str.strip, texts)):
         raise ValueError(notes[0] if notes else f"it has no text. {advice}".strip())
-    found = paged("page", enumerate(texts, 1), advice)._replace(title=title)
-    return found.with_notes(*notes, *void_notes(sum(layer.void_count for layer in layers)))
+    return paged("page", enumerate(texts, 1), advice)._replace(title=title).with_notes(*notes)
 
 
 def _recognise(pdf: Any, scans: list[int], texts: list[str]) -> list[int]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
+from searcharena.documents.pdf import calls
 from searcharena.documents.pdf.drawing import Box
 from searcharena.documents.pdf.hyphens import BREAK
 
@@ -19,8 +20,11 @@ class Characters:
     def __init__(self, page: Any) -> None:
         self._page = page.get_textpage()  # which must live as long as its handle is used
         self._raw = self._page.raw
-        self._x, self._y = ctypes.c_double(), ctypes.c_double()
-        self._colour = [ctypes.c_uint() for _ in range(4)]
+        self._address = calls.address_of(self._raw)
+        self._point = [ctypes.c_double() for _ in "xy"]
+        self._colour = [ctypes.c_uint() for _ in "rgba"]
+        self._to_point = list(map(ctypes.addressof, self._point))
+        self._to_colour = list(map(ctypes.addressof, self._colour))
         count = self._page.count_chars()
         self.text: str = self._page.get_text_range(errors="replace")
         if len(self.text) != count:  # it has left out control codes, or joined surrogates
@@ -33,12 +37,12 @@ class Characters:
     def unmapped(self) -> list[int]:
         """Those whose font doesn't say what they are. The text has their codes in that font."""
         places = range(len(self.text))
-        errors = map(pdfium.FPDFText_HasUnicodeMapError, itertools.repeat(self._raw), places)
+        errors = map(calls.is_unmapped, itertools.repeat(self._address), places)
         return list(itertools.compress(places, errors))
 
     def origin(self, at: int) -> tuple[float, float]:
-        pdfium.FPDFText_GetCharOrigin(self._raw, at, self._x, self._y)
-        return self._x.value, self._y.value
+        calls.get_origin(self._address, at, *self._to_point)
+        return self._point[0].value, self._point[1].value
 
     def upward(self, at: int) -> tuple[float, float]:
         """The vector from its baseline up by its font's size, in the page's units."""
@@ -65,10 +69,10 @@ class Characters:
 
     def is_inkless(self, at: int) -> bool:
         """Whether it is drawn in white, or not at all."""
-        mode = pdfium.FPDFTextObj_GetTextRenderMode(pdfium.FPDFText_GetTextObject(self._raw, at))
+        mode = calls.render_mode(calls.text_object(self._address, at))
         if mode != pdfium.FPDF_TEXTRENDERMODE_FILL:
             return bool(mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE)
         red, green, blue, alpha = self._colour
-        if not pdfium.FPDFText_GetFillColor(self._raw, at, red, green, blue, alpha):
+        if not calls.get_fill_colour(self._address, at, *self._to_colour):
             return False
         return red.value == green.value == blue.value == 255 or not alpha.value

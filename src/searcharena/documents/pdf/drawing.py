@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from searcharena.documents.pdf import calls
+
 _THICKEST_RULE = 3.0
 _DEEPEST_FORM = 15
 
@@ -42,7 +44,7 @@ class Drawing:
         self.is_empty = True
         self._shapes: list[tuple[Any, int, Box]] = []
         count = pdfium.FPDFPage_CountObjects(page.raw)
-        objects = map(pdfium.FPDFPage_GetObject, itertools.repeat(page.raw), range(count))
+        objects = map(calls.page_object, itertools.repeat(calls.address_of(page.raw)), range(count))
         for shape, kind, box in _shapes(list(objects), None, 0):
             self.is_empty = False
             if kind == pdfium.FPDF_PAGEOBJ_IMAGE:
@@ -57,12 +59,13 @@ class Drawing:
         return any(box.meets(place) and not _is_blank(shape, kind) for shape, kind, box in self._shapes)
 
 
-def _shapes(objects: list[Any], matrix: Any, depth: int) -> Iterator[tuple[Any, int, Box]]:
+def _shapes(objects: list[int], matrix: Any, depth: int) -> Iterator[tuple[Any, int, Box]]:
     """Each object that is no text, with its kind and its box on the page. A form is a group of objects."""
     edges = [ctypes.c_float() for _ in range(4)]
-    for shape, kind in zip(objects, map(pdfium.FPDFPageObj_GetType, objects), strict=True):
+    for address, kind in zip(objects, map(calls.kind_of_object, objects), strict=True):
         if kind == pdfium.FPDF_PAGEOBJ_TEXT:
             continue
+        shape = ctypes.cast(address, pdfium.FPDF_PAGEOBJECT)
         if kind != pdfium.FPDF_PAGEOBJ_FORM:
             if pdfium.FPDFPageObj_GetBounds(shape, *edges):
                 box = [edge.value for edge in edges]
@@ -70,9 +73,7 @@ def _shapes(objects: list[Any], matrix: Any, depth: int) -> Iterator[tuple[Any, 
         elif depth < _DEEPEST_FORM:
             pdfium.FPDFPageObj_GetMatrix(shape, raw := pdfium.FS_MATRIX())
             own = pypdfium2.PdfMatrix.from_raw(raw)
-            inner = [
-                pdfium.FPDFFormObj_GetObject(shape, n) for n in range(pdfium.FPDFFormObj_CountObjects(shape))
-            ]
+            inner = [calls.form_object(address, n) for n in range(pdfium.FPDFFormObj_CountObjects(shape))]
             yield from _shapes(inner, own.multiply(matrix) if matrix else own, depth + 1)
 
 

@@ -46,25 +46,19 @@ def read_text_layer(page: Any) -> TextLayer:
     characters, drawing, paper = Characters(page), Drawing(page), Box(*page.get_bbox())
     remarks, strokes = read_annotations(page)
     void = {*_struck(characters, sorted([*drawing.rules, *strokes])), *_unseen(characters, drawing)}
-    unmapped = [at for at in characters.unmapped() if at not in void]
+    signs = dict(symbols(characters))
+    unmapped = [at for at in characters.unmapped() if at not in void and at not in signs]
 
     pieces = list(characters.text.replace(UNKNOWN, "\0"))
-    for at, symbol in symbols(characters):
-        pieces[at] = symbol
-    for at in unmapped:
-        pieces[at] = UNKNOWN
+    for at, sign in signs.items():
+        pieces[at] = sign
     for base, at in _raised(characters):
         if base not in void:
-            gap = characters.text[base + 1 : at]
-            pieces[base + 1 : at] = [""] * len(gap)
-            mark = "^" if needs_raised_mark(characters.text[at : at + 9]) else " " * (" " in gap)
-            pieces[at] = mark + pieces[at]
-            rest = _REST_AND_LINE_END.match(characters.text, at)  # PDFium ends a line where it comes down
-            if rest and abs(_offset(characters, base, rest.end())[1]) < 0.1:
-                gap = " " if characters.text[rest.end()] not in ".,;:)" or rest[1][-1] == " " else ""
-                pieces[slice(*rest.span(1))] = [gap, *[""] * (len(rest[1]) - 1)]
+            _mark_raised(pieces, characters, base, at)
     for at in void:
         pieces[at] = ""
+    for at in unmapped:
+        pieces[at] = UNKNOWN
     text = "".join(pieces).replace("\r\n", "\n").replace("\0", "")
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     if void:
@@ -97,14 +91,29 @@ def _raised(characters: Characters) -> Iterator[tuple[int, int]]:
             yield base, at
 
 
+def _mark_raised(pieces: list[str], characters: Characters, base: int, at: int) -> None:
+    """PDFium may start a new line where the text goes up, and where it comes down. Those line ends go."""
+    text = characters.text
+    before = text[base + 1 : at]
+    pieces[base + 1 : at] = [""] * len(before)
+    if needs_raised_mark(text[at : at + 9]):
+        pieces[at] = "^" + pieces[at]
+    elif " " in before:
+        pieces[at] = " " + pieces[at]
+    rest = _REST_AND_LINE_END.match(text, at)
+    if rest and abs(_offset(characters, base, rest.end())[1]) < 0.1:
+        line_end = rest[1]
+        space = "" if text[rest.end()] in ".,;:)" and not line_end.endswith(" ") else " "
+        pieces[rest.start(1) : rest.end(1)] = [space, *[""] * (len(line_end) - 1)]
+
+
 def _offset(characters: Characters, base: int, at: int) -> tuple[float, float]:
     """How far along the line of `base` and above it a character is, in font sizes. The line may be turned."""
     (x, y), (base_x, base_y) = characters.origin(at), characters.origin(base)
     up_x, up_y = characters.upward(base)
     square = up_x**2 + up_y**2 or math.inf
-    return ((x - base_x) * up_y - (y - base_y) * up_x) / square, (
-        (x - base_x) * up_x + (y - base_y) * up_y
-    ) / square
+    right, above = x - base_x, y - base_y
+    return (right * up_y - above * up_x) / square, (right * up_x + above * up_y) / square
 
 
 def _struck(characters: Characters, rules: list[Rule]) -> Iterator[int]:

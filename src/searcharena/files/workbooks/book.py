@@ -107,9 +107,9 @@ class Workbook:
         self.void_count += count_void(runs)
         return text_of_runs(runs).strip()
 
-    def put(self, sheet: Sheet, place: Place, value: Value | Sequence[Run], style: Style) -> None:
+    def put(self, sheet: Sheet, place: Place, value: Value | list[Run], style: Style) -> None:
         """Fills a cell of an Excel file with its value as shown, or with text in several fonts."""
-        if isinstance(value, Sequence) and not isinstance(value, str):
+        if isinstance(value, list):
             text = self.text_of(value)
         elif style.look.is_void:
             text = self.text_of([Run(str(value), style.look)])

@@ -1,6 +1,5 @@
 """What calamine doesn't tell of a sheet of an .xlsx or .xlsb file."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ class Layout:
     """With its hidden rows and columns and its comments, and as yet no cells."""
     styles: dict[int, dict[int, Style]] = field(default_factory=dict)
     """Of each cell that has a value, by row and then by column."""
-    runs: dict[Place, Sequence[Run]] = field(default_factory=dict)
+    runs: dict[Place, list[Run]] = field(default_factory=dict)
     """Of each cell whose text is in several fonts."""
     uncomputed: set[Place] = field(default_factory=set)
 

@@ -2,7 +2,7 @@
 
 import io
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from searcharena.files.packed import ENCRYPTED
@@ -65,7 +65,7 @@ def _sheet(
             if kind in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
                 continue
             style, stored = styles[source.cell_xf_index(row, column)], source.cell_value(row, column)
-            value: Value | Sequence[Run] = stored
+            value: Value | list[Run] = stored
             if starts := source.rich_text_runlist_map.get((row, column)):
                 pieces = split_by_font(stored, [(at, fonts.get(font, Look())) for at, font in starts])
                 value = [Run(piece, look or style.look) for piece, look in pieces]
