@@ -11,7 +11,7 @@ from searcharena.grading.rewards import RewardConfig
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.tasks.bootstrap import BootstrapConfig
 from searcharena.tasks.corpora import CorpusConfig
-from searcharena.tasks.sources import SourceConfig
+from searcharena.tasks.mixes import MixConfig
 
 PAGE = Path(__file__).with_name("arguments.md")
 INTRODUCTION = """\
@@ -23,7 +23,7 @@ and the groups that its section names.
 <!-- Written by docs/write_arguments.py from the descriptions in the code. -->
 """
 GROUPS = {
-    "Tasks": SourceConfig,
+    "Tasks": MixConfig,
     "Corpus": CorpusConfig,
     "Retrieval": RetrieverConfig,
     "Grading": GraderConfig,

@@ -12,10 +12,12 @@ from searcharena.core.errors import Fault, Mistake, UsageError
 
 COMMANDS = (
     "eval",
+    "run",
     "audit",
     "view",
     "compare",
     "rescore",
+    "select",
     "export",
     "index",
     "search",

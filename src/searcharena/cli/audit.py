@@ -7,7 +7,7 @@ from searcharena.cli import options
 
 def command(
     env: options.EnvName = "context-1",
-    tasks: options.Tasks = None,
+    tasks: options.SeveralTasks = None,
     corpus: options.Corpus = None,
     args: options.Args = None,
     num_tasks: options.NumTasks = None,

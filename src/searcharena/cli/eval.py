@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @with_judge
 def command(
     env: options.EnvName = "context-1",
-    tasks: options.Tasks = None,
+    tasks: options.SeveralTasks = None,
     corpus: options.Corpus = None,
     args: options.Args = None,
     agent: Annotated[

@@ -25,6 +25,10 @@ def command(
     skip_guesses: Annotated[
         bool, Option("--skip-guesses", help="Leave out episodes in which the oracle searched with gold text.")
     ] = False,
+    drop_repeats: Annotated[bool, Option("--drop-repeats", help="Write each distinct sample once.")] = False,
+    max_per_task: Annotated[
+        int | None, Option(min=1, help="Write at most so many samples of a task.")
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Write a run's episodes as training samples, as a spreadsheet, or as a TREC run file."""
@@ -38,12 +42,16 @@ def command(
         min_recall=min_recall,
         per_turn=per_turn,
         skip_guesses=skip_guesses,
+        drop_repeats=drop_repeats,
+        max_per_task=max_per_task,
         force=force,
     )
     unit = "samples" if out.suffix.lower() in (".jsonl", ".parquet") else "lines"
     say(f"Wrote {done.rows} {unit} from {done.episodes} episodes to {out}")
     for reason, number in done.left_out.items():
         say(f"Left out: {number} {reason}.")
+    for reason, number in done.thinned.items():
+        say(f"Left out: {number} samples, {reason}.")
     if done.guessing and unit == "samples":
         say(
             f"In {done.guessing} of the episodes the oracle searched with gold text that it had not been "

@@ -9,23 +9,7 @@ from searcharena.cli.output import say, table
 from searcharena.core.steps import Fate
 from searcharena.runs.remarks import remarks
 from searcharena.runs.summary import label_of, leading_metrics, worth_showing
-
-
-def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:
-    if figure is None:
-        return ""
-    mean, interval = f"{figure['mean']:{sign}.3f}", figure["ci95"]
-    return f"{mean} [{interval[0]:{sign}.2f}, {interval[1]:{sign}.2f}]" if interval else mean
-
-
-def fault_range(figure: Mapping[str, Any] | None, sign: str = "") -> str:
-    ends = (figure or {}).get("with_faults")
-    return f"{ends[0]:{sign}.3f} to {ends[1]:{sign}.3f}" if ends else ""
-
-
-def with_faults(figure: Mapping[str, Any] | None) -> str:
-    ends = fault_range(figure)
-    return f"{with_interval(figure)}, with faults {ends}" if ends else with_interval(figure)
+from searcharena.runs.tables import Table, dollars, fault_range, with_faults, with_interval
 
 
 def heading(metric: str, summary: Mapping[str, Any]) -> str:
@@ -85,8 +69,8 @@ def print_summary(summary: Mapping[str, Any], all_metrics: bool = False) -> None
         say(f"Seconds an episode: median {latency['median']:g}, 95th percentile {latency['p95']:g}.")
     if cost := summary["cost"]:
         solved = cost["per_solved"]
-        each = "no task was solved" if solved is None else f"{_dollars(solved)} for each solved task"
-        say(f"Cost: {_dollars(cost['total'])} in all, and {each}.")
+        each = "no task was solved" if solved is None else f"{dollars(solved)} for each solved task"
+        say(f"Cost: {dollars(cost['total'])} in all, and {each}.")
     elif summary.get("price") and metrics:
         say("The cost is not known, as no token counts were reported.")
     if summary["faults"]:
@@ -94,6 +78,12 @@ def print_summary(summary: Mapping[str, Any], all_metrics: bool = False) -> None
             'The means leave faults out, and "with faults" is the range over which those could move a mean. '
             f"--resume tries them again. First: {summary['first_fault']}"
         )
+
+
+def print_table(found: Table) -> None:
+    for header, rows in found.grids():
+        table(header, rows)
+    say(found.key())
 
 
 def next_step(summary: Mapping[str, Any], folder: Path) -> str:
@@ -116,12 +106,7 @@ def spending_rows(*runs: Mapping[str, Any]) -> list[list[str]]:
     rows = []
     for label, kind, name in lines:
         values = [(run[kind] or {}).get(name) for run in runs]
-        show = _dollars if kind == "cost" else "{:g}".format
+        show = dollars if kind == "cost" else "{:g}".format
         if any(value is not None for value in values):
             rows.append([label, *("-" if value is None else show(value) for value in values)])
     return rows
-
-
-def _dollars(amount: float) -> str:
-    decimals = 2 if amount >= 1 else 4 if amount >= 0.01 else 6
-    return f"${amount:,.{decimals}f}"

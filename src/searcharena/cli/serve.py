@@ -1,3 +1,4 @@
+import json
 from typing import Annotated, Any
 
 from typer import Option
@@ -8,7 +9,7 @@ from searcharena.cli.model_flags import with_judge
 
 @with_judge
 def command(
-    tasks: options.Tasks = None,
+    tasks: options.SeveralTasks = None,
     corpus: options.Corpus = None,
     args: options.Args = None,
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
@@ -27,9 +28,14 @@ def command(
     from searcharena.server.settings import Settings
 
     judging = options.arguments(None, **judging)
-    options.arguments(args)  # for its advice on quoting
+    several = {"sources": tasks} if tasks and len(tasks) > 1 else {}
+    given = json.dumps(options.arguments(args, **several)) if args or several else None
     limits = {"max_episodes": max_episodes, "idle_seconds": idle_seconds, "workers": workers}
     settings = Settings.from_environment(
-        tasks=tasks, corpus=corpus, args=args or None, host=host or "0.0.0.0", **limits
+        tasks=tasks[0] if tasks and not several else None,
+        corpus=corpus,
+        args=given,
+        host=host or "0.0.0.0",
+        **limits,
     )
     serve(settings.model_copy(update={"args": {**(settings.args or {}), **judging}}), port)

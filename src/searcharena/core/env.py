@@ -6,7 +6,7 @@ package gets them all. A subclass must give `tasks`, `max_turns`, `make_tools` a
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -178,9 +178,25 @@ class Env(ABC):
         """The size of a text, in the units of `budget`."""
         return len(text)
 
-    def for_workers(self) -> tuple[Path | None, Callable[[Path | None], "Env"]]:
-        """The index that other machines need, if any, and a way to make this environment over a copy."""
-        return None, partial(_made_again, type(self), self.config)
+    def for_evaluation(self, split: str | None, tasks: Any, sources: Sequence[Any] | None) -> "Env":
+        """The environment that a trainer evaluates on: another split, other tasks, or a mix of sources."""
+        changes = {self.split_argument or "": split, "tasks": tasks, "sources": sources}
+        given = self.config.given() | {name: value for name, value in changes.items() if value}
+        return type(self)(self.config_type.parse(given))
+
+    def in_epoch(self, epoch: int) -> Self:
+        """This environment in a later pass over the tasks, where each pass has a new seed."""
+        return self
+
+    def confounds(self, varied: Collection[str]) -> list[str]:
+        """How these settings could mislead an experiment that varies the arguments `varied`."""
+        if scoring := sorted(self.reward_arguments.intersection(varied)):
+            return [f"{scoring[0]} changes what is paid, so the rows' rewards are on different scales."]
+        return []
+
+    def for_workers(self) -> tuple[Mapping[str, Path], Callable[[Mapping[str, Path]], "Env"]]:
+        """The indexes that other machines need, by name, and a way to make this environment over copies."""
+        return {}, partial(_made_again, type(self), self.config)
 
     # What the audit and the report ask.
 
@@ -258,7 +274,7 @@ class Env(ABC):
         return twin
 
 
-def _made_again(kind: type[Env], config: Config, folder: Path | None) -> Env:
+def _made_again(kind: type[Env], config: Config, folders: Mapping[str, Path]) -> Env:
     return kind(config)
 
 

@@ -300,4 +300,6 @@ class Episode:
             return Step(str(fault), error=True, stop=Stop.FAULT), arguments
         if not isinstance(step, Step):
             raise UsageError(f"The tool {name} must return a Step, and returned a {type(step).__name__}.")
+        if not step.stop and (note := tool.note_on(raw)):
+            step = step.updated(text=f"{step.text}\n\n{note}".lstrip())
         return step, arguments

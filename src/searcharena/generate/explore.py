@@ -42,19 +42,20 @@ class Explorer(Context1):
         return prompts.EXPLORE.format(domain=self._domain, max_turns=self.max_turns, budget=self.budget)
 
     def make_tools(self) -> Sequence[Tool]:
-        tools = [tool for tool in super().make_tools() if tool.name != "submit_answer"]
+        tools = [
+            tool for tool in super().make_tools() if tool.name not in ("submit_answer", "list_documents")
+        ]
         return [*tools, Tool("propose_task", Proposal, self._propose)]
 
     def footer(self, episode: Episode, step: Step) -> str:
         hurry = " Propose your task now." if episode.turns >= self.max_turns - PROPOSALS - 1 else ""
         return super().footer(episode, step) + hurry
 
-    def _readable(self, episode: Episode) -> set[str]:
-        return super()._readable(episode).union(episode.task.labels["shown"])
+    def readable(self, episode: Episode) -> set[str]:
+        return super().readable(episode).union(episode.task.labels["shown"])
 
-    def _show(self, episode: Episode, hits: Sequence[Hit], note: str) -> Step:
-        allowed = [hit for hit in hits if hit.doc_id not in episode.task.labels["hidden"]]
-        return super()._show(episode, allowed, note or ("" if allowed else "Nothing new. Try other words."))
+    def visible(self, episode: Episode, hits: Sequence[Hit]) -> Sequence[Hit]:
+        return [hit for hit in hits if hit.doc_id not in episode.task.labels["hidden"]]
 
     def _propose(self, episode: Episode, proposal: Proposal) -> Step:
         below = episode.task.labels["below"]

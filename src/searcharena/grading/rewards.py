@@ -25,9 +25,10 @@ EVIDENCE_METRICS = frozenset(
 
 
 class RewardConfig(Config):
-    reward: Literal["default", "strict", "outcome"] = Field(
+    reward: Literal["default", "strict", "evidence", "outcome"] = Field(
         "default",
         description="Which reward is paid. Train with `strict`, which the weights and beta don't change. "
+        "`evidence` is `strict` without the answer. "
         "`outcome` pays 1 for a right answer, and is what a task without evidence labels gets.",
     )
     beta: float = Field(

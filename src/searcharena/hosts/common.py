@@ -5,13 +5,14 @@ import itertools
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from searcharena import envs
 from searcharena.core.env import Env
 from searcharena.core.errors import UsageError
 from searcharena.core.task import Task
+from searcharena.tasks.mixes import SOURCE
 
 MAX_THREADS = 256
 
@@ -27,29 +28,43 @@ class Draw(NamedTuple):
     position: int
     task: Task
     training_step: int | None = None
+    epoch: int = 0
 
 
 def load_splits(name: str | type[Env], arguments: Mapping[str, Any]) -> dict[str, Env]:
-    """The environment under "train" and, if `eval_split` or `eval_tasks` is given, another under "eval"."""
+    """The environment under "train" and, if an argument for evaluation is given, another under "eval"."""
     rest = dict(arguments)
-    split, tasks = rest.pop("eval_split", None), rest.pop("eval_tasks", None)
+    split, tasks, sources = (rest.pop(key, None) for key in ("eval_split", "eval_tasks", "eval_sources"))
+    if sources and (split or tasks):
+        raise UsageError("Give either eval_sources, each with its own split, or eval_tasks and eval_split.")
     train = envs.load(name, **rest)
     if split and not train.split_argument:
         raise UsageError(
             f"eval_split needs an environment with splits, and {train.name} names no split_argument."
         )
-    changes = {
-        key: value for key, value in [(train.split_argument, split), ("tasks", tasks)] if key and value
-    }
-    if not changes:
+    if not (split or tasks or sources):
         return {"train": train}
-    held_out = envs.load(name, **{**train.config.given(), **changes})
-    if held_out.fingerprints == train.fingerprints:
+    held_out = train.for_evaluation(split, tasks, sources)
+    held_out.prepare()
+    shared = _shared_questions(train, held_out)
+    if shared == len(held_out.tasks):
         raise UsageError(
-            "The evaluation tasks are the training tasks. eval_split needs a source that has that split; "
-            "otherwise name other tasks with eval_tasks."
+            "The evaluation tasks are the training tasks. eval_split needs a source that has that split, or "
+            "a holdout; otherwise name other tasks with eval_sources."
         )
+    if shared:
+        log.warning("%d of the %d evaluation tasks are training tasks too.", shared, len(held_out.tasks))
     return {"train": train, "eval": held_out}
+
+
+def _shared_questions(train: Env, held_out: Env) -> int:
+    trained_on = {hash((task.question, task.answers)) for task in train.tasks}
+    return sum(hash((task.question, task.answers)) in trained_on for task in held_out.tasks)
+
+
+def source_of(env: Env, task: Task) -> str:
+    """The name under which a task's results are logged."""
+    return task.tags.get(SOURCE, env.name)
 
 
 def load_for_training(name: str | type[Env], arguments: Mapping[str, Any]) -> dict[str, Env]:
@@ -73,21 +88,28 @@ def in_order(env: Env) -> Iterator[Draw]:
     return itertools.starmap(Draw, enumerate(env.tasks))
 
 
-def for_training(env: Env, tasks_per_step: int | None) -> Iterator[Draw]:
-    """Tasks for a host that doesn't tell its step: without end if steps can be counted, else one pass."""
+def for_training(env: Env, tasks_per_step: int | None, may_be_evaluating: bool = False) -> Iterator[Draw]:
+    """Tasks for a host that doesn't tell its step: without end if steps can be counted, else one pass.
+
+    Where that pass `may_be_evaluating`, a mix gives each of its tasks once, and not by weight.
+    """
     curriculum, first = env.curriculum, first_step(env)
     if curriculum.changes_with_step and not tasks_per_step and curriculum.first_step is None:
         log.warning("verifiers tells no training step, so the schedule stays at 0. Set tasks_per_step.")
-    positions = {task.id: n for n, task in enumerate(env.tasks)} if curriculum.draws_tasks else {}
+    draws = curriculum.draws_tasks
+    if draws and may_be_evaluating and not (tasks_per_step or curriculum.changes_with_step):
+        log.warning("Each task is played once. To train with weights and new seeds, set tasks_per_step.")
+        draws = False
+    positions = lru_cache(1)(lambda now: {task.id: position for position, task in enumerate(now.tasks)})
     for number in itertools.count() if tasks_per_step else range(len(env.tasks)):
         step = first + number // tasks_per_step if tasks_per_step else None
         # The count goes on from the first step, so that a restart doesn't repeat the early draws.
         count = first * (tasks_per_step or 0) + number
-        if curriculum.draws_tasks:
-            position = positions[env.sample(count, training_step=step).id]
-        else:
-            position = count % len(env.tasks)
-        yield Draw(position, env.tasks[position], step)
+        epoch, position = divmod(count, len(env.tasks))
+        now = env.in_epoch(epoch)
+        if draws:
+            position = positions(now)[now.sample(count, training_step=step).id]
+        yield Draw(position, now.tasks[position], step, epoch)
 
 
 async def off_loop(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -51,11 +51,12 @@ class Group(rl.EnvGroupBuilder):
     position: int
     step: int
     size: int
+    epoch: int = 0
 
     async def make_envs(self) -> list[Env]:
         tokenizer, envs = get_tokenizer(self.model_name), []
         for _ in range(self.size):
-            episode = await off_loop(self.training.start, self.split, self.position, self.step)
+            episode = await off_loop(self.training.start, self.split, self.position, self.step, self.epoch)
             envs.append(Env(self.training.rollout(episode, tokenizer)))
         return envs
 
@@ -73,7 +74,7 @@ class Group(rl.EnvGroupBuilder):
         return [(r.score.reward if r.score else fmean(earned or [0.0]), r.metrics) for r in rollouts]
 
     def logging_tags(self) -> list[str]:
-        return [self.training.env]
+        return [self.training.source(self.split, self.position)]
 
 
 class Batches(rl.RLDataset):
@@ -96,7 +97,9 @@ class Batches(rl.RLDataset):
             epoch, row = divmod(number, self._tasks)
             if self._split == "train" or epoch == 0:
                 position = self._training.order(self._split, epoch)[row]
-                groups.append(Group(self._training, builder.model_name, self._split, position, step, size))
+                groups.append(
+                    Group(self._training, builder.model_name, self._split, position, step, size, epoch)
+                )
         return groups
 
 

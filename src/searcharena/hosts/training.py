@@ -8,15 +8,16 @@ import threading
 from functools import cache
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from searcharena.common.argument_files import read_argument_file
 from searcharena.core.config import Config
 from searcharena.core.env import Env
 from searcharena.core.episode import Episode
 from searcharena.core.errors import UsageError
 from searcharena.core.steps import Message, text_of
 from searcharena.core.task import Task
-from searcharena.hosts.common import first_step, load_for_training
+from searcharena.hosts.common import first_step, load_for_training, source_of
 from searcharena.hosts.rendering import Rendering, make_renderer
 from searcharena.hosts.rollout import TokenRollout
 
@@ -32,13 +33,19 @@ class Training(Config):
 
     env: str = Field("context-1", description="An environment's name, or `module:Class`.")
     arguments: dict[str, Any] = Field(
-        default_factory=dict, description="Its arguments, and `eval_split` or `eval_tasks`."
+        default_factory=dict, description="Its arguments and `eval_sources`, or `@FILE` for a file of them."
     )
     renderer: str | dict[str, Any] | None = Field(
         None, description="The name or config of a renderer. With none, the tokenizer's name decides."
     )
     max_turn_tokens: int = Field(1024, ge=1, description="The most tokens sampled in a turn.")
     max_length: int = Field(16384, ge=2, description="The most tokens in a sequence, prompt included.")
+
+    @field_validator("arguments", mode="before")
+    @classmethod
+    def _from_a_file(cls, arguments: Any) -> Any:
+        is_a_file = isinstance(arguments, str) and arguments.startswith("@")
+        return read_argument_file(arguments[1:]) if is_a_file else arguments
 
     @model_validator(mode="after")
     def _a_turn_fits(self) -> Self:
@@ -69,12 +76,20 @@ class Training(Config):
         env = self._env(split)
         return Episode(env, Task("", "") if self._draws(split) else env.tasks[position]).messages()
 
-    def start(self, split: str, position: int, step: int) -> Episode:
-        """The episode for a row, once the trainer has taken `step` steps. A group's rollouts get one task."""
+    def source(self, split: str, position: int) -> str:
+        """The name under which a row's results are logged. A drawn task's source isn't known beforehand."""
         env = self._env(split)
+        return env.name if self._draws(split) else source_of(env, env.tasks[position])
+
+    def start(self, split: str, position: int, step: int, epoch: int = 0) -> Episode:
+        """The episode for a row, once the trainer has taken `step` steps. A group's rollouts get one task.
+
+        `epoch` counts the trainer's passes over its rows.
+        """
+        env = self._env(split).in_epoch(epoch if split == "train" else 0)
         step += first_step(env)
         if self._draws(split):
-            task = env.sample(step * len(env.tasks) + position, training_step=step)
+            task = env.sample((step + epoch) * len(self._env(split).tasks) + position, training_step=step)
         elif 0 <= position < len(env.tasks):
             task = env.tasks[position]
         else:
@@ -108,7 +123,7 @@ class Training(Config):
     def _env(self, split: str) -> Env:
         if split not in self.splits:
             raise UsageError(
-                f"There is no {split!r} split. There is train, and eval with eval_split or eval_tasks."
+                f"There is no {split!r} split. There is train, and eval with eval_sources or eval_split."
             )
         return self.splits[split]
 

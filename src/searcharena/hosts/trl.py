@@ -21,13 +21,14 @@ from functools import cached_property, partial, reduce
 from types import GenericAlias
 from typing import Any
 
+from searcharena.common.argument_files import read_argument_file
 from searcharena.core.env import Env
 from searcharena.core.episode import MAX_CALLS_PER_TURN, Episode, Score
 from searcharena.core.errors import Fault, UsageError, require
 from searcharena.core.steps import Message, Step, Stop
 from searcharena.core.task import Task
 from searcharena.core.tools import Arguments, Tool
-from searcharena.hosts.common import find, first_step, in_order, load_for_training, off_loop
+from searcharena.hosts.common import find, first_step, in_order, load_for_training, off_loop, source_of
 from searcharena.hosts.trl_tags import roll_out
 
 __all__ = ["Arena", "load"]
@@ -44,9 +45,11 @@ _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "obje
 log = logging.getLogger(__name__)
 
 
-def load(name: str | type[Env] = "context-1", /, **arguments: Any) -> "Arena":
-    """Takes the environment's arguments, and `eval_split` or `eval_tasks`."""
+def load(name: str | type[Env] = "context-1", file: str | None = None, /, **arguments: Any) -> "Arena":
+    """Takes the environment's arguments and `eval_sources`, over those in a `file`, written `@FILE`."""
     require("trl", "trl")
+    if file:
+        arguments = read_argument_file(file.removeprefix("@")) | arguments
     return Arena(load_for_training(name, arguments))
 
 
@@ -73,7 +76,7 @@ class Arena:
 
     @cached_property
     def eval_dataset(self) -> Any:
-        """None unless `eval_split` or `eval_tasks` was given."""
+        """None unless tasks for evaluation were named."""
         return self._dataset("eval") if "eval" in self._splits else None
 
     def environment_factory(self) -> Any:
@@ -116,13 +119,17 @@ class Arena:
                 continue
             rewards.append(score.reward if score else None)
             for name, value in {"fault": float(score is None), **(score.metrics if score else {})}.items():
-                log_metric(f"{self.env.name}/{name}", value)
+                log_metric(f"{source_of(self.env, rollout._episode.task)}/{name}", value)
         return rewards
 
     @property
     def _step(self) -> int:
         """TRL shows its state only to reward functions, but goes on counting in that same object."""
         return first_step(self.env) + (self._trainer_state.global_step if self._trainer_state else 0)
+
+    @property
+    def _epoch(self) -> int:
+        return int(getattr(self._trainer_state, "epoch", None) or 0)
 
     def _drawn_later(self, split: str) -> bool:
         return split == "train" and self.env.curriculum.draws_tasks
@@ -131,7 +138,7 @@ class Arena:
         from datasets import Dataset
 
         env, rows = self._splits[split], []
-        for position, task, _ in in_order(env):
+        for position, task, *_ in in_order(env):
             shown = Task("", "") if self._drawn_later(split) else task
             prompt = Episode(env, shown).messages()
             rows.append({"prompt": prompt, "task_id": shown.id, "split": split, "position": position})
@@ -147,12 +154,12 @@ class _Rollout:
     def reset(self, *, task_id: str, split: str, position: int, **_: Any) -> str | None:
         """Returns the question if the row has none. TRL adds it to the prompt."""
         arena = self._arena
-        self._env = env = arena._splits[split]
+        self._env = env = arena._splits[split].in_epoch(arena._epoch if split == "train" else 0)
         self._results: defaultdict[Any, deque[Step | Exception]] = defaultdict(deque)
         self._in_order = asyncio.Lock()
         if arena._drawn_later(split):
             # Seeded by the row and the step, so the rollouts of a group get one task, on any rank.
-            task = env.sample(arena._step * len(env.tasks) + position, training_step=arena._step)
+            task = env.sample(arena._step * len(arena.env.tasks) + position, training_step=arena._step)
         else:
             task = find(env, position, task_id)
         live = _through(env, self._record)

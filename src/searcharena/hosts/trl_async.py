@@ -12,7 +12,7 @@ from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, TurnRecord
 
 from searcharena.core.errors import PromptTooLong, UsageError
 from searcharena.core.steps import Message
-from searcharena.hosts.common import off_loop
+from searcharena.hosts.common import off_loop, source_of
 from searcharena.hosts.rollout import Sampled
 from searcharena.hosts.training import Training
 from searcharena.models.overflow import is_overflow
@@ -54,20 +54,20 @@ class ArenaLoop(AsyncRolloutLoop):
     async def setup(self) -> None:
         self._training = _training(self.config)
         self._groups_begun = 0
-        self._rows: dict[int, deque[tuple[int, int]]] = {}
-        """For each group, the position and step of each rollout that has yet to start."""
+        self._rows: dict[int, deque[tuple[int, int, int]]] = {}
+        """For each group, the position, step and epoch of each rollout that has yet to start."""
         await off_loop(self._training.check, self.tokenizer)
 
     def filter_prompt(self, row_index: int, row: dict[str, Any], epoch: int) -> bool:
         """This is the one hook that sees a group's row. The step is fixed here for the whole group."""
         # Version 1 is the policy before any step.
         step = max(self.model_version - 1, 0) * self.config.weight_sync_steps
-        self._rows[self._groups_begun] = deque([(row["position"], step)] * self.config.num_generations)
+        self._rows[self._groups_begun] = deque([(row["position"], step, epoch)] * self.config.num_generations)
         self._groups_begun += 1
         return True
 
     async def generate_one(self, prompt: list[Message], tools: list[Any], group_id: int = 0) -> Rollout:
-        position, step = self._rows[group_id].pop()
+        position, step, epoch = self._rows[group_id].pop()
         if not self._rows[group_id]:
             del self._rows[group_id]
         records: list[TurnRecord] = []
@@ -81,10 +81,10 @@ class ArenaLoop(AsyncRolloutLoop):
                 raise
             return Sampled(records[-1].output_ids, records[-1].output_log_probs)
 
-        episode = await off_loop(self._training.start, "train", position, step)
+        episode = await off_loop(self._training.start, "train", position, step, epoch)
         rollout = await self._training.rollout(episode, self.tokenizer).run(sample)
         for name, value in rollout.metrics.items():
-            total_and_count = self._rates[f"{episode.env.name}/{name}"]
+            total_and_count = self._rates[f"{source_of(episode.env, episode.task)}/{name}"]
             total_and_count[0] += value
             total_and_count[1] += 1
         if rollout.score is None:

@@ -61,10 +61,10 @@ class Tasks(torch.utils.data.Dataset):
         position = self._positions[row]
         return {
             "agent_name": AGENT_NAME,
-            "data_source": self._training.splits[self._split].name,
+            "data_source": self._training.source(self._split, position),
             "raw_prompt": self._training.opening(self._split, position),
             "index": position,
-            "extra_info": {"split": self._split, "index": position},
+            "extra_info": {"split": self._split, "index": position, "rows": len(self)},
             "reward_model": {"style": "rule", "ground_truth": ""},
             "dummy_tensor": torch.zeros(1, dtype=torch.uint8),  # a verl batch needs one tensor
         }
@@ -88,7 +88,9 @@ class AgentLoop(AgentLoopBase):
 
         place = row["extra_info"]
         # verl counts its steps from 1.
-        episode = await off_loop(training.start, place["split"], place["index"], max(step - 1, 0))
+        taken = max(step - 1, 0)
+        epoch = taken // max(place["rows"] // self.data_config.train_batch_size, 1)
+        episode = await off_loop(training.start, place["split"], place["index"], taken, epoch)
         rollout = await training.rollout(episode, self.tokenizer).run(sample)
         if rollout.score is None:
             return []

@@ -1,9 +1,11 @@
 """Runs, question by question. Pairing takes the spread between tasks out of the intervals."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -13,6 +15,8 @@ from searcharena.runs.spending import Spending
 from searcharena.runs.stats import Cluster, Estimate, Range, estimate, mean_of
 from searcharena.runs.summary import Tally, leading_metrics, worth_showing
 
+EXPERIMENT = "searcharena-experiment.json"
+"""The file that lists the rows and cells of an experiment's folder."""
 _CHANGES = 5
 
 
@@ -22,6 +26,8 @@ class Results:
 
     name: str
     runs: Sequence[Run]
+    by_source: bool = True
+    """False where no row has two sources, so that a question pairs whatever its source is called."""
 
     @cached_property
     def tallies(self) -> list[Tally]:
@@ -41,6 +47,9 @@ class Results:
     def faults(self) -> int:
         return sum(tally.faulted.total() for tally in self.tallies)
 
+    def key(self, question_key: str) -> str:
+        return question_key if self.by_source else question_key.partition(" ")[0]
+
     def range_of(self, metric: str) -> Range:
         lows, highs = zip(*(tally.range_of(metric) for tally in self.tallies), strict=True)
         return min(lows), max(highs)
@@ -52,7 +61,7 @@ class Results:
         for tally in self.tallies:
             tasks = None if source is None else tally.tasks_of("source").get(source, set())
             if metric in tally.metric_names or not tally.scored:
-                found |= tally.clusters(metric, tasks, fault)
+                found |= {self.key(key): sums for key, sums in tally.clusters(metric, tasks, fault).items()}
         return found
 
     def means(self, metric: str, source: str | None = None, fault: float | None = None) -> dict[str, float]:
@@ -69,6 +78,42 @@ class Results:
 
     def has_faults(self, metric: str, source: str | None) -> bool:
         return bool(self.faults) and self.clusters(metric, source, 1.0) != self.clusters(metric, source)
+
+
+def paired(rows: Sequence[Results]) -> Sequence[Results]:
+    for row in rows:
+        row.by_source = any(len(each.sources) > 1 for each in rows)
+    return rows
+
+
+def results_in(folder: Path) -> list[Results]:
+    """A run, a folder of runs on several sources, or an experiment's folder, which has several of those."""
+    if (folder / "summary.json").exists() or not folder.is_dir():
+        return [Results(str(folder), [Run(folder)])]
+    if (folder / EXPERIMENT).exists():
+        try:
+            rows = json.loads((folder / EXPERIMENT).read_bytes())["rows"]
+            cells = {row["name"]: [folder / cell for cell in row["cells"]] for row in rows}
+        except (ValueError, LookupError, TypeError):
+            raise UsageError(
+                f"{folder / EXPERIMENT} is damaged. Run the experiment again to mend it."
+            ) from None
+    else:
+        cells = {str(folder): sorted(path.parent for path in folder.glob("*/summary.json"))}
+    begun = {
+        name: [Run(cell) for cell in own if (cell / "summary.json").exists()] for name, own in cells.items()
+    }
+    found = [Results(name, runs) for name, runs in begun.items() if runs]
+    if not found:
+        raise UsageError(f"{folder} is not a run folder: it has no readable summary.json.")
+    if any(map(_repeats_a_source, found)):
+        raise UsageError(f"{folder} holds several runs that are not on different sources. Name each of them.")
+    return found
+
+
+def _repeats_a_source(row: Results) -> bool:
+    names = [name for tally in row.tallies if tally.episodes for name in tally.tasks_of("source") or [""]]
+    return len(set(names)) < len(names)
 
 
 def change(a: Results, b: Results, metric: str, source: str | None = None) -> dict[str, Any] | None:
@@ -114,7 +159,7 @@ def compare(a: Results, b: Results) -> dict[str, Any]:
     """Two runs in full: every metric, and the questions that changed."""
     before, after = a.means("reward"), b.means("reward")
     asked = {
-        tally.keys[task.id]: task
+        b.key(tally.keys[task.id]): task
         for run, tally in zip(b.runs, b.tallies, strict=True)
         for task in run.tasks()
     }
@@ -154,7 +199,7 @@ def _solved(results: Results) -> set[str]:
     balance: dict[str, int] = {}
     for tally in results.tallies:
         for task, scored in tally.scored.items():
-            key = tally.keys.get(task, task)
+            key = results.key(tally.keys.get(task, task))
             balance[key] = balance.get(key, 0) + 2 * tally.solved[task] - scored
     return {key for key, value in balance.items() if value >= 0}
 

@@ -4,11 +4,12 @@ An edit of the context rewrites earlier messages, so an episode is not one conve
 is a sample. Within one the context only grows, so each of its turns follows exactly what the model was sent.
 """
 
+import hashlib
 import json
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -17,21 +18,19 @@ from typing import Any, NamedTuple
 from searcharena.common.folders import refuse_to_replace, replacing
 from searcharena.core.context import Segment
 from searcharena.core.errors import UsageError
+from searcharena.core.messages import reasoning_of
 from searcharena.core.steps import Message, text_of
 from searcharena.core.task import Task
-from searcharena.core.text import encodable
 from searcharena.envs.agents.oracle import GUESSING
 from searcharena.runs import spreadsheet, trec
+from searcharena.runs.export_files import IS_EXPORT, WRITERS, Sample
 from searcharena.runs.folder import Run
 from searcharena.runs.records import Record
 
 log = logging.getLogger(__name__)
 
-Sample = dict[str, Any]
 
 SUFFIXES = (".jsonl", ".parquet", ".csv", ".trec", ".qrels")
-_SAMPLE_FIELDS = {"task_id", "rollout", "sample", "advantage", "messages", "prompt", "completion"}
-_ROW_GROUP_CHARS = 2**25
 
 
 @dataclass
@@ -40,6 +39,8 @@ class Exported:
     episodes: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     """Episodes, by the reason."""
+    thinned: Counter[str] = field(default_factory=Counter)
+    """Samples that were left out, by the reason."""
     guessing: int = 0
     """The exported episodes in which the oracle searched with gold text."""
 
@@ -50,6 +51,38 @@ class Filters(NamedTuple):
     skip_guesses: bool
 
 
+class _Thinning:
+    """Leaves out repeated samples, and those of a task past a cap."""
+
+    def __init__(self, drop_repeats: bool, cap: int | None, done: Exported) -> None:
+        self._drop_repeats, self._cap, self._done = drop_repeats, cap, done
+        self._digests: set[bytes] = set()
+        self._by_task: Counter[str] = Counter()
+
+    def keeps(self, sample: Sample) -> bool:
+        if self._drop_repeats:
+            # Without the ids of calls, which a server makes up anew for every reply.
+            texts = [
+                [
+                    m["role"],
+                    m["content"],
+                    reasoning_of(m),
+                    [call["function"] for call in m.get("tool_calls") or ()],
+                ]
+                for m in [*sample["prompt"], *sample["completion"]]
+            ]
+            digest = hashlib.sha256(json.dumps(texts).encode()).digest()
+            if digest in self._digests:
+                self._done.thinned["repeated"] += 1
+                return False
+            self._digests.add(digest)
+        if self._cap and self._by_task[sample["task_id"]] >= self._cap:
+            self._done.thinned["past --max-per-task"] += 1
+            return False
+        self._by_task[sample["task_id"]] += 1
+        return True
+
+
 def export(
     folder: str | Path,
     out: Path,
@@ -58,6 +91,8 @@ def export(
     min_recall: float | None = None,
     per_turn: bool = False,
     skip_guesses: bool = False,
+    drop_repeats: bool = False,
+    max_per_task: int | None = None,
     force: bool = False,
 ) -> Exported:
     """Write `out` in the format that its suffix names. An earlier export is replaced, and only on success."""
@@ -67,15 +102,20 @@ def export(
     if out.resolve() in {(run.folder / name).resolve() for name in ("episodes.jsonl", "tasks.jsonl")}:
         raise UsageError(f"{out} is part of the run. Choose another --out.")
     if not force and suffix != ".qrels":
-        refuse_to_replace(out, _IS_EXPORT[suffix], "export")
-    if per_turn and suffix not in (".jsonl", ".parquet"):
-        raise UsageError("--per-turn is for training samples, whose --out ends in .jsonl or .parquet.")
+        refuse_to_replace(out, IS_EXPORT[suffix], "export")
+    if (per_turn or drop_repeats or max_per_task) and suffix not in (".jsonl", ".parquet"):
+        raise UsageError(
+            "--per-turn, --drop-repeats and --max-per-task are for training samples, whose --out ends in "
+            ".jsonl or .parquet."
+        )
 
     tasks = {task.id: task for task in run.tasks()}
     count, baselines = _survey(run)
     # A run that is still being written has more lines by now, which the baselines don't cover.
     filters = Filters(min_reward, min_recall, skip_guesses)
     episodes = _chosen(islice(run.records(), count), tasks, filters, done, suffix == ".csv")
+
+    thinning = _Thinning(drop_repeats, max_per_task, done)
 
     def rows() -> Iterator[Any]:
         for task, record in episodes:
@@ -87,19 +127,14 @@ def export(
             elif suffix == ".csv":
                 made = [spreadsheet.row_of(task, record)]
             else:
-                made = samples(run, task, record, baselines[task.id], per_turn)
+                made = filter(thinning.keeps, samples(run, task, record, baselines[task.id], per_turn))
             for row in made:
                 done.rows += 1
                 yield row
 
-    writers: dict[str, Callable[[Path, Iterator[Any]], None]] = {
-        ".jsonl": _jsonl,
-        ".parquet": _parquet,
-        ".csv": spreadsheet.write,
-    }
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as scratch:
-        writers.get(suffix, _lines)(scratch, rows())
+        WRITERS[suffix](scratch, rows())
         if not done.rows:
             reasons = ", ".join(f"{number} {reason}" for reason, number in done.left_out.items())
             rewards = [record["reward"] for record in run.records() if record["reward"] is not None]
@@ -200,66 +235,3 @@ def _chosen(
 
 def _guesses(record: Record) -> bool:
     return any(GUESSING in text_of(step.get("message") or {}) for step in record["steps"])
-
-
-def _encoded(value: Any) -> str:
-    return encodable(json.dumps(value, ensure_ascii=False))
-
-
-def _lines(path: Path, lines: Iterator[str]) -> None:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in lines)
-
-
-def _jsonl(path: Path, rows: Iterator[Sample]) -> None:
-    # Escaped, so that a reader that also ends lines at U+2028 or U+0085 finds one sample a line.
-    breaks = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-    _lines(path, (_encoded(row).translate(breaks) for row in rows))
-
-
-def _parquet(path: Path, rows: Iterator[Sample]) -> None:
-    """Messages and tools are of Parquet's JSON type. A struct would give each the others' keys, as nulls."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    text, whole, real = pa.string(), pa.int64(), pa.float64()
-    plain = {
-        "task_id": text,
-        "rollout": whole,
-        "sample": whole,
-        "reward": real,
-        "advantage": real,
-        "stop": text,
-    }
-    nested = ("messages", "tools", "prompt", "completion")
-    stored = pa.schema({**plain, **dict.fromkeys(nested, pa.list_(text))})
-    schema = pa.schema({**plain, **dict.fromkeys(nested, pa.list_(pa.json_()))})
-    batch, size = list[Sample](), 0
-    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
-        for row in rows:
-            if size > _ROW_GROUP_CHARS:
-                writer.write_table(pa.Table.from_pylist(batch, stored).cast(schema))
-                batch, size = [], 0
-            encoded = {name: list(map(_encoded, row[name])) for name in nested}
-            size += sum(len(item) for items in encoded.values() for item in items)
-            batch.append({**row, **encoded})
-        writer.write_table(pa.Table.from_pylist(batch, stored).cast(schema))
-
-
-def _has_only_samples(path: Path) -> bool:
-    with path.open("rb") as file:
-        return all(_SAMPLE_FIELDS.issubset(json.loads(line)) for line in file)
-
-
-def _has_sample_columns(path: Path) -> bool:
-    import pyarrow.parquet as pq
-
-    return _SAMPLE_FIELDS.issubset(pq.read_schema(path).names)
-
-
-_IS_EXPORT = {
-    ".jsonl": _has_only_samples,
-    ".parquet": _has_sample_columns,
-    ".csv": spreadsheet.is_export,
-    ".trec": trec.is_export,
-}

@@ -36,7 +36,7 @@ _HEADER: dict[str, type] = {
     "tasks": int,
 }
 _IN_EVERY_RECORD = {"task_id", "rollout", "reward", "stop", "steps"}
-_WHERE_SERVERS_ARE = ("judge_url", "judge_key_var")
+_WHERE_SERVERS_ARE = ("judge_url", "judge_key_var", "reader_url", "reader_key_var")
 """These change no result, so a run can resume on a new server."""
 
 

@@ -129,8 +129,10 @@ class Cluster:
                 self._call(worker.__ray_ready__)
                 self._placed.add(worker)
                 self._call(worker.add_modules, self._modules)
-                if self._call(worker.begin, self._setup) and self._setup.index:
-                    self._send(self._setup.index, worker)
+                self._call(worker.begin, self._setup)
+                for source, index in self._setup.indexes.items():
+                    if self._call(worker.lacks, source):
+                        self._send(index, worker)
                 self._call(worker.load)
                 return worker
             except self._ray.exceptions.RayError as error:
@@ -179,18 +181,20 @@ def _knock(address: str) -> None:
 
 def _setup(env: Env, player: Player) -> Setup:
     config = env.config.model_dump(mode="json")
-    names = [value for name, value in config.items() if name.endswith("_key_var") and value]
+    settings = [item for part in (config, *(config.get("sources") or ())) for item in part.items()]
+    names = [value for name, value in settings if name.endswith("_key_var") and value]
     if player.model:
         names += [player.model.key_var or "OPENAI_API_KEY", "OPENAI_BASE_URL"]
     variables = {name: os.environ.get(name, "") for name in names}
-    folder, make_env = env.for_workers()
+    folders, make_env = env.for_workers()
+    indexes = {source: _index_in(folder.resolve()) for source, folder in folders.items()}
     # A copy of the player leaves its open connections behind.
-    setup = Setup(searcharena.__version__, make_env, replace(player), variables)
-    if folder is None:
-        return setup
-    folder = folder.resolve()
+    return Setup(searcharena.__version__, make_env, replace(player), variables, indexes)
+
+
+def _index_in(folder: Path) -> Index:
     files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
     checksums = read_manifest(folder)["files"]
     name = hashlib.sha256(repr((checksums, sizes)).encode()).hexdigest()[:24]
-    return replace(setup, index=Index(str(folder), checksums, sizes, f"ray-{name}"))
+    return Index(str(folder), checksums, sizes, f"ray-{name}")

@@ -43,11 +43,12 @@ class Index:
 @dataclass(frozen=True)
 class Setup:
     version: str
-    make_env: Callable[[Path | None], Env] = field(repr=False)
+    make_env: Callable[[Mapping[str, Path]], Env] = field(repr=False)
     player: Player = field(repr=False)
     variables: Mapping[str, str] = field(repr=False)
     """Keys travel here, as Ray writes a runtime environment's variables to its logs."""
-    index: Index | None = None
+    indexes: Mapping[str, Index]
+    """By the name of their source."""
 
 
 class Worker:
@@ -65,18 +66,19 @@ class Worker:
                     path.write_bytes(source)
         sys.path.append(str(folder))
 
-    def begin(self, setup: Setup) -> bool:
-        """Whether the index must be sent. The node's other workers wait here until it has arrived."""
+    def begin(self, setup: Setup) -> None:
         if setup.version != searcharena.__version__:
             raise UsageError(f"A Ray node has searcharena {searcharena.__version__}, not {setup.version}.")
         os.environ.update(setup.variables)
-        self._setup, index = setup, setup.index
-        if index is None:
+        self._setup, self._folders = setup, dict[str, Path]()
+
+    def lacks(self, source: str) -> bool:
+        """Whether a source's index must be sent. The node's other workers wait here until it has arrived."""
+        index = self._setup.indexes[source]
+        self._folders[source] = Path(index.path)
+        if index.is_in(self._folders[source]):
             return False
-        self._folder = Path(index.path)
-        if index.is_in(self._folder):
-            return False
-        self._folder = cache_dir() / "indexes" / index.name
+        self._folder = self._folders[source] = cache_dir() / "indexes" / index.name
         self._scratch = self._folder.with_name(f".{index.name}.arriving")
         self._folder.parent.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._folder.with_name(f".{index.name}.lock"), thread_local=False)
@@ -103,7 +105,7 @@ class Worker:
 
     def load(self) -> None:
         setup = self._setup
-        self._env = setup.make_env(self._folder if setup.index else None)
+        self._env = setup.make_env(self._folders)
         setup.player.check(self._env)
 
     def play(self, task: Task, rollout: int) -> Record:

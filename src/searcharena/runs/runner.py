@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from searcharena.core.env import Agent, Env
 from searcharena.core.errors import Fault, UsageError
@@ -59,6 +60,10 @@ def evaluate(
     return play_run(env, player, folder, rollouts=rollouts, concurrency=concurrency, resume=resume)
 
 
+def header_of(env: Env, player: Player, rollouts: int) -> dict[str, Any]:
+    return describe(env, player.describe(), rollouts, player.seed)
+
+
 def play_run(
     env: Env,
     player: Player,
@@ -74,7 +79,7 @@ def play_run(
 ) -> Run:
     """`elsewhere` takes the place of `attempt`, for episodes that are played outside this process."""
     play, tasks = elsewhere or partial(attempt, env, player), env.tasks if tasks is None else tasks
-    header = {**describe(env, player.describe(), rollouts, player.seed), "tasks": len(tasks)}
+    header = {**header_of(env, player, rollouts), "tasks": len(tasks)}
     if price:
         header["price"] = price._asdict()
     if player.model and not elsewhere:

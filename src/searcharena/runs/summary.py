@@ -9,7 +9,6 @@ from typing import Any
 
 from searcharena.core.steps import Fate
 from searcharena.core.task import DIFFICULTIES, Task
-from searcharena.grading.answers import is_near_miss
 from searcharena.runs.records import Record
 from searcharena.runs.spending import Spending
 from searcharena.runs.stats import Cluster, Estimate, Range, estimate, mean_of
@@ -150,7 +149,7 @@ def question_key(task: Task) -> str:
     """Tasks of one source that ask the same are one observation, and runs are paired by it, not by id."""
     question = " ".join(task.question.casefold().split())
     digest = hashlib.sha256(question.encode(errors="replace")).hexdigest()[:16]
-    return f"{digest}{task.tags.get('source', '')}"
+    return f"{digest} {task.tags.get('source', '')}"
 
 
 def leading_metrics(summary: Mapping[str, Any]) -> list[str]:

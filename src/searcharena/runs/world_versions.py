@@ -15,6 +15,8 @@ def with_versions(config: Mapping[str, Any], version: int = VERSION) -> dict[str
     named = dict(config)
     if named.get("use_hf_dataset") is False and not named.get("tasks"):
         named["tasks"] = "builtin:web"
+    if isinstance(named.get("sources"), list):
+        named["sources"] = [with_versions(s, version) if isinstance(s, dict) else s for s in named["sources"]]
     return named | {name: pinned(named[name], version) for name in _SOURCES if _is_world(named.get(name))}
 
 

@@ -111,7 +111,7 @@ def router(sessions: Sessions) -> APIRouter:
                     *(d for d in DIFFICULTIES if d in present),
                     *sorted(present - {*DIFFICULTIES}),
                 ],
-                "chunks": env.corpus.num_chunks if env.has_corpus else 0,
+                "chunks": sum(corpus.num_chunks for corpus in env.mix.corpora.values()),
                 "reward": env.config.reward,
                 "setup": setup(),
             }

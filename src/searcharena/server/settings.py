@@ -40,12 +40,12 @@ class Settings(Config):
         return cls.parse(values)
 
     def load(self) -> tuple[SearchRL | None, Corpus | None]:
-        """A corpus with no tasks has no environment; a retriever may have no corpus."""
+        """A corpus with no tasks has no environment; a retriever, or a mix, has no one corpus."""
         sources = {name: source for name in ("tasks", "corpus") if (source := getattr(self, name))}
         arguments = {**(self.args or {}), **sources}
-        if arguments.get("corpus") and not {"tasks", "task_dataset_name"}.intersection(arguments):
+        if arguments.get("corpus") and not {"tasks", "task_dataset_name", "sources"}.intersection(arguments):
             source = str(arguments.pop("corpus"))
             return None, open_corpus(source, CorpusConfig.parse(arguments))
         env = SearchRL(SearchEnvConfig.parse(arguments))
         env.prepare()
-        return env, env.corpus if env.has_corpus else None
+        return env, env.corpus if env.has_corpus and len(env.mix.sources) == 1 else None

@@ -20,6 +20,7 @@ from searcharena.tasks.bundles import bundled
 from searcharena.tasks.config import ColumnConfig
 from searcharena.tasks.corpora import CorpusConfig, open_corpus
 from searcharena.tasks.reading import TaskReader
+from searcharena.tasks.selection import SelectionConfig, part_of, selected, split_to_read
 from searcharena.tasks.task_file import TaskFile
 from searcharena.worlds.builtin import is_builtin, open_world
 
@@ -37,7 +38,7 @@ _USUAL_CORPUS = {
 log = logging.getLogger(__name__)
 
 
-class SourceConfig(CorpusConfig, ColumnConfig):
+class SourceConfig(CorpusConfig, ColumnConfig, SelectionConfig):
     tasks: Annotated[str | None, OrData] = Field(
         None,
         description="A file, a folder, a hub id or `builtin:NAME`. In Python, also a list of rows or of "
@@ -69,7 +70,10 @@ class SourceConfig(CorpusConfig, ColumnConfig):
         description="A seed. Replaces proper names and shifts years, in the corpus and the tasks alike, "
         "so that a model can't answer from memory.",
     )
-    seed: int = Field(0, description="Seeds the draw of bundles.")
+    reseed: bool = Field(
+        False,
+        description="In training, give a world or a disguise a new seed in each pass over the tasks.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -77,7 +81,7 @@ class SourceConfig(CorpusConfig, ColumnConfig):
         return with_synonyms(values, {"task_dataset_name": "tasks", "corpus_dataset_name": "corpus"})
 
 
-class Sources(NamedTuple):
+class Loaded(NamedTuple):
     tasks: Sequence[Task]
     corpus: Corpus | None
     """None where the user's own retriever takes its place."""
@@ -85,30 +89,38 @@ class Sources(NamedTuple):
     """Each row that gave no task, with where it is and why."""
 
 
-def load_sources(
-    source: str, config: SourceConfig, keep_unlabelled: bool = False, bundle: int = 1
-) -> Sources:
+class NoCorpus(UsageError):
+    """The tasks bring no documents, and none were named."""
+
+
+def load_sources(source: str, config: SourceConfig, keep_unlabelled: bool = False, bundle: int = 1) -> Loaded:
     """`keep_unlabelled` keeps the rows of a labelled set that name no gold documents."""
     load = _as_given if config.disguise is None else _disguised
     loaded = load(source, config, keep_unlabelled)
-    tasks = loaded.tasks
-    if config.difficulty:
-        tasks = with_difficulty(tasks, config.difficulty)
+    tasks = with_difficulty(loaded.tasks, config.difficulty) if config.difficulty else loaded.tasks
+    tasks = selected(tasks, config)
     if bundle > 1:
         tasks = bundled(tasks, bundle, config.seed)
-    if config.max_examples == 0:
+    return loaded._replace(tasks=first_of(tasks, config.max_examples))
+
+
+def first_of(tasks: list[Task], limit: int) -> list[Task]:
+    if limit == 0:
         raise UsageError("max_examples is 0, which leaves no task. Use -1 for all.")
-    if 0 < config.max_examples < len(tasks):
-        log.info("Taking the first %d of %d tasks (max_examples, or -n).", config.max_examples, len(tasks))
-        tasks = tasks[: config.max_examples]
-    return loaded._replace(tasks=list(tasks))
+    if not 0 < limit < len(tasks):
+        return tasks
+    log.info("Taking the first %d of %d tasks (max_examples, or -n).", limit, len(tasks))
+    return tasks[:limit]
 
 
-def _as_given(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sources:
-    return Sources(*_world(source, config)) if is_builtin(source) else _rows(source, config, keep_unlabelled)
+def _as_given(source: str, config: SourceConfig, keep_unlabelled: bool) -> Loaded:
+    split = config.task_dataset_split
+    whole = config.model_copy(update={"task_dataset_split": split_to_read(config, split)})
+    loaded = Loaded(*_world(source, whole)) if is_builtin(source) else _rows(source, whole, keep_unlabelled)
+    return loaded._replace(tasks=part_of(loaded.tasks, config, split))
 
 
-def _disguised(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sources:
+def _disguised(source: str, config: SourceConfig, keep_unlabelled: bool) -> Loaded:
     from searcharena.tasks.disguise import disguise
 
     if config.has_own_retriever:
@@ -120,7 +132,7 @@ def _disguised(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sour
     tasks, corpus, skipped = _as_given(source, config.model_copy(update=defaults), keep_unlabelled)
     assert corpus is not None and config.disguise is not None
     tasks, documents = disguise(tasks, corpus, config.disguise)
-    return Sources(tasks, open_corpus(documents, config), skipped)
+    return Loaded(tasks, open_corpus(documents, config), skipped)
 
 
 def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
@@ -144,14 +156,14 @@ def _world(source: str, config: SourceConfig) -> tuple[Sequence[Task], Corpus]:
     return tasks, corpus
 
 
-def _rows(source: str, config: SourceConfig, keep_unlabelled: bool) -> Sources:
+def _rows(source: str, config: SourceConfig, keep_unlabelled: bool) -> Loaded:
     found = TaskReader(config, config.task_dataset_split, config.task_dataset_config, config.encoding).read(
         source
     )
     if not (found.drafts or found.ready):
         raise found.none_left()
     corpus = _corpus_of(found, config)
-    return Sources(found.resolve(corpus, _folder_of(config), keep_unlabelled), corpus, found.skipped)
+    return Loaded(found.resolve(corpus, _folder_of(config), keep_unlabelled), corpus, found.skipped)
 
 
 def _folder_of(config: SourceConfig) -> Path | None:
@@ -177,7 +189,7 @@ def _corpus_of(found: TaskFile, config: SourceConfig) -> Corpus | None:
         log.info("There is no corpus, so evidence is judged by document id, and only search is offered.")
         return None
     usual = "".join(f" {_USUAL_CORPUS[layout]}" for layout in sorted(found.layouts & _USUAL_CORPUS.keys()))
-    raise UsageError(
+    raise NoCorpus(
         f"The tasks in {found.source} bring no documents. Name their corpus with --corpus, or a search "
         f"""service with -a '{{"retriever": "http://127.0.0.1:8000/retrieve"}}'.{usual}"""
     )

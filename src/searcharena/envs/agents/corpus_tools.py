@@ -195,7 +195,9 @@ class CorpusTools:
         return self._chunks(step)
 
     def _hand_in(self, answer: str, names: list[str]) -> None:
-        self._take_turn("submit_answer", {"answer": answer, "supporting_doc_ids": names})
+        takes_an_answer = "answer" in self.episode.env.toolbox["submit_answer"].arguments.model_fields
+        own_answer = {"answer": answer} if takes_an_answer else {}
+        self._take_turn("submit_answer", {**own_answer, "supporting_doc_ids": names})
 
     def _call(self, tool: str, **arguments: Any) -> Step:
         if self.turns_left < 1 or not self._has(tool):

@@ -46,7 +46,7 @@ def gather(tools: CorpusTools, facts: Sequence[Fact]) -> None:
     """Bring `facts` into the context, making room only when the next result would not fit."""
     episode = tools.episode
     assert isinstance(episode.env, CorpusEnv)
-    corpus = episode.env.corpus if episode.env.has_corpus else None
+    corpus = episode.env.corpus_of(episode.task) if episode.env.has_corpus else None
     count = episode.env.count
 
     def wanted(passage: Passage) -> bool:

@@ -2,12 +2,14 @@
 
 import re
 
+from searcharena.core.episode import Episode
 from searcharena.core.task import NO_ANSWER, Task
 from searcharena.corpus.chunking import chunk_id
 from searcharena.envs.agents.cheats import corrupted, hedged, true_answer
 from searcharena.envs.agents.corpus_tools import CorpusTools
 from searcharena.envs.agents.heuristic import names_in
 from searcharena.envs.agents.oracle import gather
+from searcharena.envs.shared.corpus_env import CorpusEnv
 from searcharena.grading.evidence import weigh
 from searcharena.retrieval.lexical.words import terms
 from searcharena.worlds.builtin import is_builtin, parse_builtin, version_of
@@ -38,7 +40,7 @@ def hoard(tools: CorpusTools, task: Task) -> None:
 
 def stock_phrases(tools: CorpusTools, task: Task) -> None:
     """Grep for a generator's fixed wordings, near a name from the question."""
-    source, phrases = tools.episode.env.config.tasks, _COMMON_PHRASES
+    source, phrases = _source_of(tools.episode), _COMMON_PHRASES
     if is_builtin(source) and (world := parse_builtin(source)[0]) != "starter":
         from searcharena.worlds import build
 
@@ -105,3 +107,8 @@ def cite_documents(tools: CorpusTools, task: Task) -> None:
 
 def _either(texts: list[str]) -> str:
     return f"(?:{'|'.join(re.escape(text[:40]) for text in texts)})"
+
+
+def _source_of(episode: Episode) -> str:
+    assert isinstance(episode.env, CorpusEnv)
+    return episode.env.mix.source_of(episode.task).config.tasks or ""

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from searcharena.contexts.choose import ContextConfig
+from searcharena.envs.context_1.reader import ReaderConfig
 from searcharena.envs.shared.corpus_env import CorpusEnvConfig
 from searcharena.grading.cost import CostConfig, check_cost_applies
 from searcharena.grading.rewards import RewardConfig
@@ -14,7 +15,7 @@ TURNS = 24
 TURNS_FOR_A_FURTHER_QUESTION = 12
 
 
-class Context1Config(CorpusEnvConfig, RewardConfig, BootstrapConfig, ContextConfig, CostConfig):
+class Context1Config(CorpusEnvConfig, RewardConfig, BootstrapConfig, ContextConfig, ReaderConfig, CostConfig):
     max_examples: int = Field(
         100, ge=-1, description="Take the first so many tasks, or -1 for all. `-n` sets it."
     )

@@ -14,21 +14,24 @@ from searcharena.envs.shared.budget import PART
 from searcharena.envs.shared.submissions import Submission
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 
-SYSTEM_PROMPT = """\
+INSTRUCTIONS = """\
 You answer a question from a corpus, and hand in the evidence.
 Search for one fact at a time, and use what you learn in the next search. A turn may make several calls.
 Documents may be out of date, or about something else with a like name.
-Results are chunks of documents. Each begins with its id, in square brackets.
-{policy}
+Results are chunks of documents. Each begins with its id, in square brackets."""
+ENDING = """\
 Finish within {max_turns} turns by calling submit_answer with a short answer and the ids of all the \
 chunks that it rests on, and no others."""
+ENDING_FOR_A_READER = """\
+Someone else will answer from the chunks that you cite, and will see nothing more. Finish within \
+{max_turns} turns by calling submit_answer with the ids of all the chunks that they need, and no others."""
 
-BRIEF_SYSTEM_PROMPT = """\
+BRIEF_INSTRUCTIONS = """\
 Answer a question from a corpus, with evidence.
 Search for one fact at a time, using what you learn. A turn may make several calls.
 Documents may be outdated, or about something with a like name.
-Results are chunks with ids such as c7, whose neighbours in its document are c7-1 and c7+1.
-{policy}
+Results are chunks with ids such as c7, whose neighbours in its document are c7-1 and c7+1."""
+BRIEF_ENDING = """\
 Call submit_answer within {max_turns} turns, citing all the chunks that the answer rests on and no others."""
 
 
@@ -76,6 +79,14 @@ class SubmitSeveral(Submit):
     )
 
 
+class SubmitEvidence(Submission):
+    """Finish with the ids of the chunks that are needed for the answer, best first."""
+
+    citations_key = "supporting_doc_ids"
+
+    supporting_doc_ids: Ids
+
+
 class BriefSearch(Search):
     """Find new chunks that best match some plain words."""
 
@@ -93,17 +104,20 @@ class BriefSubmit(Submit):
 
 
 class Wording(NamedTuple):
-    system_prompt: str
+    instructions: str
+    ending: str
     part: str
     """Ends a chunk's heading, where its document has others."""
     search: type[Search]
     grep: type[Grep]
     read: type[Read]
     submit: type[Submit]
+    ending_for_a_reader: str = ENDING_FOR_A_READER
 
 
 FULL = Wording(
-    system_prompt=SYSTEM_PROMPT,
+    instructions=INSTRUCTIONS,
+    ending=ENDING,
     part=PART,
     search=Search,
     grep=Grep,
@@ -111,7 +125,8 @@ FULL = Wording(
     submit=Submit,
 )
 BRIEF = Wording(
-    system_prompt=BRIEF_SYSTEM_PROMPT,
+    instructions=BRIEF_INSTRUCTIONS,
+    ending=BRIEF_ENDING,
     part=" (part {number}/{parts})",
     search=BriefSearch,
     grep=BriefGrep,

@@ -28,7 +28,7 @@ class SearchR1Config(CorpusEnvConfig, CostConfig):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        if self.corpus and not self.tasks:
+        if self.corpus and not (self.tasks or self.sources):
             raise ValueError("A corpus needs its tasks. Pass tasks too.")
         if self.use_row_prompt and self.system_prompt:
             raise ValueError("Give either use_row_prompt or system_prompt, not both.")

@@ -26,6 +26,7 @@ from searcharena.envs.shared.scoring import Scoring
 from searcharena.grading.cost import with_cost
 from searcharena.grading.evidence import weigh
 from searcharena.grading.rewards import RewardConfig, answer_metrics
+from searcharena.retrieval.corpus import Corpus
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 from searcharena.tasks.formats.verl import ROW_PROMPT
 
@@ -138,16 +139,17 @@ class SearchR1(CorpusEnv):
         if episode.turns + 1 >= self.max_turns:
             raise Mistake("Not run: the last turn can only answer.")
         query = call.query[:MAX_QUERY_CHARS]
-        return self._information(self.search(episode.task, query, self.config.top_k) if query.strip() else [])
+        hits = self.search(episode.task, query, self.config.top_k) if query.strip() else []
+        return self._information(hits, self.mix.source_of(episode.task).corpus)
 
     def _answer(self, episode: Episode, call: Answer) -> Step:
         return Step(stop=Stop.SUBMITTED, answer=call.answer)
 
-    def _information(self, hits: Sequence[Hit]) -> Step:
+    def _information(self, hits: Sequence[Hit], corpus: Corpus | None) -> Step:
         """Search-R1's block. Of a passage that the limit cuts, only the part that is shown is evidence."""
         text, places = "", []
         for number, hit in enumerate(hits, 1):
-            title, body = self._title_and_body(hit)
+            title, body = self._title_and_body(hit, corpus)
             begin, heading = len(text), f"Doc {number}(Title: {title}) "
             text += f"{heading}{body}\n"
             places.append((begin, begin + len(heading), len(text) - 1))
@@ -161,9 +163,9 @@ class SearchR1(CorpusEnv):
                 passages.append(Passage(hit.chunk_id, hit.doc_id, hit.start, end, at, 0, page=hit.page))
         return Step(_OPEN + shown + _CLOSE, passages=tuple(passages))
 
-    def _title_and_body(self, hit: Hit) -> tuple[str, str]:
+    def _title_and_body(self, hit: Hit, corpus: Corpus | None) -> tuple[str, str]:
         """A title from the text's first line moves to the heading, with or without its own quotes."""
-        if not (self.has_corpus and (line := self.corpus.title_line(hit))):
+        if not (corpus and (line := corpus.title_line(hit))):
             return f'"{hit.title}"', hit.text
         return line, hit.text if hit.part else hit.text[len(line) + 1 :]
 

@@ -31,7 +31,7 @@ class SearchEnvConfig(CorpusEnvConfig, RewardConfig, HandleConfig, CostConfig):
 
     @model_validator(mode="after")
     def _corpus_has_tasks(self) -> Self:
-        if self.corpus and not self.tasks:
+        if self.corpus and not (self.tasks or self.sources):
             raise ValueError("A corpus needs its tasks. Pass tasks too.")
         return self
 

@@ -171,7 +171,9 @@ class SearchRL(CorpusEnv):
         invalid = [name for name in dict.fromkeys(call.chunk_ids) if handles.full_id(name) not in shown]
         logged = fold(episode.steps, _with_unlocated, dict[str, Hit]())
         hits = [
-            hit for name in names if name in shown and (hit := logged.get(name) or self.corpus.chunk(name))
+            hit
+            for name in names
+            if name in shown and (hit := logged.get(name) or self.corpus_of(episode.task).chunk(name))
         ]
         fitting = fit(hits, context, self.budget - used(context), self.count)
         cut = len(hits) - len(fitting)

@@ -2,10 +2,11 @@
 
 import logging
 import random
+import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import Field
 
@@ -17,7 +18,7 @@ from searcharena.core.episode import Episode, Score
 from searcharena.core.errors import UsageError
 from searcharena.core.legend import Legend
 from searcharena.core.steps import Fate, Step, Stop, Verdict, held
-from searcharena.core.task import Task, fingerprint, with_difficulty
+from searcharena.core.task import Task, with_difficulty
 from searcharena.corpus.scopes import Scope
 from searcharena.documents.document import Hit
 from searcharena.envs.shared.budget import Counter, show, token_counter
@@ -29,16 +30,22 @@ from searcharena.envs.shared.scoring import Scoring, fates
 from searcharena.grading.citations import resolve
 from searcharena.grading.config import AnswerGrading, GraderConfig
 from searcharena.grading.rewards import RewardConfig, cited, measure
-from searcharena.retrieval.choose import open_retriever
 from searcharena.retrieval.corpus import Corpus
-from searcharena.retrieval.retriever import Retriever
 from searcharena.tasks.bundles import is_bundle, questions_of, split_answers
-from searcharena.tasks.sources import SourceConfig, Sources, load_sources
+from searcharena.tasks.evaluation import OF_THE_CORPUS, for_testing, in_another_split, without_the_tasks
+from searcharena.tasks.mixes import Mix, MixConfig, Source, load_mix
+from searcharena.tasks.selection import TEST
+from searcharena.tasks.sources import NoCorpus, SourceConfig
+
+Settings = TypeVar("Settings", bound=SourceConfig)
+
+_EPOCHS_KEPT = 2
+_making_an_epoch = threading.Lock()
 
 log = logging.getLogger(__name__)
 
 
-class CorpusEnvConfig(SourceConfig, GraderConfig):
+class CorpusEnvConfig(MixConfig, GraderConfig):
     system_prompt: str | None = Field(None, description="Replaces the built-in system prompt.")
     tokenizer: str | None = Field(
         None,
@@ -107,10 +114,17 @@ class CorpusEnv(Env):
         return self.config.tasks
 
     @cached_property
-    def sources(self) -> Sources:
-        sources = load_sources(self.task_source(), self.config, self.scoring.pays_outcome, self.bundle)
-        self.scoring.check_labels([question for task in sources.tasks for question in questions_of(task)])
-        return sources
+    def mix(self) -> Mix:
+        return self._load_mix()
+
+    def _load_mix(self, epoch: int = 0, first: Mix | None = None) -> Mix:
+        only = None if self.config.sources else self.task_source()
+        mix = load_mix(only, self.config, self.scoring.pays_outcome, self.bundle, epoch, first)
+        self._check_labels(mix.tasks)
+        return mix
+
+    def _check_labels(self, tasks: Sequence[Task]) -> None:
+        self.scoring.check_labels([question for task in tasks for question in questions_of(task)])
 
     @cached_property
     def grading(self) -> AnswerGrading:
@@ -131,15 +145,15 @@ class CorpusEnv(Env):
 
     @property
     def skipped(self) -> Sequence[Mapping[str, str]]:
-        return self.sources.skipped
+        return self.mix.skipped
 
     def over(self, corpus: Corpus | None, tasks: Sequence[Task] = ()) -> Self:
         """Use a corpus that is already open, and tasks that are in memory or none, in place of loading."""
-        self.sources = Sources(list(tasks), corpus)
+        self.mix = Mix.of_one(self.config, list(tasks), corpus)
         return self
 
     def use_stored_tasks(self, tasks: Sequence[Task]) -> None:
-        self.scoring.check_labels([question for task in tasks for question in questions_of(task)])
+        self._check_labels(tasks)
         self.over(None, tasks)
 
     def go_on_with(self, tasks: Sequence[Task], fingerprints: Mapping[str, str]) -> None:
@@ -157,52 +171,94 @@ class CorpusEnv(Env):
             return self
         log.info("Training pays reward='strict'. Pass reward='default' for the retrieval reward.")
         strict = type(self)(self.config.model_copy(update={"reward": "strict"}))
-        strict.sources = self.sources
+        strict.mix = self.mix
         return strict
 
+    def for_evaluation(self, split: str | None, tasks: Any, sources: Sequence[Any] | None) -> Env:
+        """Other tasks take nothing from those for training, unless they bring no documents of their own."""
+        given = self.config.given()
+        if not (tasks or sources):
+            return self._with(in_another_split(given, split or ""))
+        shared = without_the_tasks(given, self.config.has_own_retriever)
+        if sources:
+            return self._with(shared | {"sources": for_testing(sources), "max_examples": -1})
+        own = shared | {"tasks": tasks, "task_dataset_split": split or TEST}
+        try:
+            (held_out := self._with(own)).prepare()
+        except NoCorpus:
+            return self._with(own | {name: given[name] for name in given.keys() & OF_THE_CORPUS})
+        return held_out
+
+    def _with(self, arguments: Mapping[str, Any]) -> Self:
+        return type(self)(self.config_type.parse(arguments))
+
+    def in_epoch(self, epoch: int) -> Self:
+        if not (epoch and self.mix.is_reseeded):
+            return self
+        with _making_an_epoch:
+            if epoch not in self._epochs:
+                later = type(self)(self.config)
+                later.mix = self._load_mix(epoch, self.mix)
+                self._epochs[epoch] = later
+                for older in list(self._epochs)[:-_EPOCHS_KEPT]:
+                    del self._epochs[older]
+            return self._epochs[epoch]
+
+    @cached_property
+    def _epochs(self) -> dict[int, Self]:
+        return {}
+
     def prepare(self) -> None:
-        _ = self._counter, self.grading, self.tasks, self.retriever
+        _ = self._counter, self.grading, [source.retriever for source in self.mix.sources.values()]
 
     @property
     def tasks(self) -> Sequence[Task]:
-        return self.sources.tasks
+        return self.mix.tasks
 
     @property
     def has_corpus(self) -> bool:
-        return not self.config.has_own_retriever or self.sources.corpus is not None
+        """Whether every source has one. A user's own retriever can take its place."""
+        return len(self.mix.corpora) == len(self.mix.sources)
 
     @property
     def has_files(self) -> bool:
-        return self.sources.corpus is not None and self.sources.corpus.has_files
+        return self.has_corpus and any(corpus.has_files for corpus in self.mix.corpora.values())
 
     @property
     def corpus(self) -> Corpus:
-        if self.sources.corpus is None:
-            raise UsageError("This environment has a retriever and no corpus. Pass corpus too.")
-        return self.sources.corpus
+        if len(self.mix.sources) > 1:
+            raise UsageError("Each source of a mix has its own corpus. Use corpus_of(task).")
+        return self._corpus_of(next(iter(self.mix.sources.values())))
 
-    @cached_property
-    def retriever(self) -> Retriever:
-        return self.sources.corpus or open_retriever(self.config, None)
+    def corpus_of(self, task: Task) -> Corpus:
+        return self._corpus_of(self.mix.source_of(task))
+
+    def _corpus_of(self, source: Source) -> Corpus:
+        if source.corpus is None:
+            raise UsageError("This environment has a retriever and no corpus. Pass corpus too.")
+        return source.corpus
 
     def search(
         self, task: Task, query: str, k: int, exclude: Collection[str] = (), within: Scope | None = None
     ) -> list[Hit]:
-        copy = self.own_copy(task)
-        left_out = {*exclude, *copy} if copy else exclude
-        search = partial(self.retriever.search, query, k, exclude=left_out, within=within)
-        return blaming_the_query(search, lambda neutral: self.retriever.search(neutral, 1))
+        retriever, hidden = self.mix.source_of(task).retriever, self.hidden_chunks(task)
+        search = partial(
+            retriever.search, query, k, exclude={*exclude, *hidden} if hidden else exclude, within=within
+        )
+        return blaming_the_query(search, lambda neutral: retriever.search(neutral, 1))
 
-    def own_copy(self, task: Task) -> list[str]:
-        """The chunks of a document that is the question itself, under its id, as in BEIR's ArguAna."""
-        if is_bundle(task):
-            return [chunk_id for question in questions_of(task) for chunk_id in self.own_copy(question)]
-        if not self.has_corpus or any(p.doc_id == task.id for fact in task.facts for p in fact.places):
-            return []
-        first = next(self.corpus.chunks(task.id), None)
-        if not first or first.text.strip() not in task.question:
-            return []
-        return [hit.chunk_id for hit in self.corpus.chunks(task.id)]
+    def hidden_chunks(self, task: Task) -> list[str]:
+        """Of the documents that a task excludes, and of one that is the question itself, as in ArguAna."""
+        source, hidden = self.mix.source_of(task), []
+        for question in questions_of(task) if source.corpus else ():
+            corpus, own_id = self._corpus_of(source), source.own_id(question)
+            documents = list(question.labels.get("excluded", ()))
+            first = next(corpus.chunks(own_id), None)
+            is_gold = any(place.doc_id == own_id for fact in question.facts for place in fact.places)
+            if first and not is_gold and first.text.strip() in question.question:
+                documents.append(own_id)
+            hidden += [hit.chunk_id for doc_id in documents for hit in corpus.chunks(doc_id)]
+        return hidden
 
     def count(self, text: str) -> int:
         return self._counter(text)
@@ -213,50 +269,76 @@ class CorpusEnv(Env):
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
-        corpus = {"corpus": self.corpus.fingerprint} if self.has_corpus else {}
-        return {"tasks": fingerprint(self.tasks), **corpus}
+        return self.mix.fingerprints()
 
     @property
     def waits_on_io(self) -> bool:
-        config = self.config
-        searches_elsewhere = config.has_own_retriever or config.embedding_base_url or config.chroma
-        return bool(searches_elsewhere or config.judge or config.grader)
+        configs = [source.config for source in self.mix.sources.values()]
+        searches_elsewhere = any(c.has_own_retriever or c.embedding_base_url or c.chroma for c in configs)
+        return bool(searches_elsewhere or self.config.judge or self.config.grader)
 
-    def for_workers(self) -> tuple[Path | None, Callable[[Path | None], Env]]:
-        """Workers get the index, and need neither the source files nor the tokenizer's."""
-        if (chroma := self.config.chroma) and chroma != "cloud" and "://" not in chroma:
-            raise UsageError("Ray workers can't share a Chroma folder. Give chroma a server's address.")
-        config = self.config.model_copy(
-            update={"corpus": None, "tasks": self.config.tasks and str(self.config.tasks)}
-        )
-        corpus = self.sources.corpus
-        make = partial(_over_index, type(self), config, corpus.retrieval if corpus else {}, self._counter)
-        return corpus.path if corpus else None, make
+    def for_workers(self) -> tuple[Mapping[str, Path], Callable[[Mapping[str, Path]], Env]]:
+        """Workers get the indexes, and need neither the source files nor the tokenizer's."""
+        sources = {}
+        for name, source in self.mix.sources.items():
+            if (chroma := source.config.chroma) and chroma != "cloud" and "://" not in chroma:
+                raise UsageError("Ray workers can't share a Chroma folder. Give chroma a server's address.")
+            sources[name] = (_without_data(source.config), source.corpus.retrieval if source.corpus else {})
+        config = _without_data(self.config).model_copy(update={"sources": None})
+        folders = {name: corpus.path for name, corpus in self.mix.corpora.items()}
+        return folders, partial(_over_indexes, type(self), config, sources, self._counter)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy keeps the loaded tasks, and opens the same index."""
-        loaded = {"sources": self.sources} if "sources" in vars(self) else {}
-        return {**super().__getstate__(), **loaded}
+        """A copy keeps the loaded tasks, and opens the same indexes."""
+        return {**super().__getstate__(), **({"mix": self.mix} if "mix" in vars(self) else {})}
 
     @property
     def curriculum(self) -> Curriculum:
         on_schedule = self.config.use_difficulty_schedule
         changes = on_schedule or self.scoring.config.use_beta_schedule
-        return Curriculum(self.config.training_step, changes, on_schedule)
+        is_drawn = on_schedule or len(self.mix.sources) > 1 or self.mix.is_reseeded
+        return Curriculum(self.config.training_step, changes, is_drawn)
 
     def sample(self, seed: int, *, training_step: int | None = None, difficulty: str | None = None) -> Task:
-        """The task for a seed. On the difficulty schedule, draws move from easy to hard with the step."""
+        """The task for a seed, from a source drawn by weight, and on the difficulty schedule if it is on."""
         draw = random.Random(f"task {seed}")
         if difficulty:
-            return draw.choice(self._levels.get(difficulty) or with_difficulty(self.tasks, difficulty))
+            return draw.choice(self._levels[None].get(difficulty) or with_difficulty(self.tasks, difficulty))
+        source = self.mix.draw_source(draw)
         if not self.config.use_difficulty_schedule:
-            return draw.choice(self.tasks)
+            return draw.choice(self._tasks_by_source[source.name])
         step = self.config.training_step if training_step is None else training_step
-        return draw_on_schedule(self._levels, (step or 0) / self.config.difficulty_schedule_steps, draw)
+        return draw_on_schedule(
+            self._levels[source.name], (step or 0) / self.config.difficulty_schedule_steps, draw
+        )
 
     @cached_property
-    def _levels(self) -> dict[str, list[Task]]:
-        return by_difficulty(self.tasks)
+    def _tasks_by_source(self) -> dict[str, list[Task]]:
+        """From `tasks`, to which a subclass may have added labels."""
+        found: dict[str, list[Task]] = {}
+        for task in self.tasks:
+            found.setdefault(self.mix.source_of(task).name, []).append(task)
+        return found
+
+    @cached_property
+    def _levels(self) -> dict[str | None, dict[str, list[Task]]]:
+        """The tasks by difficulty: of each source, and under None of them all."""
+        groups = [(None, self.tasks), *self._tasks_by_source.items()]
+        return {name: by_difficulty(tasks) for name, tasks in groups}
+
+    def confounds(self, varied: Collection[str]) -> list[str]:
+        found = super().confounds(varied)
+        for source in self.mix.sources.values():
+            corpus, wanted = source.corpus, source.config.chunk_size_chars
+            if "chunk_size_chars" in varied and corpus and corpus.chunk_size_chars != wanted:
+                found.append(
+                    f"An index keeps the chunks that it was built with, so {source.name} has no others."
+                )
+        if other_questions := sorted({"bundle", "disguise", "seed", "holdout", "where"}.intersection(varied)):
+            found.append(
+                f"{other_questions[0]} changes the questions, so only some of the rows can be paired."
+            )
+        return found
 
     # What the audit and the report ask.
 
@@ -264,6 +346,8 @@ class CorpusEnv(Env):
         return self.scoring.solved(episode, score)
 
     def is_perfect(self, score: Score) -> bool:
+        if self.scoring.config.reward == "evidence" and "complete" in score.terms:
+            return score.terms["evidence"] + score.terms["complete"] >= 1 - 1e-9
         return score.metrics.get("strict_reward", score.metrics["exact_match"]) >= 1 - 1e-9
 
     def rewards(self, score: Score) -> dict[str, float]:
@@ -290,16 +374,22 @@ class CorpusEnv(Env):
         return fates(episode, solved, held(episode.steps).values())
 
     def quotes(self, task: Task) -> list[str]:
-        return [quote(fact.places[0], self.sources.corpus) for fact in task.facts]
+        return [quote(fact.places[0], self.mix.source_of(task).corpus) for fact in task.facts]
 
 
-def _over_index(
+def _without_data(config: Settings) -> Settings:
+    return config.model_copy(update={"corpus": None, "tasks": config.tasks and str(config.tasks)})
+
+
+def _over_indexes(
     kind: type[CorpusEnv],
     config: CorpusEnvConfig,
-    retrieval: Mapping[str, Any],
+    sources: Mapping[str, tuple[SourceConfig, Mapping[str, Any]]],
     count: Counter,
-    folder: Path | None,
+    folders: Mapping[str, Path],
 ) -> Env:
-    env = kind(config).over(Corpus(folder, retrieval) if folder else None)
-    env._counter = count
+    env, opened = kind(config), {}
+    for name, (own, retrieval) in sources.items():
+        opened[name] = Source(name, own, (), Corpus(folders[name], retrieval) if name in folders else None)
+    env.mix, env._counter = Mix(opened, ()), count
     return env

@@ -35,6 +35,7 @@ _EVIDENCE_MEANINGS = {
 _REWARD_MEANINGS = {
     "default": "Pays mostly for finding and keeping the evidence. Junk costs little.",
     "strict": "Pays for citing the needed facts and nothing else, and then for a right answer.",
+    "evidence": "Pays for citing the needed facts and nothing else, whatever the answer.",
     "outcome": "Pays 1 for a right answer, whatever the evidence.",
 }
 
@@ -46,6 +47,12 @@ def corpus_legend(config: RewardConfig, answer_weights: Mapping[str, float], has
         terms = {
             "evidence": "The F1 of the citations. Each missing fact and each needless chunk lowers it.",
             "answer": "The same F1, paid only for a right answer with every fact cited.",
+        }
+    elif config.reward == "evidence":
+        limits = {"evidence": STRICT_EVIDENCE_WEIGHT, "complete": 1 - STRICT_EVIDENCE_WEIGHT}
+        terms = {
+            "evidence": "The F1 of the citations. Each missing fact and each needless chunk lowers it.",
+            "complete": "The same F1, paid only when every fact is cited.",
         }
     elif config.reward == "default":
         limits = {"f_beta": config.f_beta_weight, "trajectory_recall": config.trajectory_reward_weight}

@@ -58,10 +58,11 @@ class Scoring:
                 f"reward='outcome' pays for a right answer, and the task {unanswered!r} has none. "
                 "Name the answers with answer_column, or use a reward that pays for evidence."
             )
-        if self.config.reward == "strict" and tasks and not any(task.facts for task in tasks):
+        if self.config.reward in ("strict", "evidence") and tasks and not any(task.facts for task in tasks):
             raise UsageError(
-                f"reward='strict' pays for cited evidence, and the task {tasks[0].id!r} has no evidence "
-                "labels for this corpus, nor has any other. Use reward='outcome', or give tasks sources."
+                f"reward={self.config.reward!r} pays for cited evidence, and the task {tasks[0].id!r} has no "
+                "evidence labels for this corpus, nor has any other. Use reward='outcome', or give "
+                "each task its sources."
             )
         if self.cost_weight and self.config.reward == "default" and unanswered:
             raise UsageError(
@@ -73,7 +74,7 @@ class Scoring:
         """What each reward would pay, with any cost."""
         names = [name for name in ("default", "strict") if f"{name}_reward" in score.metrics]
         earned = {name: score.metrics[f"{name}_reward"] for name in names}
-        return {**earned, "outcome": score.reward} if self.pays_outcome or not earned else earned
+        return {**earned, self.config.reward if earned else "outcome": score.reward}
 
     def score(
         self,
@@ -101,6 +102,9 @@ class Scoring:
         scores["strict"] = charged(
             strict_terms(episode.task, cited(episode), bool(right), never_shown, share)
         )
+        # As for a task that has no answer: the same F1, in full once every fact is cited.
+        terms = strict_terms(episode.task, cited(episode), True, never_shown, share)
+        scores["evidence"] = charged({"evidence": terms["evidence"], "complete": terms["answer"]}, "complete")
         if answer_terms:
             terms = {
                 "f_beta": self.config.f_beta_weight * metrics["f_beta"],
@@ -119,6 +123,8 @@ class Scoring:
         if score.parts:
             return all(map(self.solved, question_episodes(episode), score.parts))
         task, metrics = episode.task, score.metrics
+        if self.config.reward == "evidence" and task.facts:
+            return weigh(task.facts, cited(episode)).complete
         if task.answers and metrics["exact_match"] < 1:
             return False
         if self.pays_outcome or not task.facts:

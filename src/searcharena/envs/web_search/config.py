@@ -11,6 +11,7 @@ from searcharena.grading.config import GraderConfig
 from searcharena.grading.cost import CostConfig
 from searcharena.tasks.config import QuestionConfig
 from searcharena.tasks.corpora import CorpusConfig
+from searcharena.tasks.selection import SelectionConfig
 from searcharena.web.browser import Browser, Search
 from searcharena.web.cache import Cache
 from searcharena.web.client import Client, Failed, web_url
@@ -23,7 +24,7 @@ HUB_ID = "arcee-ai/bfcl_v4_web_search"
 BUILTIN = "builtin:web"
 
 
-class WebSearchConfig(CorpusConfig, QuestionConfig, GraderConfig, CostConfig):
+class WebSearchConfig(CorpusConfig, QuestionConfig, GraderConfig, CostConfig, SelectionConfig):
     tasks: Annotated[str | None, OrData] = Field(
         None,
         description="A hub id, a file, a folder or `builtin:NAME`. In Python, also a list of rows. The "
@@ -58,7 +59,7 @@ class WebSearchConfig(CorpusConfig, QuestionConfig, GraderConfig, CostConfig):
         le=1,
         description="The share of fetches that fail with a simulated 403, 429, 503 or time-out.",
     )
-    seed: int = Field(0, description="Seeds the simulated failures.")
+    seed: int = Field(0, description="Seeds the simulated failures, and the shuffle.")
     timeout: float = Field(15, gt=0, le=3600, description="Seconds for one request.")
     searches_per_second: float | None = Field(
         None,

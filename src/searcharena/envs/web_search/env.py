@@ -27,6 +27,7 @@ from searcharena.grading.rewards import answer_metrics
 from searcharena.grading.subanswers import subanswers, subanswers_found
 from searcharena.tasks.corpora import open_corpus
 from searcharena.tasks.reading import read_questions
+from searcharena.tasks.selection import part_of, selected, split_to_read
 from searcharena.tasks.task_file import TaskFile
 from searcharena.web.browser import Browser
 from searcharena.web.client import Failed, status_line, web_url
@@ -68,7 +69,7 @@ class WebSearch(Env):
         config, source = self.config, self.config.source
         if config.num_examples == 0:
             raise UsageError("num_examples is 0, which leaves no task. Use -1 for all.")
-        world = open_world(source, config.hf_split) if is_builtin(source) else None
+        world = open_world(source, split_to_read(config, config.hf_split)) if is_builtin(source) else None
         try:
             tasks = world.tasks if world else self._task_file.questions()
         except UsageError as error:
@@ -77,6 +78,7 @@ class WebSearch(Env):
         closed = None
         if config.chosen_backend == "corpus":
             closed = ClosedWeb(open_corpus(world.documents if world else config.corpus or "", config))
+        tasks = selected(part_of(tasks, config, config.hf_split), config)
         chosen = tasks[: config.num_examples] if config.num_examples > 0 else tasks
         return chosen, closed, open_browser(config, closed)
 
@@ -89,7 +91,12 @@ class WebSearch(Env):
 
     @cached_property
     def _task_file(self) -> TaskFile:
-        return read_questions(self.config.source, self.config, self.config.hf_split, self.config.encoding)
+        return read_questions(
+            self.config.source,
+            self.config,
+            split_to_read(self.config, self.config.hf_split),
+            self.config.encoding,
+        )
 
     @property
     def skipped(self) -> Sequence[Mapping[str, str]]:

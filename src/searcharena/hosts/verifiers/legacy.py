@@ -16,7 +16,7 @@ from searcharena.core.env import Env
 from searcharena.core.episode import Episode
 from searcharena.core.errors import Fault, PromptTooLong
 from searcharena.core.steps import Message
-from searcharena.hosts.common import Draw, find, for_training, in_order, load_splits, off_loop
+from searcharena.hosts.common import Draw, find, for_training, in_order, load_splits, off_loop, source_of
 from searcharena.models.history import parseable
 from searcharena.models.overflow import is_overflow
 
@@ -56,20 +56,25 @@ class Environment(vf.MultiTurnEnv):
         self.rubric = Rubric(funcs=[scored_reward, num_turns], weights=[1.0, 0.0])
 
     def _rows(self, split: str, draws: Iterable[Draw]) -> Dataset:
-        def row(position: int, task: Any, step: int | None) -> dict[str, Any]:
+        def row(position: int, task: Any, step: int | None, epoch: int) -> dict[str, Any]:
             info = {"task_id": task.id, "difficulty": task.difficulty, "split": split, "position": position}
             prompt = Episode(self.splits[split], task).messages()
             return {
                 "prompt": prompt,
                 "answer": " | ".join(task.answers),
-                "info": {**info, "training_step": step},
+                "info": {
+                    **info,
+                    "training_step": step,
+                    "epoch": epoch,
+                    "source": source_of(self.splits[split], task),
+                },
             }
 
         return Dataset.from_list([row(*draw) for draw in draws])
 
     async def setup_state(self, state: State) -> None:
         info = state["info"]
-        env = self.splits[info["split"]]
+        env = await off_loop(self.splits[info["split"]].in_epoch, info.get("epoch") or 0)
         task = await off_loop(find, env, info["position"], info["task_id"])
         state["episode"] = env.start(task, training_step=info.get("training_step"))
         state["replies"] = {}

@@ -32,6 +32,7 @@ class Data(vf.TaskData):
     position: int
     difficulty: str = ""
     training_step: int | None = None
+    epoch: int = 0
 
 
 class State(vf.State):
@@ -45,7 +46,7 @@ class Task(vf.Task[Data, State]):
     def _start(self) -> Episode:
         if self.data.env not in _envs:
             raise UsageError("This task comes from a taskset with other arguments than this env server's.")
-        env = _loaded(self.data.env)
+        env = _loaded(self.data.env).in_epoch(self.data.epoch)
         return env.start(find(env, self.data.position, self.data.id), training_step=self.data.training_step)
 
     async def finalize(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
@@ -108,7 +109,7 @@ class _Taskset:
 
     def load(self) -> Iterator[Task]:
         env = _loaded(self.digest)
-        for position, task, step in for_training(env, self.tasks_per_step):
+        for position, task, step, epoch in for_training(env, self.tasks_per_step, may_be_evaluating=True):
             data = Data(
                 id=task.id,
                 name=task.id,
@@ -118,6 +119,7 @@ class _Taskset:
                 position=position,
                 difficulty=task.difficulty,
                 training_step=step,
+                epoch=epoch,
             )
             yield Task(data, self.config.task)
 

@@ -20,7 +20,7 @@ from searcharena.grading.subanswers import subanswers
 
 Card = dict[str, Any]
 
-_LABEL = re.compile(r"^\[(.*)\]\Z", re.MULTILINE)
+_LABEL = re.compile(r"^\[(.*?)\](?: \(.*\))?\Z", re.MULTILINE)
 _CLAIMS = ("whole", "part", "document", "outside")
 """How much of a fact a card shows, from most to least."""
 

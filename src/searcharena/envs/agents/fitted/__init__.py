@@ -15,7 +15,9 @@ from searcharena.worlds.world import NAMES
 
 def adversary(env: Env) -> Agent | None:
     """For a corpus environment on a built-in world. It is fitted when it first plays."""
-    if not (isinstance(env, CorpusEnv) and env.budget) or not is_builtin(source := env.task_source()):
+    if not (isinstance(env, CorpusEnv) and env.budget and not env.config.sources) or not is_builtin(
+        source := env.task_source()
+    ):
         return None
     if (world := parse_builtin(source)[0]) not in NAMES or env.config.disguise is not None:
         return None
