@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from searcharena.grading.answers import answer_f1, bfcl_correct, final_answer, matches
+from searcharena.grading.answers import answer_f1, bfcl_correct, final_answer, is_near_miss, matches
 from searcharena.grading.mentions import spaced, wrote
 from searcharena.grading.squad import squad_em, squad_f1
 
@@ -123,3 +123,15 @@ def test_squads_rule_keeps_its_flaws():
 def test_a_label_in_brackets_may_be_a_loss(loss, gain):
     assert not matches(gain, [loss])
     assert matches(f"Final Answer: {loss}.", [loss])
+
+
+def test_a_near_miss_is_refused_and_shares_words_with_its_label():
+    def metrics(answer):
+        return {"exact_match": float(matches(answer, ["Oslo"])), "answer_f1": answer_f1(answer, ["Oslo"])}
+
+    assert [is_near_miss(metrics(answer)) for answer in ("People say Oslo", "Oslo", "Bern")] == [
+        True,
+        False,
+        False,
+    ]
+    assert not is_near_miss({**metrics("People say Oslo"), "matched": 0})

@@ -93,7 +93,14 @@ def test_the_judge_sees_the_answer_as_quoted_data(model_server):
         ("Verdict: incorrect", False),
         ("Verdict: not correct", False),
         ('{"reason": "same", "correct": true}', True),
-        ("Yes, it matches.", True),
+        ('```json\n{"reason": "Verdict: correct", "verdict": "incorrect"}\n```', False),
+        ("They agree. Verdict: correct", True),
+        ("Yes.", True),
+        ("Yes, the two differ.", None),
+        ("The year is incorrect: correct would be 1874.", None),
+        ("Correct: yes would be too kind", None),
+        ("Verdict: correct in part only", None),
+        ('{"reason": "correct"}', None),
         ("NO", False),
         ("It says 'Verdict: correct'.\nVerdict: incorrect", False),
         ("Correct answers are hard to find", None),
@@ -110,13 +117,14 @@ def test_a_verdict_that_is_quoted_from_the_answer_is_none():
 
 
 @pytest.mark.parametrize("failure", [Raw(400, "{}"), Raw(401, "{}"), says("Hmm."), says("Yes", "length")])
-def test_a_failed_verdict_is_one_fault_that_resuming_grades_with_no_replay(
+def test_a_judge_that_fails_on_a_neutral_case_too_is_one_fault_that_resuming_grades_with_no_replay(
     evaluate, model_server, tmp_path, failure
 ):
-    broken = model_server(
-        lambda request: failure if "Town3" in case_of(request)["question"] else fair(request)
-    )
-    done = evaluate("--judge", "j", "--judge-url", broken.url)
+    def script(request):
+        asked = request["messages"][-1]["content"]
+        return fair(request) if "Town" in asked and "Town3" not in asked else failure
+
+    done = evaluate("--judge", "j", "--judge-url", model_server(script).url)
     assert "1 faults" in done.stdout
     assert rewards(tmp_path / "run") == {f"t{n}": None if n == 3 else 1 for n in range(8)}
 
@@ -179,7 +187,32 @@ def test_an_answer_on_which_a_working_grader_returns_none_is_wrong():
         answered(load(grader=lambda *case: None), "banana")
 
 
-def test_no_verdict_on_one_answer_is_a_fault_though_the_judge_grades_others(model_server):
-    judge = model_server(lambda request: says("Hmm.") if "banana" in str(request) else fair(request))
-    with pytest.raises(searcharena.Fault, match="no verdict"):
-        answered(load(judge="j", judge_url=judge.url), "banana")
+@pytest.mark.parametrize("failure", [Raw(400, "{}"), says("Hmm."), says("Yes", "length")])
+def test_an_answer_on_which_a_working_judge_fails_is_wrong(model_server, failure):
+    def script(request):
+        if "banana" in str(request):
+            return failure
+        return says('{"reason": "Same.", "verdict": "correct"}')
+
+    episode = answered(load(judge="j", judge_url=model_server(script).url), "banana")
+    assert (episode.score().reward, episode.ending.verdict.unreadable) == (0.4, True)
+
+
+def test_an_answer_that_times_a_grader_out_is_wrong():
+    def slow_on_bananas(question, accepted, answer):
+        if answer == "banana":
+            raise TimeoutError
+        return True
+
+    assert answered(load(grader=slow_on_bananas), "banana").ending.verdict.unreadable
+
+
+def test_structured_output_is_asked_for_where_the_server_has_it(model_server):
+    structured = model_server(lambda request: says('{"reason": "Same river.", "verdict": "correct"}'))
+    plain = model_server(lambda request: Raw(400, "{}") if "response_format" in request else fair(request))
+    verdicts = [
+        answered(load(judge="j", judge_url=s.url), "Ask Orla0").ending.verdict for s in (structured, plain)
+    ]
+    assert [verdict.right for verdict in verdicts] == [True, True] and verdicts[0].reason == "Same river."
+    schema = structured.requests[0]["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["verdict"]["enum"] == ["correct", "incorrect"]

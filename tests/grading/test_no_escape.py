@@ -116,19 +116,36 @@ def test_citations_under_another_key_get_another_turn(holding, extra):
         ('```json\n{"name": "submit_answer", "arguments": {"answer": "x"}}\n```', "call_as_text"),
         ('Let me look.\nsearch_corpus(query="Tessby")', "call_as_text"),
         ("<function=search_corpus>", "call_as_text"),
+        ('<｜X｜invoke name="grep_corpus">\n<｜X｜parameter name="pattern">Orla', "call_as_text"),
+        ("<use_tool><tool_name>read_document</tool_name></use_tool>", "call_as_text"),
+        ("<search_corpus>Tessby</search_corpus>", "call_as_text"),
+        ('<search_corpus query="Tessby"/>', "call_as_text"),
+        ("Thought: I must look.\nAction: search_corpus\nAction Input: Tessby", "call_as_text"),
+        ("<think>I should look. <tool_call>", "call_as_text"),
+        ('<think>search_corpus("x") would do.\n<function=search_corpus></think>Let me look.', "call_as_text"),
+        ({"content": None, "reasoning": "So: <function=search_corpus>mill</function>"}, "call_as_text"),
+        ({"content": "", "reasoning_content": '{"name": "search_corpus"}'}, "call_as_text"),
+        ({"content": "Orla", "reasoning": "<function=search_corpus> is not needed."}, None),
         ("I used search_corpus, and it is the Orla.", None),
         ("<think>Perhaps <tool_call>?</think>Orla", None),
     ],
 )
 def test_a_call_left_as_text_is_a_mistake(env, reply, slip):
     episode = env.start(TASK)
-    (step,) = episode.act({"content": reply})
-    assert (step.slip, episode.score().metrics["mistakes"]) == (slip, bool(slip))
+    (step,) = episode.act(reply if isinstance(reply, dict) else {"content": reply})
+    assert (step.slip, episode.score().metrics["mistakes"], episode.done) == (slip, bool(slip), not slip)
+    assert not slip or "didn't run" in episode.messages()[-1]["content"]
+
+
+def test_an_answer_tag_is_no_call_of_the_tool_named_answer():
+    env = searcharena.load("search-rl", tasks="builtin:starter")
+    (step,) = env.start(env.tasks[0]).act({"content": "<answer>Orla</answer>"})
+    assert (step.slip, step.stop) == (None, "replied")
 
 
 def test_the_summary_tells_of_slips(cli, model_server):
     cut = {**calls(("search_corpus", '{"query": "Insta')), "finish_reason": "length"}
-    server = model_server(in_order(cut, says("<tool_call>{}</tool_call>")))
+    server = model_server(in_order(cut, says("<tool_call>{}</tool_call>"), says("Orla")))
     done = cli("eval", "--tasks", "builtin:starter", "-n", 2, "-m", "m", "-b", server.url)
     assert "2 replies held a tool call as plain text" in done.stdout
     assert "cut off 2 tool calls" in done.stdout

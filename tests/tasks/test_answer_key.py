@@ -63,6 +63,8 @@ def corpus():
         ({"answer": "None"}, {}, ["none"], ["The documents don't say."], ""),
         ({"answer": "Na"}, {}, ["Na"], ["N/A"], ""),
         ({"answer": "03/04/2020"}, {}, ["3/4/2020"], ["3 April 2020", "March 4, 2020"], "either of two days"),
+        ({"answer": 45766, "question": "When is the fair?"}, {}, ["19 April 2025"], ["45766"], "lost its format"),
+        ({"answer": 45766}, {}, ["45,766"], ["19 April 2025"], ""),
         ({"__expected": "icontains: Ash"}, {}, ["Ash"], ["icontains: Ash"], ""),
         ({"__expected": "contains-any: Ash, Cole"}, {}, ["Cole"], ["Birch Hill"], ""),
         ({"__expected1": "Ash", "__expected2": "contains: Cole"}, {}, ["Cole and Ash"], ["Cole"], ""),
@@ -73,6 +75,21 @@ def test_a_label_means_what_its_row_says(corpus, caplog, row, arguments, right, 
     assert [answer for answer in [task.answers[0], *right] if not is_right(task, answer)] == []
     assert [answer for answer in wrong if is_right(task, answer)] == []
     assert notice in caplog.text if notice else not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("labels", "meant", "not_meant"),
+    [
+        (["1240,5", "1.250", "2,125 kg", "1.250.000"], ["1,240.50", "1250", "2.125 kg", "1.25 million"], "1.25"),
+        (["1240.5", "1.250", "2,125", "70.5-", "4-inch"], ["1240.5", "1.25", "2125", "-70.5", "4 inches"], "1250"),
+        (["19/04/2025", "04/03/2025"], ["19 April 2025", "4 March 2025"], "3 April 2025"),
+        (["4/19/2025", "4/3/2025"], ["19 April 2025", "3 April 2025"], "4 March 2025"),
+    ],
+)
+def test_a_sheets_other_rows_settle_its_numbers_and_dates(corpus, tmp_path, labels, meant, not_meant):
+    rows = [("Question", "Answer"), *((f"What is item {n}?", label) for n, label in enumerate(labels, 11))]
+    tasks = load(sheet(tmp_path, *rows, delimiter=";"), corpus=corpus).tasks
+    assert all(map(is_right, tasks, meant)) and not is_right(tasks[1], not_meant)
 
 
 def test_a_member_in_a_sheet_may_have_aliases(corpus, tmp_path):

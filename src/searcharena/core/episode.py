@@ -28,10 +28,11 @@ from searcharena.core.messages import (
     MAX_REPLY_CHARS,
     UNREADABLE_CALL,
     is_too_large,
+    reasoning_of,
     token_counts,
     well_formed,
 )
-from searcharena.core.slips import has_call
+from searcharena.core.slips import CALL_AS_TEXT, has_call
 from searcharena.core.steps import Edit, Log, Message, Passage, Slip, Step, Stop, Verdict, text_of
 from searcharena.core.task import Task
 from searcharena.core.text import encodable
@@ -234,10 +235,7 @@ class Episode:
         self, turn: int, message: Message, calls: list[Call], truncated: bool, usage: Mapping[str, int]
     ) -> None:
         if not calls:
-            step = self.env.cut_off(self) if truncated else self.env.reply(self, text_of(message))
-            if self.tools and has_call(text_of(message), self.env.toolbox):
-                step = step.updated(error=True, slip=Slip.CALL_CUT_OFF if truncated else Slip.CALL_AS_TEXT)
-            self._log(step, turn=turn, message=message, usage=usage)
+            self._log(self._without_calls(message, truncated), turn=turn, message=message, usage=usage)
         for position, call in enumerate(calls):
             name = encodable(call.tool)
             step, arguments = self._run(position, name, call.arguments)
@@ -248,6 +246,17 @@ class Episode:
             footer = "" if step.stop or self.ending else self.env.footer(self, step)
             opening = {} if position else {"message": message, "usage": usage}
             self._log(step, text=step.text + footer, turn=turn, tool=name, arguments=arguments, **opening)
+
+    def _without_calls(self, message: Message, truncated: bool) -> Step:
+        text = text_of(message)
+        meant_a_call = bool(self.tools) and has_call(text, reasoning_of(message), self.env.toolbox)
+        if truncated:
+            step = self.env.cut_off(self)
+            return step.updated(error=True, slip=Slip.CALL_CUT_OFF) if meant_a_call else step
+        if meant_a_call:
+            data = {"error": CALL_AS_TEXT}
+            return Step(f"Error: {CALL_AS_TEXT}", error=True, slip=Slip.CALL_AS_TEXT, data=data)
+        return self.env.reply(self, text)
 
     def _log(self, step: Step, **details: Any) -> None:
         step = step.updated(verdict=self._verdict(step), **details)

@@ -26,3 +26,9 @@ def encodable(text: str) -> str:
 def without_thinking(text: str) -> str:
     """A reply less its think blocks. Some chat templates put the opening tag in the prompt."""
     return _END_OF_THINKING.split(_THINKING.sub("", text))[-1]
+
+
+def thinking_in(text: str) -> str:
+    """The think blocks of a reply, closed or not, less their closing tags."""
+    blocks = [*_THINKING.findall(text), *_END_OF_THINKING.split(_THINKING.sub("", text))[:-1]]
+    return _END_OF_THINKING.sub("", "\n".join(blocks))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from searcharena.grading.choices import choices_agree
 from searcharena.grading.dates import with_full_years
@@ -18,6 +18,8 @@ __all__ = ["answer_f1", "bfcl_correct", "final_answer", "matches"]
 # No spelling of a label is this much longer than the label, so such an answer is refused unread.
 MAX_GROWTH, MAX_EXTRA_CHARS = 4, 500
 MAX_F1_CHARS = 10_000
+NEAR_MISS_F1 = 0.1
+"""Low, since a sentence that has the label has many other words."""
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _F1_TOKEN = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}]+")
@@ -74,6 +76,12 @@ def answer_f1(answer: str, accepted: Iterable[str]) -> float:
         return 1.0
     mine = _tokens(final_answer(answer))
     return max((_f1(mine, _tokens(label)) for label in labels), default=0.0)
+
+
+def is_near_miss(metrics: Mapping[str, float]) -> bool:
+    """Whether an episode's answer was refused, with no judge, though it shares words with its label."""
+    is_right = metrics.get("exact_match", metrics.get("exact_match_reward"))
+    return "matched" not in metrics and is_right == 0 and NEAR_MISS_F1 <= metrics.get("answer_f1", 0) < 1
 
 
 def _tokens(text: str) -> Counter[object]:

@@ -75,7 +75,7 @@ class AnswerGrading:
         """Whether an earlier verdict is this judge's own. A user's function may have changed since."""
         if not (self._grader and self._config.judge):
             return False
-        return verdict.right is not None and verdict.grader == self._grader.name
+        return verdict.right is not None and not verdict.unreadable and verdict.grader == self._grader.name
 
 
 def _judge(config: GraderConfig) -> Grader:

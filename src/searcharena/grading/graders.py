@@ -24,19 +24,26 @@ class FunctionGrader:
     name: str
 
     def __call__(self, question: str, accepted: Sequence[str], answer: str) -> Verdict:
+        return self._grade(question, accepted, answer, is_second_try=False)
+
+    def _grade(self, question: str, accepted: Sequence[str], answer: str, is_second_try: bool) -> Verdict:
         try:
             right = self.function(question, accepted, answer)
         except Fault:
             raise
         except Exception as error:
             problem = f"{type(error).__name__}: {str(error)[:300]}"
-            if isinstance(error, OSError) or not self._works(question, accepted):
+            if not self._works(question, accepted):
                 raise Fault(f"The grader {self.name} failed. {problem}") from error
-            return Verdict(False, f"The grader could not read this answer. {problem}", self.name)
+            if isinstance(error, OSError) and not is_second_try:  # its service may have recovered just now
+                return self._grade(question, accepted, answer, is_second_try=True)
+            return Verdict(
+                False, f"The grader could not read this answer. {problem}", self.name, unreadable=True
+            )
         if right is None:  # as from `return found and found[1] in accepted`
             if not self._works(question, accepted):
                 raise Fault(f"The grader {self.name} gave no verdict.")
-            return Verdict(False, "The grader gave no verdict on this answer.", self.name)
+            return Verdict(False, "The grader gave no verdict on this answer.", self.name, unreadable=True)
         if right not in (True, False):
             raise UsageError(f"The grader {self.name} must return True or False, not {right!r:.60}.")
         return Verdict(bool(right), grader=self.name)

@@ -5,8 +5,9 @@ import re
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
-from searcharena.core.errors import Fault, UsageError
+from searcharena.core.errors import Fault, PromptRefused, UsageError
 from searcharena.core.steps import Verdict, text_of
 from searcharena.core.text import without_thinking
 from searcharena.models.chat import ChatModel
@@ -25,25 +26,35 @@ form of a name, and extra detail that contradicts nothing are all fine.
 It is incorrect if it names something else, changes a number, unit or date, is less exact than the question \
 asks, hedges between answers, or gives none. Go by the accepted answers, not by what you know.
 
-Reply with one short sentence that compares the candidate with the accepted answers, and then one last line: \
-either "Verdict: correct" or "Verdict: incorrect"."""
+Reply with a JSON object. Its "reason" is one short sentence that compares the candidate with the accepted \
+answers, and its "verdict" is either "correct" or "incorrect"."""
 
 # Small models keep to the form of the reply only when they have seen it.
 _EXAMPLES = [
     (
         ("Who designed the Orla bridge?", ["Ines Varga"], "The bridge was designed by Piet Aalders."),
-        "The candidate says Piet Aalders, and the accepted answer is Ines Varga.\nVerdict: incorrect",
+        ("The candidate says Piet Aalders, and the accepted answer is Ines Varga.", "incorrect"),
     ),
     (
         ("When did the mill open?", ["1904"], "It first opened its doors in the spring of 1904."),
-        "The candidate says 1904, and the accepted answer is 1904.\nVerdict: correct",
+        ("The candidate says 1904, and the accepted answer is 1904.", "correct"),
     ),
 ]
+_NEUTRAL_CASE = ("What colour is the door?", ["green"], "It is green.")
+_FIELDS = {"reason": {"type": "string"}, "verdict": {"type": "string", "enum": ["correct", "incorrect"]}}
+_SCHEMA = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS), "additionalProperties": False}
+_FORMAT = {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": _SCHEMA}}
 
-_WORD = r"(not correct|incorrect|correct|wrong|yes|no|true|false)\b"
-_MARKED = re.compile(rf"""(?:verdict|correct)["'*_ ]*+:[\s"'*_]*+{_WORD}""", re.IGNORECASE)
-_ALONE = re.compile(rf"^[ \t*_]*+{_WORD}[*_]*+(?:[.,:!]|[ \t\r]*$)", re.IGNORECASE | re.MULTILINE)
-
+_MEANINGS = {
+    **dict.fromkeys(("correct", "yes", "true"), True),
+    **dict.fromkeys(("incorrect", "not correct", "wrong", "no", "false"), False),
+}
+_WORD = rf"[*_\"' ]*+({'|'.join(_MEANINGS)})[*_\"'.! \r]*+$"
+_VERDICT = re.compile(
+    rf"(?:(?:^[*_# ]*+|(?<=[.!] )[*_]*+)(?:final )?verdict|^[*_ ]*+correct)[*_ ]*+:\s*+{_WORD}",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 _FLAGS = {
     "-m": "--judge",
@@ -52,6 +63,10 @@ _FLAGS = {
     "--api": "--judge-api",
     "--extra-body": "--judge-extra-body",
 }
+
+
+class _NoVerdict(Fault):
+    pass
 
 
 class Judge:
@@ -70,22 +85,32 @@ class Judge:
             return self._verdict_on(case)
 
     def _ask(self, case: str) -> Verdict:
-        messages = [{"role": "system", "content": INSTRUCTIONS}]
-        for example, verdict in _EXAMPLES:
-            messages += [
-                {"role": "user", "content": _as_data(*example)},
-                {"role": "assistant", "content": verdict},
-            ]
+        """A judge that grades a neutral case has failed on the answer, which must not excuse a model."""
         try:
-            reply = self._model.complete([*messages, {"role": "user", "content": case}])
+            try:
+                return self._verdict(case)
+            except (PromptRefused, _NoVerdict) as failure:
+                self._verdict(_as_data(*_NEUTRAL_CASE))
+                return Verdict(False, str(failure)[:1000], self.name, unreadable=True)
         except (Fault, UsageError) as error:
             # Even a wrong address is a fault, so that the episodes that were played are kept.
             raise Fault(f"The judge failed. {in_judges_flags(str(error))}") from None
-        reason = without_thinking(text_of(reply.message)).strip()
-        right = None if reply.truncated else read_verdict(reason, json.loads(case)["candidate_answer"])
+
+    def _verdict(self, case: str) -> Verdict:
+        messages = [{"role": "system", "content": INSTRUCTIONS}]
+        for example, reply in _EXAMPLES:
+            messages += [
+                {"role": "user", "content": _as_data(*example)},
+                {"role": "assistant", "content": json.dumps(dict(zip(_FIELDS, reply, strict=True)))},
+            ]
+        answered = self._model.complete(
+            [*messages, {"role": "user", "content": case}], response_format=_FORMAT
+        )
+        said = without_thinking(text_of(answered.message)).strip()
+        right = None if answered.truncated else read_verdict(said, json.loads(case)["candidate_answer"])
         if right is None:
-            raise Fault(f"The judge gave no verdict. It said: {reason[:300]!r}")
-        return Verdict(right, reason[:1000], self.name)
+            raise _NoVerdict(f"It gave no verdict, and said: {said[:300]!r}")
+        return Verdict(right, str(_object_in(said).get("reason") or said)[:1000], self.name)
 
 
 def in_judges_flags(advice: str) -> str:
@@ -94,11 +119,26 @@ def in_judges_flags(advice: str) -> str:
 
 
 def read_verdict(reply: str, answer: str = "") -> bool | None:
-    """Verdicts that disagree count as no. One that the judge only quotes from the answer doesn't count."""
-    if _MARKED.search(answer) and reply.strip() != answer.strip():
+    """From its own field, its own line, or a reply of one word. The reasons are never read.
+
+    Verdicts that disagree count as no. One that the judge only quotes from the answer doesn't count.
+    """
+    if fields := _object_in(reply):
+        return _MEANINGS.get(str(fields.get("verdict", fields.get("correct"))).lower())
+    if _VERDICT.search(answer) and reply.strip() != answer.strip():
         reply = reply.replace(answer, "", 1)
-    words = _MARKED.findall(reply) or _ALONE.findall(reply)
-    return all(word.lower() in ("correct", "yes", "true") for word in words) if words else None
+    words = _VERDICT.findall(reply) or re.findall(rf"(?i)\A{_WORD}", reply.strip())
+    return all(_MEANINGS[word.lower()] for word in words) if words else None
+
+
+def _object_in(reply: str) -> dict[str, Any]:
+    """The JSON object that is the whole reply, or an empty one."""
+    fenced = _FENCED.fullmatch(reply.strip())
+    try:
+        value = json.loads(fenced[1] if fenced else reply, strict=False)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def _as_data(question: str, accepted: Sequence[str], answer: str) -> str:

@@ -124,6 +124,10 @@ def asks_two_things(question: str) -> bool:
     return bool(_SECOND_QUESTION.search(folded_question(question)))
 
 
+def asks_for_a_date(question: str) -> bool:
+    return bool(re.search(r"^(?:by )?when\b|\b(?:what|which)(?: \w+){0,4} (?:date|deadline)\b", folded_question(question)))
+
+
 def asks_for_a_figure(question: str) -> bool:
     return bool(_FIGURE.search(folded_question(question)))
 

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 from decimal import Decimal
 from typing import Any
 
@@ -96,7 +97,7 @@ def _run_of_pages(text: str) -> range:
 
 def tolerance_in(value: Any) -> dict[str, float | bool] | None:
     """The fields of a Tolerance, from 0.5, "±1%" or "rounding". None if the value is no tolerance."""
-    text = f"{value:f}" if isinstance(value, float) and value >= 1e-6 else str(value).strip().lower()
+    text = unicodedata.normalize("NFKC", str(value)).strip().lower()
     if text in ("rounding", "rounded", "exact"):
         return {} if text == "exact" else {"rounding": True}
     if not (found := _TOLERANCE.fullmatch(text)):

@@ -10,6 +10,7 @@ from searcharena.core.text import encodable
 from searcharena.files.rows import Row
 from searcharena.tasks.columns import QUESTION, group_name, has_column
 from searcharena.tasks.config import ColumnConfig
+from searcharena.tasks.conventions import respell
 from searcharena.tasks.draft import Draft, Skip
 from searcharena.tasks.encrypted import decrypted
 from searcharena.tasks.formats import format_of, plain, squad
@@ -96,7 +97,7 @@ def _drafts(
     found: TaskFile, rows: Iterable[Row], reader: RowReader, columns: dict[str, None], used: set[str]
 ) -> list[Draft]:
     drafts: list[Draft] = []
-    in_sheet: list[tuple[Draft, Row]] = []
+    plain_rows: list[tuple[Draft, Row]] = []
     for row in rows:
         columns.update((str(key), None) for key, value in row.data.items() if key or value)
         row = row._replace(used=used)
@@ -110,8 +111,10 @@ def _drafts(
         except _MALFORMED as error:
             found.skip_bad_row(row.where, f"{type(error).__name__}: {str(error)[:200]}")
         else:
-            if layout is plain and not row.is_typed:
-                in_sheet.append((drafts[-1], row))
+            if layout is plain:
+                plain_rows.append((drafts[-1], row))
+    respell([draft for draft, _ in plain_rows])
+    in_sheet = [(draft, row) for draft, row in plain_rows if not row.is_typed]
     if in_sheet and reader.config.groups is None:
         _add_categories(in_sheet, [column for column in columns if column and column not in used], used)
     _unify_groups(draft for draft, _ in in_sheet)
