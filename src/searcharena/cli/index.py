@@ -17,7 +17,7 @@ def command(
     from searcharena.retrieval.corpus import account_log
     from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
-    account_log.disabled = True  # it gives only the first lines
+    account_log.disabled = True  # it gives only one line
     try:
         built = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)), out)
     finally:
