@@ -2,7 +2,7 @@
 
 python benchmarks/ties.py TEXT_CORPUS [--rows 25000 100000]
 
-TEXT_CORPUS is a file such as text-100000.jsonl, which run.py leaves in its cache. The tickets are added to it.
+TEXT_CORPUS is a file such as text-100000.jsonl from the cache of run.py. The tickets are added to it.
 """
 
 import argparse

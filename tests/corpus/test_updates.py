@@ -12,6 +12,7 @@ import pytest
 from searcharena import Corpus, Fault, UsageError
 from searcharena.corpus import replacing, stored
 from searcharena.corpus.sources import contents, folders
+from searcharena.retrieval.lexical.analysis import Analysis
 from tests.documents.made import pdf
 from tests.documents.test_files import write
 from tests.documents.test_mail import MAIL
@@ -208,3 +209,17 @@ def test_a_cached_index_is_found_by_its_fingerprint(docs):
     assert stored.index_with_fingerprint("0" * 24) is None
     (released / "chunks.arrow").write_bytes(b"damaged")
     assert stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8") is None
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_only_changed_chunks_are_analyzed_unless_the_kept_terms_are_damaged(docs, monkeypatch, is_damaged):
+    first, analyzed, terms_of = Corpus.open(docs), [], Analysis.terms_of
+    if is_damaged:
+        kept = first.path / "format-3/terms.arrow"
+        kept.write_bytes(kept.read_bytes().replace(b"w1", b"w2"))
+    monkeypatch.setattr(
+        Analysis, "terms_of", lambda self, texts: analyzed.extend(texts) or terms_of(self, texts)
+    )
+    updated = Corpus.open(write(docs, {"n7.txt": "w20 edited"}))
+    assert len(analyzed) == (updated.num_chunks if is_damaged else 1)
+    assert updated.search("editing")[0].doc_id == "n7.txt"

@@ -117,7 +117,7 @@ def _build(
     try:
         documents = source.read_for(build) if source.read_for else source.read()
         try:
-            facts = facts | _write(_usable(documents, build.account), settings, hooks, scratch)
+            facts = facts | _write(_usable(documents, build.account), settings, hooks, scratch, build.earlier)
         finally:
             if isinstance(documents, Generator):  # max_docs stops it early, with files open
                 documents.close()
@@ -144,7 +144,11 @@ def _build(
 
 
 def _write(
-    documents: Iterable[tuple[Document, bytes]], settings: Settings, hooks: RetrieverHooks, folder: Path
+    documents: Iterable[tuple[Document, bytes]],
+    settings: Settings,
+    hooks: RetrieverHooks,
+    folder: Path,
+    earlier: Path | None,
 ) -> dict[str, Any]:
     digest, count, has_title_lines = hashlib.sha256(repr(settings).encode()), 0, False
     limit = settings.max_docs if settings.max_docs >= 0 else None
@@ -170,7 +174,7 @@ def _write(
         store.finish()
 
     store = ChunkFileWriter(folder)
-    write_search_files(folder, stored_batches(), hooks.open_writer)
+    write_search_files(folder, stored_batches(), hooks.open_writer, earlier)
     counts = {"documents": count, "chunks": store.rows, "has_title_lines": has_title_lines}
     return {"fingerprint": digest.hexdigest()[:24], "settings": asdict(settings), **counts}
 

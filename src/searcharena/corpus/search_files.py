@@ -1,7 +1,7 @@
 """Writes what an index makes from its chunks. A build and a migration both come this way."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Protocol, TypeAlias
@@ -27,23 +27,29 @@ class SearchIndexWriter(Protocol):
     def close(self) -> None: ...
 
 
-OpenWriter: TypeAlias = Callable[[Path], SearchIndexWriter]
+OpenWriter: TypeAlias = Callable[[Path, Path | None, bool], SearchIndexWriter]
+"""Takes the folder, an earlier index to build on, and whether to keep what makes the next update faster."""
 
 
-def write_search_files(index: Path, batches: Iterable[Sequence[Chunk]], open_writer: OpenWriter) -> None:
-    """Every batch but the last has BATCH_ROWS chunks."""
+def write_search_files(
+    index: Path, batches: Iterator[Sequence[Chunk]], open_writer: OpenWriter, earlier: Path | None = None
+) -> None:
+    """Every batch but the last has BATCH_ROWS chunks. Of no chunks, nothing is written."""
+    if not (batch := next(batches, ())):
+        return
     folder, rows = index / SEARCH_FOLDER, 0
     folder.mkdir()
     files = FileTableWriter(folder)
-    with closing(open_writer(folder)) as search_index:
-        for batch in batches:
+    with closing(open_writer(folder, earlier, bool(batch[0].file))) as search_index:
+        while batch:
             for at in range(0, len(batch), _INDEXED_AT_ONCE):
-                chunks = batch[at : at + _INDEXED_AT_ONCE]
-                search_index.add(rows + at, [f"{chunk.title}\n{chunk.text}" for chunk in chunks])
+                texts = [f"{chunk.title}\n{chunk.text}" for chunk in batch[at : at + _INDEXED_AT_ONCE]]
+                search_index.add(rows + at, texts)
             write_signatures(folder, rows, batch)
             files.add(rows, batch)
             rows += len(batch)
             if rows % _NOTE_EVERY_ROWS == 0:
                 log.info("Indexed %s chunks so far.", f"{rows:,}")
+            batch = next(batches, ())
         files.finish()
         search_index.finish()

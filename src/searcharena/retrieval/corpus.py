@@ -104,11 +104,11 @@ class Corpus(Store):
         return self.retriever.search(query, min(k, self.num_chunks), exclude=exclude, within=scope)
 
 
-def _open_writer(folder: Path) -> SearchIndexWriter:
+def _open_writer(folder: Path, earlier: Path | None, expects_updates: bool) -> SearchIndexWriter:
     """Imported only for a build, since Arrow's kernels take time and memory to load."""
     from searcharena.retrieval.lexical.writer import Bm25Writer
 
-    return Bm25Writer(folder)
+    return Bm25Writer(folder, earlier, expects_updates)
 
 
 def _in_one_line(account: list[Omission]) -> str:
