@@ -11,7 +11,7 @@ from searcharena.corpus.file_table import FileTableWriter
 from searcharena.corpus.grep.signatures import write_signatures
 from searcharena.corpus.manifest import SEARCH_FOLDER
 
-_INDEXED_AT_ONCE = 2048
+_INDEXED_AT_ONCE = 1024
 _NOTE_EVERY_ROWS = 25 * BATCH_ROWS
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,8 @@
 Indexes store these terms, so a change to what comes out here needs a new index format.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,12 +15,24 @@ from searcharena.retrieval.lexical import names, words
 _KEPT_WORDS = 1 << 18
 
 
+@contextmanager
+def system_memory() -> Iterator[None]:
+    """Arrow's own allocator would keep what is freed here from the rest of the build."""
+    pool = pa.default_memory_pool()
+    pa.set_memory_pool(pa.system_memory_pool())
+    try:
+        yield
+    finally:
+        pa.set_memory_pool(pool)
+
+
 class Analysis:
     """Keeps the terms of the first words that it meets, among which are the common ones."""
 
     def __init__(self) -> None:
         self._words, self._terms = text_array([]), text_array([])
 
+    @system_memory()
     def terms_of(self, texts: Sequence[str]) -> pa.Array:
         """Each text's terms, with spaces between them."""
         written = pc.ascii_split_whitespace(text_array([names.with_phrases(text) for text in texts]))

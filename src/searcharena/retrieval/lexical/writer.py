@@ -52,7 +52,6 @@ class Bm25Writer:
 
     def finish(self) -> None:
         del self._analysis  # to make room for writing the last segment
-        pa.default_memory_pool().release_unused()
         with _disk_errors():
             self._index.commit()
             self._index.wait_merging_threads()

@@ -23,11 +23,11 @@ from searcharena.core.errors import UsageError
 from searcharena.corpus.chunk_file import numbers_of
 from searcharena.corpus.manifest import SEARCH_FOLDER, DamagedIndex, read_manifest, write_manifest
 from searcharena.corpus.store import Store
-from searcharena.retrieval.lexical.analysis import Analysis
+from searcharena.retrieval.lexical.analysis import Analysis, system_memory
 
 SEGMENT_ROWS = 1 << 16
 _MOST_POSTINGS = 12_000_000  # ends a segment of very long chunks early
-_ANALYZED_AT_ONCE = 2048
+_ANALYZED_AT_ONCE = 1024
 _CODES = 1 << 16
 _K1, _B = 1.2, 0.75
 
@@ -103,6 +103,7 @@ def _mapped(folder: Path, name: str) -> NDArray[Any]:
     return np.asarray(np.memmap(path, _TYPES[name], "r"))
 
 
+@system_memory()
 def write_postings(folder: Path, batches: Iterable[pa.Array]) -> None:
     """`folder` has the BM25 index, and `batches` the terms of its chunks, as `Analysis` gives them."""
     identity, place, scratch = _identity(folder), folder / "maxscore", folder / ".maxscore.building"
