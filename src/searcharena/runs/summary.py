@@ -55,7 +55,6 @@ class Tally:
             self.faulted[task] += 1
             return
         self.scored[task] += 1
-        self.near_misses += is_near_miss(record["metrics"])
         self.solved[task] += record["solved"]
         self.fates.update(record["diagnosis"])
         for name, value in {"reward": record["reward"], **record["metrics"]}.items():
