@@ -47,7 +47,7 @@ def test_each_cell_is_a_run_and_the_table_has_them_all(study, cli):
     header, _, first, *_, last = Path("sweep/table.md").read_text().split("\n\n")[1].splitlines()
     assert header == "| reward | stone | shell | all |"
     assert first.startswith("| oracle, context=prune | 1.000 [") and last.count("\\*)") == 3
-    rows = list(csv.DictReader(Path("sweep/table.csv").open(encoding="utf-8-sig")))
+    rows = list(csv.DictReader(Path("sweep/table.csv").read_text(encoding="utf-8-sig").splitlines()))
     (row,) = (
         r for r in rows if (r["run"], r["source"], r["metric"]) == ("weak, context=prune", "shell", "reward")
     )

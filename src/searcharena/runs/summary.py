@@ -9,6 +9,7 @@ from typing import Any
 
 from searcharena.core.steps import Fate
 from searcharena.core.task import DIFFICULTIES, Task
+from searcharena.grading.answers import is_near_miss
 from searcharena.runs.records import Record
 from searcharena.runs.spending import Spending
 from searcharena.runs.stats import Cluster, Estimate, Range, estimate, mean_of
@@ -54,6 +55,7 @@ class Tally:
             self.faulted[task] += 1
             return
         self.scored[task] += 1
+        self.near_misses += is_near_miss(record["metrics"])
         self.solved[task] += record["solved"]
         self.fates.update(record["diagnosis"])
         for name, value in {"reward": record["reward"], **record["metrics"]}.items():
