@@ -16,12 +16,13 @@ from searcharena.core.dialects import Dialect, ToolCalls
 from searcharena.core.episode import Episode, Score
 from searcharena.core.errors import UsageError
 from searcharena.core.legend import Legend
+from searcharena.core.outputs import Output
 from searcharena.core.steps import Edit, Fate, Step, Stop, Verdict
 from searcharena.core.task import Task, fingerprint, with_difficulty
 from searcharena.core.tools import Tool
 
-Agent = Callable[[Episode], str | None]
-"""Plays an episode. Text that it returns is its last, plain reply."""
+Agent = Callable[[Episode], str | Mapping[str, Any] | None]
+"""Plays an episode. It may return its last, plain reply, or an answer with its sources or contexts."""
 
 
 class Curriculum(NamedTuple):
@@ -85,6 +86,10 @@ class Env(ABC):
     def reply(self, episode: Episode, text: str) -> Step:
         """The step for a plain reply. Unless it has a `stop`, the model is shown its text and goes on."""
         return Step(stop=Stop.REPLIED, answer=text)
+
+    def hand_in(self, episode: Episode, output: Output) -> None:
+        """End an episode with what an agent's own search gave. With no corpus, only the answer counts."""
+        episode.act({"content": output.answer})
 
     def cut_off(self, episode: Episode) -> Step:
         """The step for a turn that the token limit cut off before it made any call."""

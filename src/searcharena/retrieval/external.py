@@ -1,27 +1,33 @@
 """A user's own search function as a retriever: its results are checked, and then turned into chunks."""
 
+import inspect
 import itertools
 import logging
-import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterable, Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from searcharena.common.keys import without_secrets
+from searcharena.common.loops import wait_for
 from searcharena.core.errors import Fault, Mistake, UsageError
 from searcharena.core.text import encodable
 from searcharena.corpus.scopes import Scope, membership
 from searcharena.corpus.store import Store
 from searcharena.documents.document import Hit
-from searcharena.retrieval.locating import Found, as_chunks, locate
+from searcharena.retrieval.chunk_choice import ChunkChooser, as_chunks, doc_id_of
+from searcharena.retrieval.results import Found, read_result
 from searcharena.retrieval.retriever import first_new
 
-SearchFunction = Callable[[str, int], Iterable[Any]]
+SearchFunction = Callable[[str, int], Any]
+"""It gives results, plainly or as a coroutine or an async generator."""
 
 MAX_RESULTS_ASKED = 1000
 
 _WIDENING = 12
-_SHAPE = "A retriever returns a list of dicts or objects, each with doc_id (or id) and text."
+_SHAPE = (
+    "A retriever returns a list of dicts or objects, each with doc_id (or id) and text, or of LangChain's "
+    "Documents or LlamaIndex's nodes."
+)
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +35,7 @@ log = logging.getLogger(__name__)
 class External:
     def __init__(self, function: SearchFunction, name: str, store: Store | None) -> None:
         self._function, self._name, self._store = function, without_secrets(name), store
+        self._chooser = ChunkChooser(store) if store else None
         self._probes = itertools.count(1)
         self._warnings: set[str] = set()
 
@@ -92,6 +99,10 @@ class External:
     def _call(self, query: str, k: int) -> list[Any]:
         try:
             results = self._function(query, k)
+            if inspect.isawaitable(results):
+                results = wait_for(results, "retrievers")
+            if isinstance(results, AsyncIterable):
+                results = wait_for(_collect(results), "retrievers")
             if isinstance(results, str | Mapping) or not isinstance(results, Iterable):
                 raise UsageError(f"The retriever {self._name} returned a {type(results).__name__}. {_SHAPE}")
             return list(results)
@@ -101,30 +112,24 @@ class External:
             raise _Failed(_describe(error)) from error
 
     def _read(self, result: Any) -> Found:
-        def field(name: str) -> Any:
-            return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
-
-        names = [encodable(str(name)) for name in (field("id"), field("doc_id")) if name is not None]
-        text = field("text")
-        if not names or not isinstance(text, str):
+        try:
+            found = result if isinstance(result, Found) else read_result(result)
+        except ValueError as error:
+            raise UsageError(f"The retriever {self._name} gave {error}.") from None
+        if found.text is None or not (found.names or found.has_own_ids):
             has = list(result)[:12] if isinstance(result, Mapping) else f"the type {type(result).__name__}"
             raise UsageError(f"The retriever {self._name} gave a result with {has}. {_SHAPE}")
-        try:
-            score = float(field("score") or 0)
-        except (TypeError, ValueError):
-            raise UsageError(f"The retriever {self._name} gave a score that is not a number.") from None
-        title = " ".join(encodable(str(field("title") or "")).split())
-        return Found(names[-1], names[0], encodable(text), title, score if math.isfinite(score) else 0.0)
+        return found
 
     def _chunks(self, results: Iterable[Found], query: str) -> Iterator[Hit]:
         given: set[str] = set()
         for found in results:
-            hits = locate(found, query, self._store) if self._store else []
+            hits = self._chooser.chunks(found, query) if self._chooser else []
             if self._store and not hits:
                 self._warn_once(
                     "The retriever gave the document %r, which is not in the corpus, where ids look like %r. "
                     "Such results are shown, but can't be read further or match a quoted label.",
-                    *(found.doc_id, self._store.hit(0).doc_id),
+                    *(doc_id_of(found), self._store.hit(0).doc_id),
                 )
             for hit in hits or as_chunks(found, query):
                 if hit.chunk_id not in given:
@@ -134,6 +139,10 @@ class External:
 
 class _Failed(Exception):
     """A failure that the query may have caused."""
+
+
+async def _collect(results: AsyncIterable[Any]) -> list[Any]:
+    return [result async for result in results]
 
 
 def _describe(error: Exception) -> str:

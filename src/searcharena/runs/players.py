@@ -1,26 +1,24 @@
 """Who plays a run: a model, one of the environment's own agents, or a user's function."""
 
-import asyncio
 import inspect
-import threading
 import zlib
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from searcharena.common.loops import wait_for
 from searcharena.common.references import InMemory, is_reference, name_of, resolve_function
 from searcharena.core.env import Agent, Env
 from searcharena.core.episode import Episode
 from searcharena.core.errors import EpisodeEnded, Fault, UsageError, unknown
 from searcharena.core.steps import Stop
 from searcharena.models.model import Model
+from searcharena.runs.outputs import returned_output
 
 if TYPE_CHECKING:
     from searcharena.models.chat import ChatModel
 
 DEFAULT_AGENT = "heuristic"
-
-_starting_the_loop = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -90,12 +88,12 @@ def play_out(agent: Agent, episode: Episode) -> None:
     """Run an agent, and see that the episode ends. One with a loop of its own may run past the turn limit."""
     try:
         reply: Any = agent(episode)
-        if inspect.iscoroutine(reply):
-            with _starting_the_loop:
-                loop = _loop()
-            reply = asyncio.run_coroutine_threadsafe(reply, loop).result()
+        if inspect.isawaitable(reply):
+            reply = wait_for(reply, "agents")
         if isinstance(reply, str):
             episode.act({"content": reply})
+        elif not episode.done and (output := returned_output(reply)):
+            episode.env.hand_in(episode, output)
     except Exception as error:
         # Agent frameworks wrap what a tool raises in errors of their own.
         ours = error if isinstance(error, EpisodeEnded | Fault) else error.__cause__
@@ -105,11 +103,3 @@ def play_out(agent: Agent, episode: Episode) -> None:
             raise
     if not episode.done:
         episode.end(Stop.ABANDONED)
-
-
-@cache
-def _loop() -> asyncio.AbstractEventLoop:
-    """Async agents share one loop, since a client that they share is bound to the loop of its first use."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
