@@ -16,6 +16,7 @@ COMMANDS = (
     "audit",
     "view",
     "compare",
+    "score",
     "rescore",
     "select",
     "export",

@@ -15,6 +15,9 @@ def command(
     model: Model | None,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the tasks.")],
     tasks: Annotated[int, Option("--tasks", "-n", min=1, help="How many accepted tasks.")] = 20,
+    one_hop: Annotated[
+        bool, Option("--one-hop", help="Write ordinary questions, each of which one passage answers.")
+    ] = False,
     domain: Annotated[
         str | None, Option(metavar="NAME", help="email, finance, legal or web; else told from each document.")
     ] = None,
@@ -37,7 +40,7 @@ def command(
 
     if not model:
         raise UsageError("generate needs a model that can call tools. Name it with -m.")
-    plan = Plan(tasks, domain, extend, test_share, token_cap, concurrency, seed)
+    plan = Plan(tasks, domain, extend, test_share, token_cap, concurrency, seed, one_hop)
     opened = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)))
     generator = Generator(opened, model, plan, out.expanduser())
     ledger = generator.ledger

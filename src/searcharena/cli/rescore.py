@@ -11,6 +11,13 @@ from searcharena.cli.model_flags import with_judge
 def command(
     run: options.RunFolder,
     out: Annotated[Path, Option(metavar="DIR", help="The new run folder.")],
+    tasks: Annotated[
+        str | None, Option(metavar="FILE", help="The run's tasks, with corrected labels.")
+    ] = None,
+    corpus: Annotated[
+        str | None,
+        Option(metavar="SRC", help="With --tasks: the run's documents, if its index is not cached."),
+    ] = None,
     args: options.Args = None,
     env: Annotated[
         str | None, Option(metavar="MODULE:CLASS", help="The environment, where it is not a built-in one.")
@@ -21,7 +28,7 @@ def command(
     price: options.Price = None,
     all_metrics: options.AllMetrics = False,
 ) -> None:
-    """Score a run's stored steps under today's rules, other reward settings or a judge."""
+    """Score a run's stored steps under today's rules, other reward settings, corrected labels or a judge."""
     from searcharena.cli.output import note, say
     from searcharena.cli.results import print_summary
     from searcharena.runs.folder import Run
@@ -29,8 +36,9 @@ def command(
     from searcharena.runs.spending import Price
 
     dollars = Price.parse(price) if price is not None else None
+    arguments = options.arguments(args, tasks=tasks, corpus=corpus, **judging)
     try:
-        rescored = rescore(Run(run), options.arguments(args, **judging), out, env, dollars, resume)
+        rescored = rescore(Run(run), arguments, out, env, dollars, resume)
     except KeyboardInterrupt:
         note("Stopped. The verdicts so far are kept. To go on, add --resume to the same command.")
         raise Exit(130) from None

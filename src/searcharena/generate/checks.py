@@ -30,10 +30,12 @@ MAX_ANSWER_WORDS = 12
 
 REASONS = {
     "no_proposal": "The model proposed no task",
-    "malformed": "Not a chain of facts with a short answer",
+    "malformed": "Not a task with quotes and a short answer",
     "bad_quote": "A quote is not in its document",
     "answer_not_in_evidence": "The answer is not in the evidence",
     "answer_in_question": "The question gives the answer away",
+    "needs_context": "The question makes sense only beside its passage",
+    "copied": "The question copies its quote",
     "one_search": "One search finds all the evidence",
     "unsolvable": "The oracle can't solve it",
     "known": "Answered rightly without the evidence",
@@ -133,12 +135,14 @@ def gold_chunks(corpus: Corpus, chain: Sequence[Json]) -> set[str]:
     }
 
 
-def row_of(proposal: Proposal, task_id: str, below: Sequence[Json], corpus: Corpus) -> Json:
+def row_of(
+    proposal: Proposal, task_id: str, below: Sequence[Json], corpus: Corpus, least_facts: int = 2
+) -> Json:
     """The row for a proposal whose quotes and answer hold. `below` is the chain that it extends."""
     answer = proposal.answer.strip()
     if not 0 < len(words(answer)) <= MAX_ANSWER_WORDS or words(answer) in (["yes"], ["no"]):
         raise Rejected("malformed", f"The answer has 1 to {MAX_ANSWER_WORDS} words, and is not yes or no.")
-    if not proposal.question.strip() or len(proposal.evidence) < (1 if below else 2):
+    if not proposal.question.strip() or len(proposal.evidence) < (1 if below else least_facts):
         raise Rejected("malformed", "Give a question, and a quote for each fact of the chain.")
     items = [check_quote(corpus, given) for given in proposal.evidence]
     for item in items:

@@ -1,7 +1,7 @@
 """The output folder. attempts.jsonl is the record, a line for each attempt, and the rest follows from it."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +32,8 @@ class Ledger:
         """The chains whose extension was rejected."""
         self.sides: dict[str, str] = {}
         """The split of each gold document."""
+        self.questions: defaultdict[str, list[str]] = defaultdict(list)
+        """The accepted questions, by the document of their first fact."""
         self._known: set[tuple[str, ...]] = set()
 
     def side_for(self, row: Json, base: str | None) -> str:
@@ -59,6 +61,7 @@ class Ledger:
             self.chains.setdefault(record["extends"] or row["id"], []).append(row)
             self.splits[record["split"]] += 1
             self.sides.update((place["id"], record["split"]) for place in places_of([row]))
+            self.questions[items_of([row])[0]["id"]].append(row["question"])
             self._known.update(_marks(row))
         elif record["extends"] and record["outcome"] not in (FAULT, CAPPED):
             self.closed.add(record["extends"])

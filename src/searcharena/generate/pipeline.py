@@ -13,6 +13,7 @@ from searcharena.documents.document import Hit
 from searcharena.generate.checks import Json, Rejected, chunks_of, items_of
 from searcharena.generate.explore import brief_for, draw_start, write_task
 from searcharena.generate.ledger import ACCEPTED, CAPPED, FAULT, Ledger
+from searcharena.generate.one_hop import passage_in_turn, write_question
 from searcharena.generate.prompts import DOMAINS, domain_of
 from searcharena.generate.verify import verify
 from searcharena.models.chat import ChatModel, Conversation
@@ -35,6 +36,7 @@ class Plan(NamedTuple):
     token_cap: int | None = None
     concurrency: int = 8
     seed: int = 0
+    one_hop: bool = False
 
 
 class _Job(NamedTuple):
@@ -42,6 +44,8 @@ class _Job(NamedTuple):
     start: Hit
     below: list[Json]
     hidden: frozenset[str]
+    asked: list[str]
+    """The accepted questions that begin in the same document."""
 
 
 class _Capped(Exception):
@@ -54,9 +58,12 @@ class Generator:
     def __init__(self, corpus: Corpus, model: Model, plan: Plan, out: Path) -> None:
         if plan.domain and plan.domain not in DOMAINS:
             raise UsageError(unknown("domain", plan.domain, DOMAINS))
-        if corpus.num_chunks < 10:
+        if plan.one_hop and (plan.extend or plan.domain):
+            raise UsageError("--extend and --domain are for chains of facts, and can't go with --one-hop.")
+        if corpus.num_chunks < 10 and not plan.one_hop:
             raise UsageError(
-                f"The corpus has {corpus.num_chunks} chunks, too few to search. It needs at least 10."
+                f"The corpus has {corpus.num_chunks} chunks, too few to search. It needs at least 10, "
+                "or --one-hop."
             )
         self._corpus, self._model, self._plan = corpus, ChatModel(model), plan
         self._counting = threading.Lock()
@@ -105,22 +112,19 @@ class Generator:
             if below:
                 last = [item for item in items_of(below) if item["contains_truth"]][-1]
                 start = chunks_of(self._corpus, last)[0]
+            elif self._plan.one_hop:
+                start = passage_in_turn(self._corpus, self._plan.seed, self._number)
             else:
                 start = draw_start(self._corpus, f"{self._plan.seed} {self._number}")
             side = ledger.sides.get(start.doc_id)
             hidden = frozenset(name for name, other in ledger.sides.items() if side and other != side)
-            yield _Job(self._number, start, list(below), hidden)
+            yield _Job(self._number, start, list(below), hidden, list(ledger.questions[start.doc_id]))
 
     def _attempt(self, job: _Job) -> Json:
         base = job.below[0]["id"] if job.below else None
         record: Json = {"attempt": job.number, "extends": base, "start": job.start.chunk_id}
         try:
-            document = self._corpus.document(job.start.doc_id)
-            assert document
-            brief = brief_for(self._corpus, f"task-{job.number}", job.start, job.below, job.hidden)
-            domain = self._plan.domain or domain_of(document)
-            explore = partial(self._complete, conversation=Conversation())
-            record["task"] = write_task(self._corpus, explore, brief, domain)
+            record["task"] = self._write(job)
             verify([*job.below, record["task"]], self._corpus, self._complete)
         except Rejected as rejected:
             return {**record, "outcome": rejected.reason, "detail": str(rejected)}
@@ -129,6 +133,16 @@ class Generator:
         except _Capped:
             return {**record, "outcome": CAPPED}
         return {**record, "outcome": ACCEPTED}
+
+    def _write(self, job: _Job) -> Json:
+        task_id = f"task-{job.number}"
+        if self._plan.one_hop:
+            return write_question(self._corpus, self._complete, task_id, job.start, job.asked)
+        document = self._corpus.document(job.start.doc_id)
+        assert document
+        brief = brief_for(self._corpus, task_id, job.start, job.below, job.hidden)
+        explore = partial(self._complete, conversation=Conversation())
+        return write_task(self._corpus, explore, brief, self._plan.domain or domain_of(document))
 
     def _accept_or_reject(self, record: Json) -> None:
         self._faults = self._faults + 1 if record["outcome"] == FAULT else 0

@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from searcharena.core.errors import Mistake
-from searcharena.core.steps import Step, text_of
+from searcharena.core.steps import Message, Step, text_of
 from searcharena.core.text import without_thinking
 from searcharena.core.tools import Arguments, Tool
 from searcharena.documents.document import Hit
@@ -103,17 +103,22 @@ def _review(chain: Sequence[Json], question: str, candidates: list[Hit], complet
     problem = ""
     for _ in range(2):
         message = complete([{"role": "user", "content": prompt + problem}], [_REPORT.schema()]).message
-        calls = [call["function"].get("arguments") for call in message.get("tool_calls") or ()]
-        text = without_thinking(text_of(message))
-        written = [text[text.index("{") : text.rindex("}") + 1]] if "{" in text and "}" in text else []
         try:
-            review = _REPORT.parse(next(iter([*calls, *written]), None))
+            review = _REPORT.parse(arguments_in(message))
         except Mistake as mistake:
             problem = f"\n\n{mistake}"
         else:
             assert isinstance(review, Review)
             return review
     raise Rejected("no_review")
+
+
+def arguments_in(message: Message) -> Any:
+    """Those of a reply's first tool call, or else the JSON object in its text, or else None."""
+    calls = [call["function"].get("arguments") for call in message.get("tool_calls") or ()]
+    text = without_thinking(text_of(message))
+    written = [text[text.index("{") : text.rindex("}") + 1]] if "{" in text and "}" in text else []
+    return next(iter([*calls, *written]), None)
 
 
 def _record(review: Review, row: Json, candidates: list[Hit], corpus: Corpus) -> None:

@@ -109,6 +109,9 @@ def export(
             ".jsonl or .parquet."
         )
 
+    if "made_elsewhere" in run.summary and suffix in (".jsonl", ".parquet"):
+        raise UsageError("Answers that were made elsewhere have no turns to train on. Export them as .csv.")
+
     tasks = {task.id: task for task in run.tasks()}
     count, baselines = _survey(run)
     # A run that is still being written has more lines by now, which the baselines don't cover.

@@ -38,7 +38,7 @@ _BETWEEN_CONTEXTS = re.compile(r"\n[\s=*_-]*\n")
 _SHORT_PARAGRAPH_CHARS = 60
 _MAX_GAP_CHARS = 10
 _SAME_LENGTH = 0.1
-_CHARS_LISTED = 80
+_CHARS_LISTED = 160
 
 
 class Evidence(NamedTuple):
@@ -140,7 +140,8 @@ class EvidenceFinder:
             try:
                 yield self._source(label)
             except Skip as skip:
-                yield Evidence(f"{label.doc_id}{_pages_in_words(label.pages)}", None, problem=str(skip))
+                name = f"{label.doc_id}{_pages_in_words(label.pages)}"
+                yield Evidence(name, None, text=f"{name} {skip.detail}".strip(), problem=str(skip))
 
     def context(self, context: RetrievedText, sources: tuple[str, ...] = ()) -> Evidence:
         """It is sought in the document that it names, and then in all, with the row's `sources` first."""
@@ -183,7 +184,7 @@ class EvidenceFinder:
         ids = self._finder.ids(label)
         if not (document := self._document(ids[0]) if ids else None):
             meant = self._finder.nearest(label)
-            raise Skip("the source matches no document" + (f" (is it {meant!r}?)" if meant else ""))
+            raise Skip("the source matches no document", f"(is it {meant}?)" if meant else "")
         if not (label.pages and document.pages):
             return Evidence(document.id, Located(document.id, 0, len(document.text)), document.title)
         start, end = span_of_pages(document, label.pages)

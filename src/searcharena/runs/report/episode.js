@@ -69,7 +69,7 @@ function episodeView(row, task, episode, found) {
   const fact = (fate, n) => el("li", tag(fateTone(fate), fateWords(fate)), " ", episode.quotes[n]);
   const tokens = (episode.usage.prompt_tokens ?? 0) + (episode.usage.completion_tokens ?? 0);
   const groups = Object.entries(row.groups).map(([kind, group]) => `${kind}: ${group}`);
-  const about = [`Task ${row.task_id}`, `rollout ${row.rollout}`, ...groups, count(row.turns, "turn"),
+  const about = [`Task ${row.task_id}`, `rollout ${row.rollout}`, ...groups, row.turns > 0 && count(row.turns, "turn"),
     tokens > 0 && count(tokens, "token"), run.agent.model && episode.seconds && `${brief(episode.seconds)} s`];
   const metric = ([name, value]) =>
     el("li", el("div.axis", el("code", name), el("b", brief(value))), el("small", METRICS.get(name)?.meaning));

@@ -34,6 +34,7 @@ def shown_row(record: Record, episode: Episode, success_metric: str | None) -> d
 
 def shown_episode(record: Record, episode: Episode) -> dict[str, Any]:
     task, verdict = episode.task, episode.ending.verdict if episode.ending else None
+    quotes = task.labels.get("quotes", [])
     return {
         **{name: record[name] for name in ("metrics", "terms", "answer", "fault", "usage")},
         "seconds": record.get("seconds"),
@@ -41,7 +42,7 @@ def shown_episode(record: Record, episode: Episode) -> dict[str, Any]:
         "unanswerable": bool(task.labels.get("unanswerable")),
         "verdict": verdict.to_json() if verdict else None,
         "items": _items(record["answer"], task, episode.env.legend),
-        "quotes": quotes_as_found(episode, task.labels.get("quotes", [])),
+        "quotes": quotes_as_found(episode, quotes) if episode.turns else quotes,
         "questions": [
             {**row, "question": question.question, "accepted": question.answers}
             for row, question in zip(record.get("questions", ()), questions_of(task), strict=False)

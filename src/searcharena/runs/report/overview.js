@@ -27,9 +27,10 @@ function showHeader() {
   ];
   const faults = run.faults > 0 &&
     `${count(run.faults, "episode")} ended in a fault, which the agent didn't cause, and every mean leaves such episodes out. The first: ${run.first_fault}`;
+  const elsewhere = run.made_elsewhere && `These answers were made elsewhere, and read from ${run.made_elsewhere.file}.`;
   document.title = `${run.name} · searcharena`;
   fill($("top"), el("h1", `${run.env} · ${run.agent.model ?? run.agent.name}`), el("p.note", facts.filter(Boolean).join(" · ")),
-    [run.caveat, faults, ...run.remarks].map((words) => words && el("p.caveat", words)), skippedCard());
+    [elsewhere, run.caveat, faults, ...run.remarks].map((words) => words && el("p.caveat", words)), skippedCard());
 }
 
 function tile(name) {

@@ -13,7 +13,7 @@ from typing import Any
 from searcharena.core.episode import Episode
 from searcharena.core.steps import Passage, Step
 from searcharena.core.task import Fact, Place, Span
-from searcharena.grading.evidence import carries
+from searcharena.grading.evidence import carries, weigh
 from searcharena.grading.mentions import spaced, wrote
 from searcharena.grading.quotes import Shown, shown_in
 from searcharena.grading.subanswers import subanswers
@@ -79,6 +79,8 @@ def _claim(shown: Shown, fact: Fact) -> str | None:
 def _claim_at(shown: Shown, place: Place) -> str:
     if not place.spans:
         return "whole" if shown.passage.held else "document"
+    if not shown.text:  # a source that was handed in by name
+        return "whole" if weigh([Fact((place,))], [shown.passage]).complete else "part"
     visible = sum(end - start for start, end in shown.spans_of(place))
     if not visible:
         return "outside"

@@ -76,6 +76,9 @@ function turnViews(task, episode, hasFacts) {
       turns.push(turnOpening(step, () => promptAt(task, episode, turn)));
       calls = [...(step.message.tool_calls ?? [])];
     }
+    if (!step.message && step.tool === null && step.pieces.some((piece) => typeof piece !== "string")) {
+      turns.push(el("div.turn", el("header", el("b", "The evidence that was handed in"))));
+    }
     const call = step.tool !== null && callView(step, calls.shift()?.function?.arguments);
     turns.at(-1)?.append(el("div", call, resultView(step, hasFacts), step.slip && el("p.error", SLIPS[step.slip] ?? step.slip)));
   }

@@ -1,0 +1,36 @@
+"""Pairs what was asked with the tasks of a sheet: by the question, and then by the id."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from searcharena.core.task import Task
+from searcharena.tasks.names import folded
+
+_PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
+
+
+class TaskIndex:
+    """The question comes first, since ids are often row numbers, which an edit of the sheet shifts."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        self._by_id: dict[str, Task] = {}
+        self._by_question: dict[str, list[Task]] = {}
+        self._uses: Counter[str] = Counter()
+        for task in tasks:
+            self._by_id[task.id] = task
+            self._by_question.setdefault(_key(task.question), []).append(task)
+
+    def with_question(self, question: str, task_id: str = "") -> Task | None:
+        """Of several tasks that ask the same, it is the one with the id, or else each in its turn."""
+        alike = self._by_question.get(_key(question), [])
+        named = [task for task in alike if task.id == task_id]
+        if task := min(named or alike, key=lambda task: self._uses[task.id], default=None):
+            self._uses[task.id] += 1
+        return task
+
+    def with_id(self, task_id: str) -> Task | None:
+        return self._by_id.get(task_id)
+
+
+def _key(question: str) -> str:
+    return folded(question.translate(_PLAIN_MARKS)).rstrip("?. ")
