@@ -65,6 +65,7 @@ def test_an_argument_that_a_tool_lacks_is_named():
     tools = start(NOTES).env.toolbox
     note = tools["search_corpus"].note_on('{"query": "late", "within": "n1", "k": 1, "page": null}')
     assert note == "Ignored 'within': search_corpus takes only query, k."
+    assert note in start(NOTES).call("search_corpus", {"query": "late", "within": "n1"}).text
     assert tools["prune_chunks"].note_on({"chunk_ids": ["a"]}) == ""
     assert tools["submit_answer"].note_on({"answer": "a", "supporting_chunk_ids": ["a"]}) == ""
 

@@ -20,7 +20,7 @@ ROWS = [
     {"id": f"q{n}", "question": f"Where is Stone{n}?", "answer": f"Field{n}", "gold_doc_ids": [f"d{n}"]}
     for n in range(20)
 ]
-TIMEOUT = 0.3
+TIMEOUT = 1.0
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +29,7 @@ def no_pauses(monkeypatch):
 
 
 def too_slow():
-    time.sleep(2 * TIMEOUT)
+    time.sleep(TIMEOUT + 0.3)
     return says("Too late.")
 
 
@@ -107,7 +107,8 @@ def test_a_model_that_solves_half_scores_half(cli, model_server, services, failu
 )
 def test_no_policy_raises_its_mean_by_causing_failures(model_server, services, tmp_path_factory, ways):
     env = searcharena.load(tasks=ROWS[:6], corpus=DOCUMENTS, reward="strict", **services)
-    player = searcharena.Model("m", model_server(model(ways)).url, timeout=TIMEOUT, retries=0)
+    timeout = TIMEOUT if any(way and way[0] == "timeout" for way in ways) else 60
+    player = searcharena.Model("m", model_server(model(ways)).url, timeout=timeout, retries=0)
     summary = searcharena.evaluate(env, player, tmp_path_factory.mktemp("run"), concurrency=6).summary
     assert summary["faults"] == 0
     assert summary["metrics"]["reward"]["mean"] == pytest.approx(ways.count(None) / 6)

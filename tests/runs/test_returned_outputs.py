@@ -3,7 +3,7 @@
 import pytest
 
 import searcharena
-from searcharena import CorpusEnv, UsageError
+from searcharena import UsageError
 from tests.core.capitals import Capitals
 
 FACT = "The lighthouse of Varn was lit in 1871."
@@ -15,7 +15,6 @@ def played(env, returned, folder):
     return next(searcharena.evaluate(env, lambda episode: returned, folder).records())
 
 
-@pytest.mark.skipif("hand_in" not in vars(CorpusEnv), reason="CorpusEnv takes only the answer")
 @pytest.mark.parametrize("name", ["context-1", "search-rl"])
 @pytest.mark.parametrize(
     ("evidence", "reward"),

@@ -51,7 +51,8 @@ def command(
     else:
         note("With no model there is no answer, only sources. Pass -m MODEL for one.")
     for rank, source in enumerate(result.sources, 1):
-        names = [source.title, source.page and f"({source.page})", f"[{source.chunk_id}]", source.url]
+        place = ", ".join(filter(None, [source.file != source.doc_id and source.file, source.page]))
+        names = [source.title, place and f"({place})", f"[{source.chunk_id}]", source.url]
         say(f"\n{rank}. {' '.join(filter(None, names))}", "bold")
         say(f'   "{source.quote}"')
     if not result.sources:

@@ -8,7 +8,6 @@ from pydantic import Field, model_validator
 
 from searcharena.core.episode import Episode, Score
 from searcharena.core.legend import Legend
-from searcharena.core.outputs import Output
 from searcharena.core.steps import Fate, seen
 from searcharena.core.tools import Tool
 from searcharena.envs.shared import handed_in
@@ -50,9 +49,6 @@ class Elsewhere(CorpusEnv):
 
     def make_tools(self) -> Sequence[Tool]:
         return ()
-
-    def hand_in(self, episode: Episode, output: Output) -> None:
-        handed_in.end_with(episode, output, self.mix.source_of(episode.task).corpus)
 
     def score(self, episode: Episode) -> Score:
         config, score = self.config, super().score(episode)

@@ -107,7 +107,7 @@ def results_in(folder: Path) -> list[Results]:
     if not found:
         raise UsageError(f"{folder} is not a run folder: it has no readable summary.json.")
     if any(map(_repeats_a_source, found)):
-        raise UsageError(f"{folder} holds several runs that are not on different sources. Name each of them.")
+        raise UsageError(f"{folder} is not a run folder: the runs in it share a source. Name each of them.")
     return found
 
 

@@ -12,6 +12,7 @@ from searcharena.core.episode import Episode, Score
 from searcharena.core.errors import Fault
 from searcharena.core.steps import Step, Stop
 from searcharena.core.task import Task
+from searcharena.envs.shared.handed_in import that_apply
 from searcharena.tasks.bundles import question_episodes
 
 Record = dict[str, Any]
@@ -30,7 +31,7 @@ def record_of(episode: Episode, rollout: int, fault: Fault | None = None) -> Rec
         "task_id": task.id,
         "rollout": rollout,
         "reward": float(score.reward) if score else None,
-        "metrics": _floats(score.metrics) if score else {},
+        "metrics": _floats(that_apply(episode, score.metrics)) if score else {},
         "terms": _floats(score.terms) if score else {},
         "solved": solved if score else None,
         "diagnosis": episode.env.diagnose(episode, episode.env.is_right(episode, score)) if score else [],

@@ -53,7 +53,9 @@ def _ranks(run: Run, task: Task, record: Record) -> bool:
 
 
 def _query(run: Run, task: Task, record: Record) -> str:
-    return _field(task.id) + (f"#{record['rollout']}" if run.summary["rollouts"] > 1 else "")
+    return _field(task.id) + (
+        f"#{record['rollout']}" if run.summary["rollouts"] > 1 or record["rollout"] else ""
+    )
 
 
 def _field(name: str) -> str:

@@ -9,15 +9,15 @@ import pytest
 ENDLESS_GREP = """
 import random, signal
 from searcharena import Corpus
-from searcharena.corpus import grep
+from searcharena.corpus.grep import search as grep
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-grep.MIN_WORK = grep.MAX_WORK = 10**15
+grep.MAX_WORK = 10**15
 letters = random.Random(0)
 corpus = Corpus.open([{"id": n, "text": "".join(letters.choices("abcdef ", k=1100))} for n in range(4000)])
 corpus.grep("warm")
 print("ready", flush=True)
-corpus.grep("(a|b|c)" + "(a|b|c|d|e| )" * 18 + ".?(" + "(.|a|b|c|d|e|f|)" * 30 + "){500}" + "." * 30 + "x")
+corpus.grep("[a-c](.?){300}a.{9}b.{9}c.{9}d.{9}e.{9}f.{9}a.{9}b.{9}c")
 """
 
 

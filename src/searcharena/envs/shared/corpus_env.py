@@ -17,10 +17,12 @@ from searcharena.core.env import Curriculum, Env
 from searcharena.core.episode import Episode, Score
 from searcharena.core.errors import UsageError
 from searcharena.core.legend import Legend
+from searcharena.core.outputs import Output
 from searcharena.core.steps import Fate, Step, Stop, Verdict, held
 from searcharena.core.task import Task, with_difficulty
 from searcharena.corpus.scopes import Scope
 from searcharena.documents.document import Hit
+from searcharena.envs.shared import handed_in
 from searcharena.envs.shared.budget import Counter, show, token_counter
 from searcharena.envs.shared.cached import cached_corpus
 from searcharena.envs.shared.curriculum import by_difficulty, draw_on_schedule
@@ -95,6 +97,9 @@ class CorpusEnv(Env):
         return Step(
             "Submitted.", stop=Stop.SUBMITTED, answer=answer, cited=chunks, data={FULL_IDS: list(ids)}
         )
+
+    def hand_in(self, episode: Episode, output: Output) -> None:
+        handed_in.end_with(episode, output, self.mix.source_of(episode.task).corpus)
 
     def score(self, episode: Episode) -> Score:
         citations = cited(episode)
