@@ -91,7 +91,7 @@ yes. | true | Yes, for five years. | **Yes** - see clause 4 | Yes, for **five** 
 No | Yes and no | Yes, no | Yes. No. | Yes, maybe | Yes? | Yes, or not | Yesterday | Yes. Final Answer: No
 
 Does the firm own its mills? = N
-No | No. It rents them, and has no plans to buy. | False
+No it does not | No. It rents them, and has no plans to buy. | False
 Yes | No idea | No, I don't know | No. The documents don't say. | No one | None | No, yes
 
 Can leave be carried over? = Yes, up to 5 days
@@ -117,6 +117,22 @@ No
 Did wages increase or decrease in 2023? = Wages increased as a share of sales. This is for the fiscal year.
 Increased | An increase | They rose, owing to new rates. | Up
 Decreased | Increased or decreased | They did not increase | It rose, then fell | Maybe increased | Wages
+
+Has the ratio improved or declined? = The ratio has slightly improved from 0.6 times to 0.7 times in the year.
+Improved, from 0.5 to 0.55 | Improved (debts fell by more than cash did) | It has improved slightly.
+Declined, though sales improved | Improved; declined | Improved, or it may have declined | Not improved
+
+When did the mill open? = 5 October 1970
+The mill opened on October 5, 1970. | 5 Oct 1970, at a ceremony in Brenn
+The mill opened before 5 October 1970 | The mill closed on 5 October 1970 | 5 October 1970, or so they say
+
+What share was spent in May? = 36.5%
+About 36.5% ($73m of $200m) | 36.5%: May had $73m and the year $200m | 36.5% — $73m of $200m
+36.5%, and 40% in June | 36.5%: no, it was 40% | 36.5% - 40% | $73m of $200m
+
+Which depots close? = Brenn, Calder
+Two depots: Calder and Brenn | The depots are: Brenn, Calder
+Three depots: Brenn, Calder | Not these: Brenn, Calder | Dunmow: Brenn, Calder
 
 Who built it? = Oda Brun (Kell Works)
 Oda Brun | Oda Brun (Kell Works)

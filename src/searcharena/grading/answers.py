@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from searcharena.grading.choices import choices_agree
 from searcharena.grading.dates import with_full_years
-from searcharena.grading.figures import EXACT, Tolerance, figures_agree
+from searcharena.grading.figures import EXACT, Tolerance, figures_agree, without_restating
 from searcharena.grading.markers import final_answer
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.questions import asks_for_several, asks_two_things
 from searcharena.grading.remarks import heads_of_answer, heads_of_label, is_one_value, without_legal_form
-from searcharena.grading.values import parts_of, same
+from searcharena.grading.values import is_date, parts_of, same
 
 __all__ = ["answer_f1", "bfcl_correct", "final_answer", "matches"]
 
@@ -65,6 +65,8 @@ def _says_the_same(answer: str, label: str, question: str, tolerance: Tolerance)
     answer, label = " ".join(answer.split()), " ".join(label.split())
     if (agrees := figures_agree(answer, label, question, tolerance)) is not None:
         return agrees
+    if is_date(label) and "?" not in answer and without_restating(answer, question) == parts_of(label):
+        return True
     pairs = {(answer, label), (without_legal_form(answer), label), (answer, without_legal_form(label))}
     return any(same(*pair) for pair in pairs)
 

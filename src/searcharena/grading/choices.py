@@ -16,9 +16,13 @@ from searcharena.grading.questions import (
 from searcharena.grading.values import parts_of
 
 MAX_ANSWER_CHARS = 2000
+MAX_QUALIFIED_WORDS = 10
+"""The figures of so short a label qualify its choice. A longer label only gives its reasons."""
 
 _YES_OR_NO = re.compile(
-    r"[\W_]*(yes|no|true|false|y|n)[*_\"”]*(?:$|[.!]+(?:\s+|$)|\s*[,;:(—–\n]\s*| - )", re.IGNORECASE
+    r"[\W_]*(yes|no|true|false|y|n)[*_\"”]*(?:$|[.!]+(?:\s+|$)"
+    r"|\s*[,;:(—–\n]\s*| - | (?=(?:it|they|there|he|she|we)\b))",
+    re.IGNORECASE,
 )
 _MEANS_YES = ("yes", "true", "y")
 _HEDGE = re.compile(
@@ -29,6 +33,7 @@ _HEDGE = re.compile(
 )
 _SECOND_VERDICT = re.compile(r"\b(yes)\b|\b(no|true|false)(?=$|[.,;:!)](?! ?\d)| (?:and|or|if)\b)")
 _NEGATION = re.compile(r"\b(?:not|no|never|neither|nor|or|either|unchanged|flat|(?:did|has|was|is|does)nt)\b")
+_CLAUSE_END = re.compile(r"[.,;:] | ?\(| - ")
 _BEFORE_A_FIGURE = ("by", "to", "from", "of", "within", "after")
 
 
@@ -41,11 +46,18 @@ def choices_agree(reply: str, label: str, question: str) -> bool | None:
         fold(label)
     ):
         return None
-    for answer in _answers_in(reply):
-        if named := directions_in(plain := fold(answer)) & offered:
-            is_hedged = _HEDGE.search(plain) or _NEGATION.search(plain)
-            return named == picked and not is_hedged and not _figures_clash(answer, label, question)
-    return False
+    answers = (answer for answer in _answers_in(reply) if directions_in(fold(answer)) & offered)
+    answer = next(answers, "")
+    return _picks(fold(answer), picked, offered) and not _figures_clash(answer, label, question)
+
+
+def _picks(answer: str, picked: set[Direction], offered: set[Direction]) -> bool:
+    """The first clause decides. Its reasons may say how other things changed, but not just the opposite."""
+    first, *reasons = _CLAUSE_END.split(answer)
+    if directions_in(first) & offered != picked or _NEGATION.search(first) or _HEDGE.search(answer):
+        return False
+    short = (clause for clause in reasons if len(clause.split()) <= 3 or clause.startswith(("or ", "then ")))
+    return not any(directions_in(clause) & offered - picked for clause in short)
 
 
 def yes_or_no(label: str, question: str) -> bool | None:
@@ -89,6 +101,8 @@ def _offered_directions(question: str) -> set[Direction]:
 
 def _figures_clash(answer: str, label: str, question: str) -> bool:
     """ "Yes, up to 10 days" is wrong for "Yes, up to 5 days". Figures in other roles can't be compared."""
+    if len(label.split()) > MAX_QUALIFIED_WORDS:
+        return False
     mine, theirs = (_figures_by_role(text, question) for text in (answer, label))
     return any(
         not any(a.is_close_to(b) for a in mine[role] for b in theirs[role])

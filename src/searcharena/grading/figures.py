@@ -92,6 +92,16 @@ def figures_agree(answer: str, label: str, question: str, tolerance: Tolerance) 
     return any(_is_within(*pair, margin) for pair in _readings(mine.quantity, theirs.quantity, question))
 
 
+def without_restating(answer: str, question: str) -> list[Part]:
+    """The answer less the words of "The mill opened on …", where the question asks when the mill opened."""
+    asked, stems = words_of(question), {str(word)[:4] for word in words_of(question) if str(word).isalpha()}
+    return [
+        part
+        for part in _without_numbers_of_question(parts_of(answer), asked)
+        if is_value(part) or part in _NEVER_HARMLESS or not (part in _GRAMMAR or str(part)[:4] in stems)
+    ]
+
+
 def read_figure(text: str, question: str, is_label: bool = False) -> Figure | None:
     asked = words_of(question)
     rest, is_rough = _take(_ROUGHLY, _with_signs(fold(text), is_label))

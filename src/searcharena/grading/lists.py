@@ -1,7 +1,7 @@
 """Answers that list several things, each of which has its own spellings."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from searcharena.core.task import Span
 
@@ -18,29 +18,36 @@ def items_of(text: str) -> list[str]:
     return [_DECORATION.sub("", text[start:end]) for start, end in _parts(text)]
 
 
-def find_members(answer: str, members: Members, names: Callable[[str, str], bool]) -> list[int | None]:
+def find_members(answer: str, members: Members, names: Callable[[str, str], bool]) -> Iterator[int | None]:
     """For each item of the answer, the number of the member that it `names`, or None."""
     if len(answer) > sum(MAX_CHARS_A_MEMBER + len(own[0]) for own in members):
-        return [None]
+        yield None
+        return
     # A name such as "Harbow and Partners" is cut in parts like the list, so the longest are tried first.
     spellings = [(len(_parts(name)), name, number) for number, own in enumerate(members) for name in own]
     spellings.sort(key=lambda entry: -entry[0])
-    parts, at = _parts(answer), 0
+    parts = _parts(answer)
     named: list[int | None] = []
-    while at < len(parts):
-        fitting = []
+
+    def next_member(at: int) -> tuple[int | None, int]:
+        """Its number, and how many parts it takes. A list may have one value twice."""
+        repeated: tuple[int | None, int] | None = None
         for size, name, number in spellings:
             # The answer may have a comma that the label lacks, as in "May 4, 2020".
-            for item in (parts[at : at + size], parts[at : at + size + 1]):
+            sizes = (size, size + 1) if re.search(r"\d", name) else (size,)
+            for item in (parts[at : at + count] for count in sizes):
                 if item and names(_DECORATION.sub("", answer[item[0][0] : item[-1][1]]), name):
-                    fitting.append((number, len(item)))
-                    break
-        # A list may have one value twice.
-        unused = [(number, size) for number, size in fitting if number not in named and size == fitting[0][1]]
-        member, size = (unused or fitting)[0] if fitting else (None, 1)
+                    if number not in named:
+                        return number, len(item)
+                    repeated = repeated or (number, len(item))
+        return repeated or (None, 1)
+
+    at = 0
+    while at < len(parts) and len(named) < 2 * len(members) + 10:  # by then it is wrong, whatever follows
+        member, size = next_member(at)
         named.append(member)
         at += size
-    return named
+        yield member
 
 
 def _parts(text: str) -> list[Span]:

@@ -19,9 +19,11 @@ _BREAK = re.compile(
     r"|[,;]? (?=(?:as (?:of|at)|according to|based on|because|compared (?:to|with)|(?:up|down) from)\b)"
     r"|[,;] (?=(?:which|per|versus|vs|i\.e)\b)"
 )
+_BREAK_AFTER_A_VALUE = re.compile(r"(?:: | — |[,;] (?=[a-z]))(?=\S+ \S+ \S)")
+"""After a name, these may be part of a longer name."""
 _HARMLESS_DOUBT = re.compile(r"\b(?:versus|vs)\b|~(?=\W?\d)")
 _ADDITION = re.compile(
-    r"\b(?:and|plus|but|then|later|actually|correction|wait|as well|along with)\b|^\W*with\b|^[&+]"
+    r"\b(?:plus|but|then|later|actually|correction|wait|as well|along with)\b|^(?:with |and |[&+])"
 )
 _LINKING = re.compile(r"\b(?:the|a|an|of|in|on|at|as|to|by|for|from|per|is|are|was|were|see|page|source)\b")
 _ONLY_A_UNIT = re.compile(r"(?:in )?(.*?)s?")
@@ -33,7 +35,10 @@ _LEGAL_FORM = re.compile(
 
 def heads_of_answer(answer: str, question: str) -> Iterator[str]:
     """The answer up to each place where a remark begins that neither doubts it nor offers another."""
-    for found in list(_BREAK.finditer(answer))[:_MAX_BREAKS]:
+    breaks = list(_BREAK.finditer(answer))[:_MAX_BREAKS]
+    if (found := _BREAK_AFTER_A_VALUE.search(answer)) and is_one_value(answer[: found.start()]):
+        breaks.append(found)
+    for found in breaks:
         head, remark = answer[: found.start()].strip(), answer[found.end() :]
         is_bracketed = found[0].endswith("(")
         if is_bracketed and not re.match(r"[^()]+\)(?:$|[.,;:]| (?:in|for|as|on|at)\b)", remark):
@@ -88,6 +93,8 @@ def _is_harmless(remark: str, head: str, question: str) -> bool:
         return first == remark.rstrip(").")
     if is_one_value(head):
         return not _is_rival_value(first, head)
+    if " and " in plain:
+        return False
     # A bare name may be a second guess.
     return bool(_LINKING.search(remark) or re.search(r"\d", first)) or fold(first) in folded_question(
         question

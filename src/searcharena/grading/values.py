@@ -76,6 +76,12 @@ def same(answer: str, label: str) -> bool:
     return any(_same_parts(*pair, is_list) for pair in pairs)
 
 
+def is_date(text: str) -> bool:
+    """Whether a text is one date with its year, in a spelling that can mean only one."""
+    parts = parts_of(text)
+    return len(parts) == 1 and bool(re.fullmatch(r"\(\d{3,4}-\d+-\d+\)", str(parts[0])))
+
+
 def same_figures(one: str, other: str) -> bool:
     """Whether two texts agree in their numbers and dates, where both have some."""
     mine, theirs = ([part for part in parts_of(text) if is_value(part)] for text in (one, other))

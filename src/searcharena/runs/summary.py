@@ -9,7 +9,6 @@ from typing import Any
 
 from searcharena.core.steps import Fate
 from searcharena.core.task import DIFFICULTIES, Task
-from searcharena.grading.answers import is_near_miss
 from searcharena.runs.records import Record
 from searcharena.runs.spending import Spending
 from searcharena.runs.stats import Cluster, Estimate, Range, estimate, mean_of

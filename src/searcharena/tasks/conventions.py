@@ -10,8 +10,11 @@ from searcharena.tasks.draft import Draft
 READ_AS_DATE = "a number such as 45766 was read as a spreadsheet's date that has lost its format"
 READ_WITH_DECIMAL_COMMA = "a number such as 1,250 or 1.250 was read with a decimal comma, as other rows have"
 
-_AMOUNT = re.compile(r"([-$£€ ]{0,3})(\d[\d.,]{0,30})(-?)( ?(?:%|€|[A-Za-z]{1,12}))?")
-_DECIMAL_COMMA = re.compile(r"\d+,\d\d?|0,\d+|\d{4,},\d+|\d{1,3}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}")
+_AMOUNT = re.compile(r"([-$£€ ]{0,3})(\d(?:[\d.,]|\s(?=\d{3})){0,30})(-?)( ?(?:%|€|[A-Za-z]{1,12}))?")
+_DECIMAL_COMMA = re.compile(
+    r"\d{1,3}(?:\s\d{3})+,\d+|"
+    r"\d+,\d\d?|0,\d+|\d{4,},\d+|\d{1,3}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}"
+)
 _DECIMAL_POINT = re.compile(r"\d+\.\d\d?|0\.\d+|\d{1,3}(?:,\d{3})+\.\d+|\d{1,3}(?:,\d{3}){2,}")
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})")
@@ -39,7 +42,7 @@ def _respell_numbers(drafts: Sequence[Draft]) -> None:
         before, number, minus, unit = found.groups("")
         is_settled = has_commas and _EITHER_MARK.fullmatch(number)
         if is_settled or _DECIMAL_COMMA.fullmatch(number):
-            number = number.replace(".", "").replace(",", ".")
+            number = re.sub(r"[.\s]", "", number).replace(",", ".")
         plain = f"{minus}{before}{number}{unit}"
         if is_settled:
             draft.answers, draft.doubt = [plain], READ_WITH_DECIMAL_COMMA

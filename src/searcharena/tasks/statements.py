@@ -19,20 +19,20 @@ from searcharena.grading.figures import read_figure
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.questions import stated_unit
 from searcharena.grading.remarks import heads_of_label, without_legal_form
-from searcharena.grading.values import is_value, parts_of
+from searcharena.grading.values import is_date, parts_of
 from searcharena.tasks.text import lower
 
 MAX_MENTIONS = 100
 """What a document says more often tells no place from another."""
 SENTENCE_CHARS = 200
-"""A longer sentence may not fit in any one chunk, so only the mention in it is needed."""
+"""A longer sentence may not fit in any one chunk, so only the words round the mention are needed."""
+_MARGIN_CHARS = 30
 NEAR_CHARS = 300
 _MAX_NAME_WORDS = 12
 
 _BREAK = re.compile(r"[.!?]\s+|[\n。！？]")
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,15}(?:,\d{3}){0,5}(?:\.\d{1,9})?(?!\d)")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
-_DATE = re.compile(r"\((\d{3,4})-\d+-\d+\)")
 _CONSTANTS = ("100", "360", "365", "1000")
 _COMMON_WORDS = frozenset(
     """about after and any are been before between can did does for from get had has have how its like many
@@ -197,7 +197,7 @@ def _term(labels: Sequence[str], question: str) -> Term:
                 finders += [_number(figure.quantity, may_be_scaled), _phrase(spelling)]
                 are_figures.append(True)
                 are_rare.append(_is_rare(f"{figure.quantity.number:,f}"))
-            elif len(parts) == 1 and is_value(parts[0]) and _DATE.fullmatch(str(parts[0])):
+            elif is_date(spelling):
                 finders.append(_date(str(parts[0])))
             elif 0 < len(parts) <= _MAX_NAME_WORDS:
                 finders.append(_phrase(without_legal_form(spelling)))
@@ -252,7 +252,11 @@ def _date(date: str) -> Callable[[ProseIndex], list[Span]]:
 
 def _needed(mention: Span, prose: ProseIndex) -> Span:
     start, end = prose.sentence_of(mention)
-    return (start, end) if end - start <= SENTENCE_CHARS else mention
+    if end - start <= SENTENCE_CHARS:
+        return start, end
+    first = prose.lower.find(" ", max(start, mention[0] - _MARGIN_CHARS), mention[0]) + 1
+    last = prose.lower.rfind(" ", mention[1], min(end, mention[1] + _MARGIN_CHARS))
+    return first or mention[0], max(last, mention[1])
 
 
 def _proofs(mentions: Sequence[Sequence[Span]], prose: ProseIndex) -> list[tuple[Span, ...]]:

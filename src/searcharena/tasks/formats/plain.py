@@ -1,5 +1,6 @@
 """Plain rows and a person's sheet: a question, answers, and sources that pages or quotes may narrow."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -28,10 +29,14 @@ def draft(row: Row, reader: RowReader, question: str | None = None, guess_kind: 
     found = reader.draft(
         row, [], question=question, guess_kind=guess_kind, expects_evidence=has_gold, **evidence
     )
-    if not (row.is_typed or has_gold):  # text that is pasted into a sheet brings no-break spaces
-        found.question = found.question.replace("\xa0", " ")
-        found.answers = [answer.replace("\xa0", " ") for answer in found.answers]
+    if not (row.is_typed or has_gold):
+        found.question, found.answers = _as_typed(found.question), list(map(_as_typed, found.answers))
     return found
+
+
+def _as_typed(text: str) -> str:
+    """Text that is pasted into a sheet brings no-break spaces, and accents apart from their letters."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _evidence(row: Row, reader: RowReader, has_gold: bool) -> dict[str, Any]:
