@@ -149,7 +149,7 @@ def question_key(task: Task) -> str:
     """Tasks of one source that ask the same are one observation, and runs are paired by it, not by id."""
     question = " ".join(task.question.casefold().split())
     digest = hashlib.sha256(question.encode(errors="replace")).hexdigest()[:16]
-    return f"{digest}{task.tags.get('source', '')}"
+    return f"{digest} {task.tags.get('source', '')}"
 
 
 def leading_metrics(summary: Mapping[str, Any]) -> list[str]:
