@@ -82,6 +82,8 @@ def test_a_table_is_established_by_the_rows_with_the_inputs(corpus):
     assert [earned(corpus, cash, part) for part in ("Cash held", "Review", "Debts", "Cover")] == [1, 1, 0, 0]
     assert earned(corpus, cash, "Cash held", "Debts", "Review") == 1
     assert (earned(corpus, ratio, "Debts"), earned(corpus, ratio, "Cash held", "Debts")) == (0, 1)
+    assert earned(corpus, {**ratio, "question": "Did the debts grow?"}, "Review") == 0
+    assert earned(corpus, row("See form 8642."), "row25 ") == 1
     assert [earned(corpus, row(None), part) for part in ("Debts", "row25 ", "Cover")] == [1, 1, 0]
 
 

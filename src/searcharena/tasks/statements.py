@@ -33,6 +33,7 @@ _MAX_NAME_WORDS = 12
 _BREAK = re.compile(r"[.!?]\s+|[\n。！？]")
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,15}(?:,\d{3}){0,5}(?:\.\d{1,9})?(?!\d)")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_AMOUNT_SIGNS = frozenset("$£€%/*+-=")
 _CONSTANTS = ("100", "360", "365", "1000")
 _COMMON_WORDS = frozenset(
     """about after and any are been before between can did does for from get had has have how its like many
@@ -112,10 +113,10 @@ class AnswerFinder:
         terms = [_term(spellings, question) for spellings in members or [answers]]
         self._answer = [term for term in terms if term.finders]
         shown = f"{working} {' '.join(answers[:1])}" if not self._answer else working
-        numbers = {
-            n for n in _NUMBER.findall(shown) if _is_rare(n) and n not in _CONSTANTS and n not in question
-        }
-        self._inputs = [Term([_number(Quantity(Decimal(n.replace(",", ""))))], True) for n in sorted(numbers)]
+        numbers = sorted(
+            {Decimal(number.replace(",", "")) for number in _amounts(shown) if number not in question}
+        )
+        self._inputs = [Term([_number(Quantity(number))], is_figure=True) for number in numbers]
 
     @property
     def is_one_thing(self) -> bool:
@@ -125,23 +126,22 @@ class AnswerFinder:
         """The statements in a labelled page or passage, and those elsewhere that repeat them."""
         found, repeats = Statements(), []
         for terms in (self._answer, self._inputs):
-            everywhere = [self._mentions(term, prose) for term in terms]
-            inside = [
-                [span for span in spans if part[0] <= span[0] and span[1] <= part[1]] for spans in everywhere
-            ]
-            if not (stated := [number for number, spans in enumerate(inside) if spans]):
+            mentions = [self._mentions(term, prose) for term in terms]
+            inside = [[span for span in spans if part[0] <= span[0] < part[1]] for spans in mentions]
+            if not any(inside):
                 continue
-            found.proofs += _proofs([inside[number] for number in stated], prose)
+            found.proofs += _proofs(list(filter(None, inside)), prose)
             found.states_figure |= terms is self._answer and self.is_one_thing and terms[0].is_figure
-            needed = (
-                len(stated) if terms is self._answer else max((len(stated) + 1) // 2, min(len(stated), 2))
-            )
-            for group in _groups([everywhere[number] for number in stated]):
-                if self._topic_words(prose, _around(group.values())):
-                    spans = tuple(sorted({_needed(span, prose) for span in group.values()}))
-                    is_enough = len(group) >= needed and self._is_on_topic(terms[stated[0]], prose, spans)
-                    repeats += [spans] if is_enough else []
-                    found.neutral += () if is_enough else spans
+            stated = [spans for spans, own in zip(mentions, inside, strict=True) if own]
+            for group in _groups(stated):
+                spans = tuple(sorted({_needed(span, prose) for span in group}))
+                is_whole = len(group) == len(stated) and self._is_on_topic(terms[0], prose, spans)
+                # A row on the question's own subject, such as the margin, can stand for the rest of a sum.
+                is_half = terms is self._inputs and len(group) >= max(len(stated) / 2, 2)
+                if is_whole or (is_half and any(self._topic_words(prose, span) for span in spans)):
+                    repeats.append(spans)
+                elif self._topic_words(prose, _around(spans)):
+                    found.neutral += spans
         found.proofs = list(dict.fromkeys([*found.proofs, *repeats]))
         return found
 
@@ -150,7 +150,8 @@ class AnswerFinder:
         mentions = [self._mentions(term, prose) for term in self._answer]
         if not (mentions and all(mentions)):
             return Statements()
-        if not any(self._is_on_topic(self._answer[0], prose, (span,)) for span in mentions[0]):
+        is_plain = any(self._is_on_topic(self._answer[0], prose, (span,)) for span in mentions[0])
+        if not (is_plain or self.mentions_near_topic(prose)):
             return Statements()
         echoes: dict[Span, dict[str, Span]] = {}
         for word in sorted(self._topic):
@@ -202,6 +203,15 @@ def _term(labels: Sequence[str], question: str) -> Term:
             elif 0 < len(parts) <= _MAX_NAME_WORDS:
                 finders.append(_phrase(without_legal_form(spelling)))
     return Term(finders, any(are_figures), all(are_rare))
+
+
+def _amounts(text: str) -> Iterator[str]:
+    """The long numbers that are money, shares or parts of a sum. The 787 of "the 787 program" is a name."""
+    for found in _NUMBER.finditer(text):
+        before, after = text[: found.start()].rstrip()[-1:], text[found.end() :].lstrip()[:1]
+        is_amount = not found[0].isdigit() or not _AMOUNT_SIGNS.isdisjoint([before, after])
+        if is_amount and _is_rare(found[0]) and found[0] not in _CONSTANTS:
+            yield found[0]
 
 
 def _is_rare(number: str) -> bool:
@@ -268,15 +278,15 @@ def _proofs(mentions: Sequence[Sequence[Span]], prose: ProseIndex) -> list[tuple
     return proofs
 
 
-def _groups(mentions: Sequence[Sequence[Span]]) -> list[dict[int, Span]]:
-    """Mentions of different terms that stand together, by the term's number."""
+def _groups(mentions: Sequence[Sequence[Span]]) -> list[list[Span]]:
+    """Mentions of different terms that stand together."""
     groups: list[dict[int, Span]] = []
     last = 0
     for span, term in sorted((span, term) for term, spans in enumerate(mentions) for span in spans):
         if not groups or term in groups[-1] or span[0] - last > NEAR_CHARS:
             groups.append({})
         groups[-1][term], last = span, span[1]
-    return groups
+    return [list(group.values()) for group in groups]
 
 
 def _around(spans: Iterable[Span]) -> Span:
