@@ -11,6 +11,7 @@ from searcharena.core.outputs import Output
 from searcharena.core.text import encodable
 from searcharena.documents.tables import as_id
 from searcharena.files.rows import Row, read_rows
+from searcharena.files.sheets import NoHeader
 from searcharena.runs import outputs
 from searcharena.runs.outputs import OutputColumns, first_column, read_output
 from searcharena.tasks import columns
@@ -48,7 +49,12 @@ def read_answers(
     found = AnswerFile()
     questions = (question_column, *columns.QUESTION) if question_column else columns.QUESTION
     known = (*_KNOWN, *questions, *filter(None, named.values()))
-    rows = list(read_rows(path, known, encoding, on_bad_row=found.skip))
+    try:
+        rows = list(read_rows(path, known, encoding, on_bad_row=found.skip))
+    except NoHeader as error:
+        raise UsageError(
+            f"{path} needs a column `question` or `id`, and has only {error.found[:30]}."
+        ) from None
     if not rows:
         problem = "{where}: {detail}".format(**found.unreadable[0]) if found.unreadable else "It is empty"
         raise UsageError(f"{path} has no row of answers. {problem}.")
