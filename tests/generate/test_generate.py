@@ -43,6 +43,14 @@ def author(propose=None, closed=None, opened=None, review=None):
         prompt, tools = request["messages"][-1]["content"], request.get("tools", [])
         if len(tools) > 1:
             return (propose(request) if callable(propose) else propose) or proposal(next(numbers) % FIRMS)
+        if "propose_question" in str(tools):
+            n = re.search(r"proprietor is Owner(\d)|\Z", prompt)[1]
+            asked = {
+                "question": f"Who heads Gale{n}?",
+                "answer": f"Owner{n}",
+                "quote": f"proprietor is Owner{n}",
+            }
+            return calls(("propose_question", asked)) if n else says("Nothing is worth asking.")
         if tools:
             return review or report()
         if "passages alone" not in prompt:

@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+import xlwt
 
 from searcharena.runs.folder import Run
 from tests.documents import made
@@ -132,6 +133,16 @@ def test_a_sheet_of_answers_reads_as_json_does(score, tmp_path):
     ]
     write_csv(tmp_path / "answers.csv", lines, delimiter=";")
     assert score("answers.csv").rewards == [0.67, 1, 0]
+
+
+def test_a_workbook_of_answers_is_read(score, tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Answers")
+    for row, cells in enumerate([["ID", "Response", "Sources", "Page"], [3, "07:15", "ferries.pdf", 2]]):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(tmp_path / "answers.xls")
+    assert score("answers.xls").rewards == [0, 0, 1]
 
 
 def test_the_labels_in_a_copy_of_the_sheet_earn_nothing(score, tmp_path):

@@ -77,9 +77,9 @@ def read_output(row: Row, found: OutputColumns) -> Output:
             raise TypeError(f"expected a source or a passage, found {str(item)[:60]}")
 
     for cell in _cells(row, found.sources):
-        for item in _items(cell):
+        for item in names_in(cell) if isinstance(cell, str) else _items(cell):
             if isinstance(item, str | int | float):
-                sources += [NamedSource(name) for name in _filled(names_in(item))]
+                sources += map(NamedSource, _filled(texts_in(item)))
             else:
                 add_object(item)
     for cell in _cells(row, found.contexts):
