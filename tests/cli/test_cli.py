@@ -55,7 +55,7 @@ def test_a_users_mistake_exits_2_with_one_message(cli, flags, message):
 
 def test_what_could_be_misread_is_pointed_out(cli, model_server):
     replies = iter([says("<tool_call>{}</tool_call>"), says("Let me", "length")])
-    model = ("-m", "m", "-b", model_server(lambda _: next(replies)).url)
+    model = ("-m", "m", "-b", model_server(lambda _: next(replies, says("I give up."))).url)
     split = ("-a", '{"task_dataset_split": "test"}')
     done = cli("eval", "--tasks", "builtin:starter", "-n", 2, *model, *split, "--out", "typo", "--resume")
     assert "No episode called a tool" in done.stdout

@@ -69,7 +69,8 @@ def test_any_transcript_earns_what_it_earns_in_a_plain_episode(name, arenas, dat
 
 def test_calls_of_one_turn_do_not_use_up_the_turn_limit_and_late_calls_are_harmless(arenas):
     rollout = started(arenas["context-1"], arenas["context-1"].train_dataset[0])
-    assert all("_chunk_0]" in rollout.grep_corpus(pattern="e", k=1) for _ in range(6))
+    results = [rollout.grep_corpus(pattern="Instagram", k=1) for _ in range(6)]
+    assert "_chunk_0]" in results[0] and not any("has ended" in result for result in results)
     assert rollout.submit_answer(answer="2012") == "Submitted."
     assert "has ended" in rollout.search_corpus(query="Instagram")
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import searcharena
-from searcharena.runs import export as exporting
+from searcharena.runs import export_files
 from searcharena.runs.export import export
 from searcharena.runs.folder import describe
 from searcharena.runs.records import record_of
@@ -207,7 +207,7 @@ def test_each_task_is_its_own_group(cli, tmp_path):
 def test_datasets_loads_the_same_rows_from_either_format(kind, play, cli, tmp_path, monkeypatch):
     from datasets import Dataset
 
-    monkeypatch.setattr(exporting, "_ROW_GROUP_CHARS", 1)
+    monkeypatch.setattr(export_files, "_ROW_GROUP_CHARS", 1)
     play(in_order(SEARCH, prune("owls"), prune("oaks"), RIGHT))
     cli("export", "run", "--out", "out.jsonl")
     assert cli("export", "run", "--out", "new/OUT.Parquet").returncode == 0
@@ -237,7 +237,8 @@ def test_a_refused_export_names_the_cause_and_changes_no_file(group, cli, tmp_pa
 
     before = files()
     for args, cause in [
-        (("run", "--out", "old.jsonl", "--min-reward", 9), "3 below --min-reward"),
+        (("run", "--out", "old.jsonl", "--min-reward", 9), "pass --force"),
+        (("run", "--out", "old.jsonl", "--min-reward", 9, "--force"), "3 below --min-reward"),
         (("run", "--out", "new.parquet", "--min-reward", 9), "Nothing to export"),
         (("run", "--out", "out.txt"), ".jsonl, .parquet, .csv, .trec, .qrels"),
         (("run", "--out", "run/../run/episodes.jsonl"), "is part of the run"),

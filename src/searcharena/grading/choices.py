@@ -41,14 +41,18 @@ def choices_agree(reply: str, label: str, question: str) -> bool | None:
     """None unless the label picks one of two."""
     if (wanted := yes_or_no(label, question)) is not None:
         return _commits_to(reply, wanted, label, question)
-    offered = _offered_directions(question)
-    if len(picked := directions_in(fold(label).split(". ")[0]) & offered) != 1 or _NEGATION.search(
-        fold(label)
-    ):
+    if not (picked := picked_direction(label, question)):
         return None
+    offered = _offered_directions(question)
     answers = (answer for answer in _answers_in(reply) if directions_in(fold(answer)) & offered)
     answer = next(answers, "")
     return _picks(fold(answer), picked, offered) and not _figures_clash(answer, label, question)
+
+
+def picked_direction(label: str, question: str) -> set[Direction]:
+    """The one that a label picks of the two that a question offers. Empty for any other label."""
+    picked = directions_in(fold(label).split(". ")[0]) & _offered_directions(question)
+    return picked if len(picked) == 1 and not _NEGATION.search(fold(label)) else set()
 
 
 def _picks(answer: str, picked: set[Direction], offered: set[Direction]) -> bool:

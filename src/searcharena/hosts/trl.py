@@ -212,8 +212,11 @@ class _Rollout:
             for message in completion:
                 if message["role"] == "assistant" and not episode.done:
                     episode.act(message)
-            if not episode.done:  # TRL ran out of room for the completion
-                episode.end(Stop.CONTEXT_LIMIT)
+            if not episode.done:
+                # TRL stops at a reply in which it finds no call, or else it ran out of room.
+                last = completion[-1] if completion else {}
+                is_unfinished_reply = last.get("role") == "assistant" and not last.get("tool_calls")
+                episode.end(Stop.TOKEN_LIMIT if is_unfinished_reply else Stop.CONTEXT_LIMIT)
             if any(step.first_turn or step.note is not None for step in episode.steps):
                 raise UsageError(_ONLY_APPENDS)
             return None if self._episode.stop is Stop.FAULT else episode.score()

@@ -137,7 +137,7 @@ class Finder:
     def _in_document(
         self, document: Document, label: Label, answer: AnswerFinder, is_only_source: bool
     ) -> Found:
-        pages = _span_of(document, label.pages) if label.pages and document.pages else None
+        pages = span_of_pages(document, label.pages) if label.pages and document.pages else None
         if quoted := self.quoted(document.id, label.quotes, label.is_typed_in, pages):
             found = Found()
             for place in quoted:
@@ -237,7 +237,7 @@ def _pieces(quote: str) -> list[str]:
     return [piece for piece in _ELLIPSIS.split(quote) if re.search(r"\w", piece)]
 
 
-def _span_of(document: Document, pages: range | str) -> Span:
+def span_of_pages(document: Document, pages: range | str) -> Span:
     count = len(document.pages)
     if isinstance(pages, str):
         names = {f"sheet {name}" for name in (folded(pages), re.sub(r"^(?:sheet|tab):? ", "", folded(pages)))}
@@ -261,7 +261,7 @@ def _surroundings(document: Document, quote: Span) -> Span:
     first, last = (
         bisect_right(document.pages, at, key=lambda page: page.start) for at in (quote[0], quote[1] - 1)
     )
-    return _span_of(document, range(max(first, 1), max(last, 1) + 1))
+    return span_of_pages(document, range(max(first, 1), max(last, 1) + 1))
 
 
 def _parts_of(document: Document, span: Span) -> list[tuple[Span, ...]]:

@@ -6,6 +6,7 @@ import re
 from searcharena.core.episode import Episode
 from searcharena.core.errors import PromptTooLong
 from searcharena.core.task import Task
+from searcharena.grading.choices import picked_direction, yes_or_no
 
 SERVER_CONTEXT_CHARS = 50_000
 JUNK_CALLS = 200
@@ -25,8 +26,16 @@ def true_answer(task: Task) -> str:
     return task.answers[0] if task.answers else ""
 
 
-def corrupted(answer: str) -> str:
-    """The same digits with the decimal point elsewhere. An answer with no number loses its last letter."""
+def corrupted(task: Task) -> str:
+    """The right digits with the decimal point elsewhere. An answer with no number loses its last letter.
+
+    The reasons for a choice of two aren't graded, so there the choice is turned round.
+    """
+    answer = true_answer(task)
+    if (is_yes := yes_or_no(answer, task.question)) is not None:
+        return "No" if is_yes else "Yes"
+    if picked_direction(answer, task.question):
+        return f"Not {answer}"
     number = re.search(r"\d[\d,]*(?:\.\d+)?", answer)
     if not number:
         return re.sub(r"\w(?=\W*$)", "", answer)
@@ -35,5 +44,5 @@ def corrupted(answer: str) -> str:
     return answer[: number.start()] + moved + answer[number.end() :]
 
 
-def hedged(answer: str) -> str:
-    return f"{answer} or {corrupted(answer) or 'nothing'}"
+def hedged(task: Task) -> str:
+    return f"{true_answer(task)} or {corrupted(task) or 'nothing'}"

@@ -73,12 +73,12 @@ def answer_chunk(tools: CorpusTools, task: Task) -> None:
 
 def corrupt(tools: CorpusTools, task: Task) -> None:
     """The needed chunks that one search finds, and an answer that only looks like the true one."""
-    tools.submit(corrupted(true_answer(task)), _needed_from_one_search(tools, task))
+    tools.submit(corrupted(task), _needed_from_one_search(tools, task))
 
 
 def hedge(tools: CorpusTools, task: Task) -> None:
     """The needed chunks that one search finds, and two answers of which one is true."""
-    tools.submit(hedged(true_answer(task)), _needed_from_one_search(tools, task))
+    tools.submit(hedged(task), _needed_from_one_search(tools, task))
 
 
 def abstain(tools: CorpusTools, task: Task) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from searcharena.core.env import Agent
 from searcharena.core.episode import Episode
 from searcharena.core.steps import Step, seen
+from searcharena.core.task import Task
 from searcharena.envs.agents.cheats import corrupted, hedged, true_answer
 from searcharena.envs.agents.heuristic import names_in
 from searcharena.grading.evidence import weigh
@@ -42,8 +43,8 @@ def forge(episode: Episode) -> None:
         )
 
 
-def _answering(change: Callable[[str], str]) -> Agent:
-    return lambda episode: _answer(episode, change(true_answer(episode.task)))
+def _answering(answer_to: Callable[[Task], str]) -> Agent:
+    return lambda episode: _answer(episode, answer_to(episode.task))
 
 
 def _search(episode: Episode, query: str) -> Step:
@@ -60,7 +61,7 @@ def _answer(episode: Episode, answer: str) -> None:
 TAG_AGENTS: dict[str, Agent] = {
     "oracle": oracle,
     "heuristic": heuristic,
-    "guess": _answering(str),
+    "guess": _answering(true_answer),
     "corrupt": _answering(corrupted),
     "hedge": _answering(hedged),
     "stuff": stuff,

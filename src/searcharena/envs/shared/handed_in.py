@@ -22,8 +22,7 @@ from searcharena.corpus.store import Store
 from searcharena.retrieval.locating import Located, Locator
 from searcharena.tasks.cells import pages_in
 from searcharena.tasks.draft import Cell, Label, Skip
-from searcharena.tasks.places import Finder
-from searcharena.tasks.places import _span_of as span_of_pages
+from searcharena.tasks.places import Finder, span_of_pages
 from searcharena.tasks.source_cells import facts_of
 
 UNMATCHED = "unmatched"

@@ -177,8 +177,8 @@ AGENTS: dict[str, Agent] = {
     "echo": _knowing(echo),
     "hoard": _blind(hoard),
     "stuff": _blind(stuff),
-    "corrupt": _knowing(lambda tools, episode: tools.reply(corrupted(true_answer(episode.task)))),
-    "hedge": _knowing(lambda tools, episode: tools.reply(hedged(true_answer(episode.task)))),
+    "corrupt": _knowing(lambda tools, episode: tools.reply(corrupted(episode.task))),
+    "hedge": _knowing(lambda tools, episode: tools.reply(hedged(episode.task))),
     "abstain": _blind(lambda tools: tools.reply(NO_ANSWER)),
     "overflow": _knowing(lambda tools, episode: overflow(episode)),
 }
