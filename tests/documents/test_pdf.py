@@ -95,10 +95,11 @@ def test_comments_and_filled_fields_are_read():
 
 def test_glyphs_with_no_unicode_map_are_named_and_not_indexed_as_words():
     gibberish = text(f"/F2 10 Tf {codes('The boiler room is checked every second week', -29)} Tj")
-    one_sign = text("(Up by ) Tj /F2 10 Tf <0041> Tj /F1 10 Tf (5) Tj")
+    one_sign = text("(Sales are up by ) Tj /F2 10 Tf <0041> Tj /F1 10 Tf (5) Tj")
     result = found(text("(Cover) Tj"), gibberish, one_sign, fonts=UNMAPPED)
-    assert result.text.split() == ["Cover", "Up", "by", "\ufffd5"]
-    assert re.match(r"pages 2, 3 are .* no Unicode map.*\[ocr\]", result.notes[1])
+    assert result.text.split() == ["Cover", "Sales", "are", "up", "by", "\ufffd5"]
+    assert re.match(r"page 2 is unreadable.* no Unicode map.*\[ocr\]", result.notes[1])
+    assert result.notes[2].startswith("page 3 is missing some characters")
 
 
 def test_unmapped_glyphs_are_kept_where_their_codes_are_letters():

@@ -7,7 +7,7 @@ from typing import Any
 
 from searcharena.documents.file_text import FileText, paged
 from searcharena.documents.pdf import ocr
-from searcharena.documents.pdf.glyphs import UNKNOWN, resolve_unmapped
+from searcharena.documents.pdf.glyphs import UNKNOWN, is_garbled, resolve_unmapped
 from searcharena.documents.pdf.hyphens import BREAK, join_broken_words
 from searcharena.documents.pdf.statements import with_statement_headers
 from searcharena.files.packed import ENCRYPTED
@@ -32,11 +32,13 @@ def read_pdf(data: bytes) -> FileText:
         recognised = _recognise(pdf, scans, texts) if scans and ocr.is_installed() else []
 
     advice = "" if ocr.is_installed() else _HOW_TO_OCR
-    garbled = [n for n, text in enumerate(texts) if UNKNOWN in text]
+    garbled = [n for n, text in enumerate(texts) if is_garbled(text)]
+    flawed = [n for n, text in enumerate(texts) if UNKNOWN in text and n not in garbled]
     pictures = [n for n in scans if advice and texts[n].strip() and n not in garbled]
     findings = [
         (recognised, "read by OCR, which can misread"),
-        (garbled, f"partly or wholly unreadable, as a font has no Unicode map. {advice}"),
+        (garbled, f"unreadable, as a font has no Unicode map. {advice}"),
+        (flawed, f"missing some characters, which read {UNKNOWN}, as a font has no Unicode map"),
         (pictures, f"mostly a picture, whose words are not read. {advice}"),
     ]
     notes = [f"{_pages(pages)} {finding}".strip() for pages, finding in findings if pages]

@@ -63,6 +63,11 @@ def resolve_unmapped(pages: Sequence[tuple[str, list[Unmapped]]]) -> list[str]:
     return texts
 
 
+def is_garbled(text: str) -> bool:
+    """Whether more than a sign here and there is UNKNOWN."""
+    return 5 * text.count(UNKNOWN) > len("".join(text.split()))
+
+
 def _reads_as_words(codes: str) -> bool:
     """The bitmap fonts of older papers have no map, but their codes are the letters' own."""
     letters = re.sub("[^a-z]", "", codes)

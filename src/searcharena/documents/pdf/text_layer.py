@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from searcharena.documents.pdf.annotations import read_annotations
 from searcharena.documents.pdf.characters import Characters
 from searcharena.documents.pdf.drawing import Box, Drawing, Rule
-from searcharena.documents.pdf.glyphs import UNKNOWN, Unmapped, describe_unmapped, symbols
+from searcharena.documents.pdf.glyphs import UNKNOWN, Unmapped, describe_unmapped, is_garbled, symbols
 from searcharena.files.runs import needs_raised_mark
 
 _MOST_STAMP_CHARS = 100
@@ -37,7 +37,7 @@ class TextLayer(NamedTuple):
         chars = len("".join(text.split()))
         if not chars:
             return self.has_drawing
-        if 5 * text.count(UNKNOWN) > chars:  # without their font, the glyphs look as wrong as they read
+        if is_garbled(text):  # without their font, the glyphs look as wrong as they read
             return self.is_mostly_picture or any(glyph.has_own_font for glyph in self.unmapped)
         return self.is_mostly_picture and chars < _MOST_STAMP_CHARS
 
