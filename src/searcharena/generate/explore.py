@@ -30,7 +30,7 @@ class Explorer(Context1):
     `below`, the tasks that the new one extends.
     """
 
-    last_turn_advice = ""
+    last_turn_advice = stuck_advice = ""
 
     def __init__(self, corpus: Corpus, domain: str) -> None:
         super().__init__(Context1Config.parse(SETTINGS))

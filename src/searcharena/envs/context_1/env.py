@@ -61,6 +61,7 @@ class Context1(CorpusEnv):
         {*RewardConfig.model_fields, "evidence", "answer_found_weight", "exact_match_weight", "cost_weight"}
     )
     last_turn_advice = "You have one turn left. Call submit_answer now."
+    stuck_advice = "That failed again. Call submit_answer now, or search_corpus with other words."
 
     @classmethod
     def command_line_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -199,8 +200,12 @@ class Context1(CorpusEnv):
         position = len(episode.steps) - turn.first_step
         # Calls past the limit are not run, and measuring the context for each of them would be slow.
         lines = [self.context.footer(episode, step)] if position < MAX_CALLS_PER_TURN else []
-        if turn.number == self.max_turns - 1 and position == turn.calls - 1:
-            lines.append(self.last_turn_advice)
+        if position == turn.calls - 1:
+            failed_before = turn.first_step > 0 and episode.steps[turn.first_step - 1].error
+            if turn.number == self.max_turns - 1:
+                lines.append(self.last_turn_advice)
+            elif step.error and failed_before:
+                lines.append(self.stuck_advice)
         return "".join(f"\n\n{line}" for line in lines if line)
 
     def after_turn(self, episode: Episode) -> Edit | None:

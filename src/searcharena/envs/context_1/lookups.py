@@ -25,6 +25,8 @@ from searcharena.retrieval.retriever import first_new
 if TYPE_CHECKING:
     from searcharena.envs.context_1.env import Context1
 
+_OR_GO_ON = "If you have read enough, call submit_answer now."
+
 
 class Lookups:
     """Serves one call of one episode."""
@@ -96,12 +98,12 @@ class Lookups:
             chunks = self._corpus.chunks(*place)
         else:
             latest = [handles.mention(chunk_id) for chunk_id in reversed(shown)]
-            advice = f"You can read {listing(latest)}." if latest else "Call search_corpus first."
+            advice = f"You can read {listing(latest)}. {_OR_GO_ON}" if latest else "Call search_corpus first."
             raise Mistake(f"{listing([name])} has not been shown in this episode. {advice}")
 
         hits, following = self._one_read(chunks)
         if not hits and name not in documents:
-            raise Mistake(f"The document ends before {listing([call.doc_id])}.")
+            raise Mistake(f"The document ends before {listing([call.doc_id])}. {_OR_GO_ON}")
         note = f"The document goes on at {following}." if following else ""
         return self._show(hits, note if hits else "All of that document is in your context already.")
 

@@ -16,7 +16,8 @@ from searcharena.retrieval.retriever import MAX_QUERY_CHARS
 
 INSTRUCTIONS = """\
 You answer a question from a corpus, and hand in the evidence.
-Search for one fact at a time, and use what you learn in the next search. A turn may make several calls.
+Begin with search_corpus. Search for one fact at a time, and use what you learn. A turn may make several \
+calls.
 Documents may be out of date, or about something else with a like name.
 Results are chunks of documents. Each begins with its id, in square brackets."""
 ENDING = """\
@@ -46,20 +47,20 @@ class Search(Arguments):
     """Find the chunks that best match some plain words. The same query again gives further chunks."""
 
     query: str = Field(max_length=MAX_QUERY_CHARS)
-    k: int | None = Field(None, ge=1, description="How many chunks")
+    k: int | None = Field(None, ge=1, description="How many chunks. Leave it out to get the most.")
 
 
 class Grep(Arguments):
     """Find chunks that match a regular expression (RE2), seen before or not. (?i) ignores letter case."""
 
     pattern: str = Field(min_length=1, max_length=MAX_PATTERN_CHARS)
-    k: int | None = Field(None, ge=1, description="How many chunks")
+    k: int | None = Field(None, ge=1, description="How many chunks. Leave it out to get the most.")
 
 
 class Read(Arguments):
     """Read more of a document that you were shown. A chunk id reads from that chunk on."""
 
-    doc_id: str
+    doc_id: str = Field(description="An id from a search result")
 
 
 class Submit(Submission):
@@ -67,7 +68,7 @@ class Submit(Submission):
 
     citations_key = "supporting_doc_ids"
 
-    answer: str
+    answer: str = Field(description="The answer alone, such as a name or a figure, with no explanation")
     supporting_doc_ids: Ids = []  # noqa: RUF012
 
 
