@@ -278,3 +278,13 @@ def test_the_prompt_shows_exactly_the_held_chunks_within_the_budget(load, budget
         assert sum(len(texts[c]) for c in context) <= budget
     stored = [Step.from_json(json.loads(json.dumps(step.to_json()))) for step in episode.steps]
     assert stored == episode.steps
+
+
+def test_a_model_that_keeps_failing_is_told_what_would_work():
+    env = searcharena.load("context-1", tasks="builtin:starter", max_turns=6)
+    episode = env.start(env.tasks[0])
+    first = episode.call("read_document", {"doc_id": "doc_001"}).text
+    found = episode.call("search_corpus", {"query": "Instagram", "k": 1})
+    second = episode.call("read_document", {"doc_id": "doc_002"}).text
+    assert "Call search_corpus first." in first and env.stuck_advice not in first + found.text
+    assert found.chunk_ids[0] in second and second.endswith(env.stuck_advice)

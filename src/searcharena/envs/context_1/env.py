@@ -201,10 +201,10 @@ class Context1(CorpusEnv):
         # Calls past the limit are not run, and measuring the context for each of them would be slow.
         lines = [self.context.footer(episode, step)] if position < MAX_CALLS_PER_TURN else []
         if position == turn.calls - 1:
-            failed_before = turn.first_step > 0 and episode.steps[turn.first_step - 1].error
+            lately = episode.steps[max(turn.first_step - 3, 0) : turn.first_step]
             if turn.number == self.max_turns - 1:
                 lines.append(self.last_turn_advice)
-            elif step.error and failed_before:
+            elif step.error and any(earlier.error for earlier in lately):
                 lines.append(self.stuck_advice)
         return "".join(f"\n\n{line}" for line in lines if line)
 
