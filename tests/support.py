@@ -50,7 +50,7 @@ class ModelServer(ThreadingHTTPServer):
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.requests, self.keys = script, [], []
+        self.script, self.requests, self.keys, self.headers = script, [], [], []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -71,6 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
         self.server.keys.append(self.headers.get("Authorization"))
+        self.server.headers.append(dict(self.headers))
         reply = self.server.script(request)
         if not isinstance(reply, Raw):
             message = dict(reply)

@@ -32,8 +32,10 @@ def test_a_run_folder(cli, run):
 def test_a_run_resumes(cli):
     log = Path("context-1/episodes.jsonl")
     log.write_text(log.read_text().splitlines(keepends=True)[0])
-    done = cli("eval", "--tasks", "tasks", "--corpus", "index", "-r", 2, "--out", "context-1", "--resume")
-    assert "2 episodes" in done.stdout
+    resume = ("eval", "--tasks", "tasks", "--corpus", "index", "-r", 2, "--out", "context-1", "--resume")
+    assert "context: 'prune', then 'memory'" in cli(*resume, "-a", '{"context": "memory"}').stderr
+    assert "needs a new run" in cli("rescore", "context-1", "-a", '{"bundle": 2}', "--out", "again").stderr
+    assert "2 episodes" in cli(*resume).stdout
 
 
 def test_an_index():

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from copy import deepcopy
 
 import pytest
 
@@ -147,8 +148,9 @@ def test_a_full_context_tells_nothing_of_a_large_chunk(budget):
     )
     episode = env.start(env.tasks[0])
     episode.call("search_corpus", {"query": "open"})
-    texts = [episode.call("grep_corpus", {"pattern": p}).text for p in ("secret7", "secret8") * 2]
-    assert len(set(texts)) == 1
+    for tool, key in (("grep_corpus", "pattern"), ("search_corpus", "query")):
+        texts = [deepcopy(episode).call(tool, {key: word}).text for word in ("secret7", "secret8")]
+        assert len(set(texts)) == 1 and ("no room" in texts[0] or "may not have fitted" in texts[0])
 
 
 def test_ask_navigates_and_names_the_file(folder, model_server):

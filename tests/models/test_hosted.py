@@ -89,3 +89,16 @@ def test_a_response_format_is_left_out_once_it_is_refused(model_server):
     for _ in range(2):
         assert chat.complete(PROMPT, response_format={"type": "json_object"}).message["content"] == "Hi."
     assert ["response_format" in request for request in server.requests] == [True, False, False]
+
+
+def test_a_gateways_headers_go_only_where_openais_key_does(model_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Helicone-Auth: secret-1\nAuthorization: Bearer secret-2")
+    monkeypatch.setenv("OPENAI_ORG_ID", "secret-3")
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    other, own = (model_server(lambda _: says("2012")) for _ in range(2))
+    monkeypatch.setenv("OPENAI_BASE_URL", own.url)
+    env = searcharena.load(tasks="builtin:starter", max_examples=1)
+    for number, server in enumerate((other, own)):
+        searcharena.evaluate(env, searcharena.Model("m", server.url), tmp_path / str(number))
+    assert other.headers and "secret" not in str(other.headers)
+    assert "secret-1" in str(own.headers)

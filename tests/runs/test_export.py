@@ -237,8 +237,7 @@ def test_a_refused_export_names_the_cause_and_changes_no_file(group, cli, tmp_pa
 
     before = files()
     for args, cause in [
-        (("run", "--out", "old.jsonl", "--min-reward", 9), "pass --force"),
-        (("run", "--out", "old.jsonl", "--min-reward", 9, "--force"), "3 below --min-reward"),
+        (("run", "--out", "old.jsonl", "--min-reward", 9), "3 below --min-reward"),
         (("run", "--out", "new.parquet", "--min-reward", 9), "Nothing to export"),
         (("run", "--out", "out.txt"), ".jsonl, .parquet, .csv, .trec, .qrels"),
         (("run", "--out", "run/../run/episodes.jsonl"), "is part of the run"),
@@ -266,3 +265,22 @@ def test_the_oracles_guesses_are_counted_and_can_be_left_out(cli, tmp_path):
     assert [sample["task_id"] for sample in read_jsonl(tmp_path / "fair.jsonl")] == ["t"]
     with pytest.raises(searcharena.UsageError, match=r"The highest reward is 2\.100"):
         export(tmp_path / "run", tmp_path / "none.jsonl", min_reward=3)
+
+
+def test_an_export_that_has_gained_a_column_is_not_replaced(group, cli, tmp_path):
+    for name, edit in [("out.csv", '"rollout","review"'), ("out.jsonl", '"review": 1, "rollout"')]:
+        assert (
+            cli("export", "run", "--out", name).returncode
+            == cli("export", "run", "--out", name).returncode
+            == 0
+        )
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes().replace(b'"rollout"', edit.encode(), 1))
+        assert "--force" in cli("export", "run", "--out", name).stderr
+        assert b"review" in (tmp_path / name).read_bytes()
+
+
+def test_a_cap_on_samples_keeps_the_answer(play, cli, tmp_path):
+    play(in_order(SEARCH, prune("owls"), prune("oaks"), RIGHT))
+    cli("export", "run", "--out", "out.jsonl", "--max-per-task", 1)
+    (row,) = read_jsonl(tmp_path / "out.jsonl")
+    assert "submit_answer" in str(row["completion"])

@@ -193,3 +193,16 @@ def test_a_judge_that_failed_is_asked_again_on_resume(score, model_server, monke
     replies.append(says(json.dumps({"reason": "The same.", "verdict": "correct"})))
     assert "not scored from these" in score(rows[:1], *judge, "--resume").stderr
     assert sorted(score(rows, *judge, "--resume").rewards) == [0, 1, 1]
+
+
+def test_neither_repeating_good_rows_nor_citing_nothing_raises_the_mean(score):
+    good = {"question": DAYS, "answer": "27", "sources": ["leave.txt"]}
+    bad = [{"question": question, "answer": "banana", "sources": []} for question in (HOTEL, FERRY)]
+    assert score([good] * 9 + bad).run.summary["metrics"]["reward"]["mean"] == pytest.approx(1 / 3)
+    assert score([{**good, "sources": []}, *bad], out="uncited").rewards == [0, 0, 0]
+
+
+def test_a_repeated_tasks_flag_scores_a_mix(score, tmp_path):
+    write_csv(tmp_path / "more.csv", [SHEET[0], ["9", "What is served on Mondays?", "soup", "menu.txt", ""]])
+    done = score([{"id": "9", "answer": "soup"}, {"id": "2", "answer": "27"}], "--tasks", "more.csv")
+    assert {r["task_id"] for r in done.records if r["reward"]} == {"sheet/2", "more/9"}

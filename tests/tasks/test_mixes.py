@@ -200,3 +200,27 @@ def test_a_world_and_a_disguise_take_a_new_seed_in_each_epoch():
     for task in second.tasks[:3]:
         second.agents()["oracle"](episode := second.start(task))
         assert episode.score().reward == 1
+
+
+def test_a_mix_is_narrowed_by_source_and_by_the_ids_that_a_run_shows():
+    def ids(**selection):
+        return [
+            task.id
+            for task in searcharena.load(sources=[source("stone"), source("shell")], **selection).tasks
+        ]
+
+    assert ids(task_ids=["shell/q3", "stone/q1"]) == ["stone/q1", "shell/q3"]
+    assert ids(where={"source": "shell", "type": "odd"}) == [f"shell/q{n}" for n in range(1, 12, 2)]
+    with pytest.raises(UsageError, match="as in stone/q1"):
+        ids(task_ids=["q1"])
+
+
+@pytest.mark.parametrize(
+    "training",
+    [{"disguise": 5}, {"bundle": 4, "seed": 1}, {"holdout": 0.25}],
+    ids=lambda given: next(iter(given)),
+)
+def test_evaluating_on_the_training_questions_is_refused(training):
+    evaluation = [{"name": "same", "tasks": "builtin:starter"}, WORLD]
+    with pytest.raises(UsageError, match="of 'same' are the training tasks"):
+        load_splits("context-1", {"tasks": "builtin:starter", **training, "eval_sources": evaluation})

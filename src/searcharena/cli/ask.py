@@ -51,7 +51,7 @@ def command(
     else:
         note("With no model there is no answer, only sources. Pass -m MODEL for one.")
     for rank, source in enumerate(result.sources, 1):
-        place = ", ".join(filter(None, [source.file != source.doc_id and source.file, source.page]))
+        place = ", ".join(filter(None, [source.file if source.file != source.doc_id else "", source.page]))
         names = [source.title, place and f"({place})", f"[{source.chunk_id}]", source.url]
         say(f"\n{rank}. {' '.join(filter(None, names))}", "bold")
         say(f'   "{source.quote}"')

@@ -27,14 +27,13 @@ def command(
     """Compare runs, task by task."""
     from searcharena.cli.output import note, say
     from searcharena.cli.results import print_table
+    from searcharena.runs import gate
     from searcharena.runs.compare import compare, paired, results_in, warnings
     from searcharena.runs.tables import Table
 
     rows = paired([row for folder in runs for row in results_in(folder.expanduser())])
-    if fail_on_drop and len(rows) < 2:
-        raise UsageError("--fail-on-drop needs two runs: the baseline, and then the new one.")
     table, pair = Table(rows), compare(*rows) if len(rows) == 2 else None
-    drops = [line for metric in fail_on_drop or () for line in table.drops(metric)]
+    drops, doubts = gate.check(rows, fail_on_drop or ())
     for warning in warnings(rows):
         note(f"Warning: {warning}")
     if as_json:
@@ -51,6 +50,8 @@ def command(
         note(line)
     if drops:
         raise Exit(1)
+    if doubts:
+        raise UsageError(f"It can't be told that nothing fell. {' '.join(doubts)}")
     if fail_on_drop and not as_json:
         say(f"No significant fall in {', '.join(fail_on_drop)}.")
 

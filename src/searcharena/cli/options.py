@@ -31,7 +31,6 @@ CorpusSource = Annotated[
     str, Argument(metavar="CORPUS", help="A file, a folder, a built index, a hub id or builtin:NAME.")
 ]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `eval` wrote.")]
-Tasks = Annotated[str | None, Option(metavar="SRC", help="A file, a folder, a hub id or builtin:NAME.")]
 SeveralTasks = Annotated[
     list[str] | None,
     Option(metavar="SRC", help="A file, a folder, a hub id or builtin:NAME. Repeat it for a mix."),
@@ -62,6 +61,13 @@ def arguments(text: str | None, **flags: Any) -> dict[str, Any]:
     return {**parsed, **{name: value for name, value in flags.items() if value is not None}}
 
 
+def source_arguments(tasks: list[str] | None) -> dict[str, Any]:
+    """A repeated --tasks makes a mix."""
+    if not tasks:
+        return {}
+    return {"sources": tasks} if len(tasks) > 1 else {"tasks": tasks[0]}
+
+
 def json_object(text: str, flag: str, sample: str) -> dict[str, Any]:
     example = f"as in {flag} '{sample}'"
     try:
@@ -81,9 +87,7 @@ def make_env(name: str, args: str | None, limit: int | None, tasks: list[str] | 
     limits = {kind.limit_argument: limit} if kind.limit_argument else {}
     if tasks and len(tasks) > 1 and "sources" not in kind.config_type.model_fields:
         raise UsageError(f"{kind.name} takes one source. Give --tasks once.")
-    if tasks:
-        flags |= {"sources": tasks} if len(tasks) > 1 else {"tasks": tasks[0]}
-    given = arguments(args, **flags, **limits)
+    given = arguments(args, **flags, **source_arguments(tasks), **limits)
     if for_trainers := [
         name for name in EVALUATION if name in given and name not in kind.config_type.model_fields
     ]:

@@ -17,7 +17,7 @@ def command(
         Path, Argument(metavar="ANSWERS", help="Rows with id or question, answer, and sources or contexts.")
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The run folder.")],
-    tasks: options.Tasks = None,
+    tasks: options.SeveralTasks = None,
     corpus: options.Corpus = None,
     args: options.Args = None,
     answer_column: Column = None,
@@ -33,7 +33,7 @@ def command(
     from searcharena.cli.results import next_step, print_summary
     from searcharena.runs.score import score
 
-    arguments = options.arguments(args, tasks=tasks, corpus=corpus, **judging)
+    arguments = options.arguments(args, corpus=corpus, **options.source_arguments(tasks), **judging)
     columns = {"answer": answer_column, "sources": sources_column, "contexts": contexts_column}
     named = {part: name for part, name in columns.items() if name is not None}
     with progress() as bar:

@@ -167,3 +167,13 @@ def _masked(text: str, secret: str) -> str:
         character if at not in hidden else "" if at - 1 in hidden else "***"
         for at, character in enumerate(text)
     )
+
+
+def without_openais_headers(key: str) -> dict[str, Any]:
+    """For a client of another server. It would send the headers that OpenAI's variables give by itself."""
+    from openai import Omit
+
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    names = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in lines)]
+    own = {"authorization": f"Bearer {key or 'none'}", "content-type": "application/json"}
+    return {name: own.get(name.lower(), Omit()) for name in names if name}

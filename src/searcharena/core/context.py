@@ -111,7 +111,7 @@ def shown(steps: Sequence[Step]) -> dict[str, Passage]:
         of_turn = list(group)
         for step in of_turn:
             hold(context, step)
-        if first_turn(of_turn) <= turn:
+        if first_turn(of_turn) <= max(turn, 1):  # what an agent hands in may precede any turn
             passages = (passage for step in of_turn for passage in step.passages)
             found.update((p.chunk_id, p) for p in passages if p.chunk_id in context or not p.held)
     return found

@@ -51,6 +51,8 @@ class Env(ABC):
     """The metric that is 1 for a right answer."""
     counts_calls: bool = False
     """Whether each call, rather than each message, counts toward `max_turns`."""
+    weighs_tasks_alike: bool = False
+    """Whether a mean is over the tasks' means, for where the player chooses how many rollouts each has."""
     dialect: Dialect = ToolCalls()
 
     def __init__(self, config: Any = None) -> None:
@@ -86,6 +88,10 @@ class Env(ABC):
     def reply(self, episode: Episode, text: str) -> Step:
         """The step for a plain reply. Unless it has a `stop`, the model is shown its text and goes on."""
         return Step(stop=Stop.REPLIED, answer=text)
+
+    def origin_of(self, task: Task) -> str:
+        """The file or data set that a task came from, where that is known."""
+        return ""
 
     def hand_in(self, episode: Episode, output: Output) -> None:
         """End an episode with what an agent's own search gave. With no corpus, only the answer counts."""

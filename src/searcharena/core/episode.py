@@ -265,7 +265,10 @@ class Episode:
         if meant_a_call:
             data = {"error": CALL_AS_TEXT}
             return Step(f"Error: {CALL_AS_TEXT}", error=True, slip=Slip.CALL_AS_TEXT, data=data)
-        return self.env.reply(self, text)
+        try:
+            return self.env.reply(self, text)
+        except Fault as fault:
+            return Step(str(fault), error=True, stop=Stop.FAULT)
 
     def _log(self, step: Step, **details: Any) -> None:
         step = step.updated(verdict=self._verdict(step), **details)

@@ -42,6 +42,7 @@ class Elsewhere(CorpusEnv):
     name = "elsewhere"
     config: ElsewhereConfig
     config_type = ElsewhereConfig
+    weighs_tasks_alike = True
 
     @property
     def max_turns(self) -> int:

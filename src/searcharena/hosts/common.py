@@ -12,6 +12,7 @@ from searcharena import envs
 from searcharena.core.env import Env
 from searcharena.core.errors import UsageError
 from searcharena.core.task import Task
+from searcharena.tasks.evaluation import check_held_out
 from searcharena.tasks.mixes import SOURCE
 
 MAX_THREADS = 256
@@ -46,20 +47,8 @@ def load_splits(name: str | type[Env], arguments: Mapping[str, Any]) -> dict[str
         return {"train": train}
     held_out = train.for_evaluation(split, tasks, sources)
     held_out.prepare()
-    shared = _shared_questions(train, held_out)
-    if shared == len(held_out.tasks):
-        raise UsageError(
-            "The evaluation tasks are the training tasks. eval_split needs a source that has that split, or "
-            "a holdout; otherwise name other tasks with eval_sources."
-        )
-    if shared:
-        log.warning("%d of the %d evaluation tasks are training tasks too.", shared, len(held_out.tasks))
+    check_held_out(train, held_out)
     return {"train": train, "eval": held_out}
-
-
-def _shared_questions(train: Env, held_out: Env) -> int:
-    trained_on = {hash((task.question, task.answers)) for task in train.tasks}
-    return sum(hash((task.question, task.answers)) in trained_on for task in held_out.tasks)
 
 
 def source_of(env: Env, task: Task) -> str:

@@ -17,6 +17,7 @@ from searcharena.common.keys import (
     secrets_in,
     secrets_of,
     unknown_texts_in,
+    without_openais_headers,
     without_secrets,
 )
 from searcharena.common.retries import TimedOut, Transient, retry_after
@@ -70,12 +71,13 @@ class Transport:
         base = re.sub(r"/(?:chat/completions|responses)$", "", base.rstrip("/"))
         parameters = dict(parse_qsl(query))
         is_azure = "api-version" in parameters or host.endswith(".azure.com")
+        headers = {} if is_openai(address) else without_openais_headers(key)
         self._connect = partial(
             openai.OpenAI,
             api_key=key or "none",
             base_url=base,
             default_query=parameters,
-            default_headers={"api-key": key} if is_azure and key else None,
+            default_headers=headers | ({"api-key": key} if is_azure and key else {}),
             timeout=openai.Timeout(timeout, connect=min(timeout, 10)),
             max_retries=0,
         )

@@ -32,6 +32,8 @@ class AnswerRow(NamedTuple):
 @dataclass
 class AnswerFile:
     has_answers: bool = True
+    has_evidence: bool = True
+    """Whether it has a column for that. An agent that cites nothing must not get an easier reward."""
     rows: list[AnswerRow] = field(default_factory=list)
     unreadable: list[dict[str, str]] = field(default_factory=list)
     """`where` each such row is, the `reason`, and the `detail`."""
@@ -63,7 +65,7 @@ def read_answers(
     if not (question or task_id):
         raise UsageError(f"{path} needs a column `question` or `id`, and has only {names[:30]}.")
     chosen = _output_columns(path, names, named)
-    found.has_answers = bool(chosen.answer)
+    found.has_answers, found.has_evidence = bool(chosen.answer), bool(chosen.sources or chosen.contexts)
     used: set[str] = set()
     for row in rows:
         row = row._replace(used=used)

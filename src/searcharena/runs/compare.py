@@ -26,6 +26,9 @@ class Results:
 
     name: str
     runs: Sequence[Run]
+    experiment: Path | None = None
+    row: str = ""
+    """Its name within that experiment."""
     by_source: bool = True
     """False where no row has two sources, so that a question pairs whatever its source is called."""
 
@@ -81,8 +84,13 @@ class Results:
 
 
 def paired(rows: Sequence[Results]) -> Sequence[Results]:
+    """Sets what depends on the rows beside each: how its questions pair, and a name that tells it apart."""
+    by_source = any(len(row.sources) > 1 for row in rows)
+    several_experiments = len({row.experiment for row in rows} - {None}) > 1
     for row in rows:
-        row.by_source = any(len(each.sources) > 1 for each in rows)
+        row.by_source = by_source
+        if row.experiment and several_experiments:
+            row.name = f"{row.experiment}: {row.row}"
     return rows
 
 
@@ -90,7 +98,7 @@ def results_in(folder: Path) -> list[Results]:
     """A run, a folder of runs on several sources, or an experiment's folder, which has several of those."""
     if (folder / "summary.json").exists() or not folder.is_dir():
         return [Results(str(folder), [Run(folder)])]
-    if (folder / EXPERIMENT).exists():
+    if experiment := folder if (folder / EXPERIMENT).exists() else None:
         try:
             rows = json.loads((folder / EXPERIMENT).read_bytes())["rows"]
             cells = {row["name"]: [folder / cell for cell in row["cells"]] for row in rows}
@@ -103,7 +111,7 @@ def results_in(folder: Path) -> list[Results]:
     begun = {
         name: [Run(cell) for cell in own if (cell / "summary.json").exists()] for name, own in cells.items()
     }
-    found = [Results(name, runs) for name, runs in begun.items() if runs]
+    found = [Results(name, runs, experiment, name) for name, runs in begun.items() if runs]
     if not found:
         raise UsageError(f"{folder} is not a run folder: it has no readable summary.json.")
     if any(map(_repeats_a_source, found)):
@@ -129,7 +137,13 @@ def change(a: Results, b: Results, metric: str, source: str | None = None) -> di
         return [(before[key], after[key]) for key in before if key in after]
 
     def difference(paired: list[tuple[float, float]]) -> Estimate:
-        return estimate([(after - before, 1) for before, after in paired], bounds)
+        steps = [after - before for before, after in paired]
+        # Where every task moved alike, a further one may move as far the other way, as in a sign test.
+        moved_alike = abs(steps[0]) > 1e-9 and max(steps) - min(steps) < 1e-9
+        within = (
+            (-abs(steps[0]), abs(steps[0])) if moved_alike and isfinite(bounds[1] - bounds[0]) else bounds
+        )
+        return estimate([(step, 1) for step in steps], within)
 
     if not (scored := pairs(None, None)):
         return None
@@ -141,12 +155,13 @@ def change(a: Results, b: Results, metric: str, source: str | None = None) -> di
             figure["with_faults"] = [end["mean"] for end in ends]
             directions.update(map(_direction, ends))
         else:
-            directions.add(0)  # a fault could have taken any value
+            directions |= {1, -1}  # a fault could have taken any value
     return {
         "a": fmean(before for before, _ in scored),
         "b": fmean(after for _, after in scored),
         "difference": figure,
         "significant": directions in ({1}, {-1}),
+        "may_have_fallen": -1 in directions,
     }
 
 

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from typing import Any
 
 from searcharena.core.context import OWN_PROMPT
@@ -32,6 +33,8 @@ OF_THE_SHEET = frozenset({"tasks", "encoding", *ColumnConfig.model_fields})
 """The arguments that may change along with the tasks."""
 
 _NAMED = 20
+
+_REWORDED = 0.4
 
 log = logging.getLogger(__name__)
 
@@ -143,7 +146,9 @@ def _paired(old: Sequence[Task], new: Sequence[Task]) -> dict[str, Task]:
     taken = {task.id for task in pairs.values()}
     for task in old:
         if task.id not in pairs and task.id not in taken and (found := index.with_id(task.id)):
-            pairs[task.id] = found
+            words = task.question.casefold().split(), found.question.casefold().split()
+            if SequenceMatcher(None, *words).ratio() >= _REWORDED:  # or else its row holds another question
+                pairs[task.id] = found
     return pairs
 
 

@@ -23,7 +23,7 @@ from searcharena.core.steps import Message, text_of
 from searcharena.core.task import Task
 from searcharena.envs.agents.oracle import GUESSING
 from searcharena.runs import spreadsheet, trec
-from searcharena.runs.export_files import IS_EXPORT, WRITERS, Sample
+from searcharena.runs.export_files import MAY_REPLACE, WRITERS, Sample
 from searcharena.runs.folder import Run
 from searcharena.runs.records import Record
 
@@ -59,28 +59,26 @@ class _Thinning:
         self._digests: set[bytes] = set()
         self._by_task: Counter[str] = Counter()
 
-    def keeps(self, sample: Sample) -> bool:
-        if self._drop_repeats:
-            # Without the ids of calls, which a server makes up anew for every reply.
-            texts = [
-                [
-                    m["role"],
-                    m["content"],
-                    reasoning_of(m),
-                    [call["function"] for call in m.get("tool_calls") or ()],
-                ]
-                for m in [*sample["prompt"], *sample["completion"]]
-            ]
-            digest = hashlib.sha256(json.dumps(texts).encode()).digest()
-            if digest in self._digests:
-                self._done.thinned["repeated"] += 1
-                return False
-            self._digests.add(digest)
-        if self._cap and self._by_task[sample["task_id"]] >= self._cap:
-            self._done.thinned["past --max-per-task"] += 1
-            return False
-        self._by_task[sample["task_id"]] += 1
-        return True
+    def kept(self, task_id: str, episode: Iterable[Sample]) -> list[Sample]:
+        """Where the cap cuts an episode, its last samples stay, so that a model learns to finish."""
+        new = [sample for sample in episode if not (self._drop_repeats and self._is_a_repeat(sample))]
+        too_many = max(self._by_task[task_id] + len(new) - self._cap, 0) if self._cap else 0
+        if too_many:
+            self._done.thinned["past --max-per-task"] += too_many
+        self._by_task[task_id] += len(new) - too_many
+        return new[too_many:]
+
+    def _is_a_repeat(self, sample: Sample) -> bool:
+        # Without the ids of calls, which a server makes up anew for every reply.
+        texts = [
+            [m["role"], m["content"], reasoning_of(m), [c["function"] for c in m.get("tool_calls") or ()]]
+            for m in [*sample["prompt"], *sample["completion"]]
+        ]
+        digest = hashlib.sha256(json.dumps(texts).encode()).digest()
+        if is_a_repeat := digest in self._digests:
+            self._done.thinned["repeated"] += 1
+        self._digests.add(digest)
+        return is_a_repeat
 
 
 def export(
@@ -101,8 +99,6 @@ def export(
         raise UsageError(f"--out must be a file whose name ends in one of {', '.join(SUFFIXES)}.")
     if out.resolve() in {(run.folder / name).resolve() for name in ("episodes.jsonl", "tasks.jsonl")}:
         raise UsageError(f"{out} is part of the run. Choose another --out.")
-    if not force and suffix != ".qrels":
-        refuse_to_replace(out, IS_EXPORT[suffix], "export")
     if (per_turn or drop_repeats or max_per_task) and suffix not in (".jsonl", ".parquet"):
         raise UsageError(
             "--per-turn, --drop-repeats and --max-per-task are for training samples, whose --out ends in "
@@ -130,7 +126,7 @@ def export(
             elif suffix == ".csv":
                 made = [spreadsheet.row_of(task, record)]
             else:
-                made = filter(thinning.keeps, samples(run, task, record, baselines[task.id], per_turn))
+                made = thinning.kept(task.id, samples(run, task, record, baselines[task.id], per_turn))
             for row in made:
                 done.rows += 1
                 yield row
@@ -145,8 +141,8 @@ def export(
             raise UsageError(
                 f"Nothing to export from the run's {count} episodes{reasons and ': '}{reasons}.{best}"
             )
-        if not force and suffix == ".qrels":  # that format has no room for a mark of ours
-            refuse_to_replace(out, lambda path: path.read_bytes() == scratch.read_bytes(), "export")
+        if not force:
+            refuse_to_replace(out, lambda old: MAY_REPLACE[suffix](old, scratch), "export")
     return done
 
 

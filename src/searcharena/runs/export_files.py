@@ -10,7 +10,10 @@ from searcharena.runs import spreadsheet, trec
 
 Sample = dict[str, Any]
 
-_SAMPLE_FIELDS = {"task_id", "rollout", "sample", "advantage", "messages", "prompt", "completion"}
+_SAMPLE_FIELDS = {
+    *("task_id", "rollout", "sample", "reward", "advantage", "stop"),
+    *("messages", "tools", "prompt", "completion"),
+}
 _ROW_GROUP_CHARS = 2**25
 
 
@@ -60,13 +63,13 @@ def _parquet(path: Path, rows: Iterator[Sample]) -> None:
 
 def _has_only_samples(path: Path) -> bool:
     with path.open("rb") as file:
-        return all(_SAMPLE_FIELDS.issubset(json.loads(line)) for line in file)
+        return all(set(json.loads(line)) == _SAMPLE_FIELDS for line in file)
 
 
 def _has_sample_columns(path: Path) -> bool:
     import pyarrow.parquet as pq
 
-    return _SAMPLE_FIELDS.issubset(pq.read_schema(path).names)
+    return set(pq.read_schema(path).names) == _SAMPLE_FIELDS
 
 
 WRITERS: dict[str, Callable[[Path, Iterator[Any]], None]] = {
@@ -76,9 +79,11 @@ WRITERS: dict[str, Callable[[Path, Iterator[Any]], None]] = {
     ".trec": _lines,
     ".qrels": _lines,
 }
-IS_EXPORT = {
-    ".jsonl": _has_only_samples,
-    ".parquet": _has_sample_columns,
-    ".csv": spreadsheet.is_export,
-    ".trec": trec.is_export,
+MAY_REPLACE: dict[str, Callable[[Path, Path], bool]] = {
+    ".jsonl": lambda old, _: _has_only_samples(old),
+    ".parquet": lambda old, _: _has_sample_columns(old),
+    ".csv": spreadsheet.loses_no_column,
+    ".trec": lambda old, _: trec.is_export(old),
+    ".qrels": lambda old, new: old.read_bytes() == new.read_bytes(),  # it has no room for a mark of ours
 }
+"""Whether a file holds only what an export wrote, given the file that would take its place."""

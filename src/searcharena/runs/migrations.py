@@ -39,6 +39,14 @@ def from_format_2(summary: dict[str, Any], tasks: Iterable[Task]) -> dict[str, A
         **summary,
         "begun_in_format": summary["format"],
         "agent": settings_without_secrets(summary["agent"]),
-        "config": settings_without_secrets(summary["config"]),
+        "config": settings_without_secrets(_later_defaults(summary) | summary["config"]),
         "rules": {**summary["rules"], "legend": legend},
     }
+
+
+def _later_defaults(summary: dict[str, Any]) -> dict[str, Any]:
+    """An argument that came after the run was made had, in effect, its default."""
+    if summary["env_class"] or summary["env"] not in envs.ENVS:
+        return {}
+    fields = envs.built_in_type(summary["env"]).config_type.model_fields
+    return {name: field.default for name, field in fields.items() if name not in summary["config"]}

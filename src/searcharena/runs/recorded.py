@@ -19,6 +19,7 @@ def rules_of(env: Env) -> dict[str, Any]:
     return {
         "max_turns": env.max_turns,
         "counts_calls": env.counts_calls,
+        "weighs_tasks_alike": env.weighs_tasks_alike,
         "dialect": env.dialect.name,
         "budget": env.budget,
         "reward_range": list(env.reward_range),

@@ -86,11 +86,10 @@ def score(
 def _env_for(arguments: Mapping[str, Any], answers: AnswerFile) -> Elsewhere:
     """Unless a reward is named, it pays for all that both the rows and the tasks have."""
     outputs = [row.output for row in answers.rows]
-    has_evidence = any(output.sources or output.has_contexts for output in outputs)
-    fullest = "outcome" if not has_evidence else "strict" if answers.has_answers else "evidence"
+    fullest = "outcome" if not answers.has_evidence else "strict" if answers.has_answers else "evidence"
     found = {
         "has_answers": answers.has_answers,
-        "has_evidence": has_evidence,
+        "has_evidence": answers.has_evidence,
         "has_both": any(output.sources and output.has_contexts for output in outputs),
     }
     config = ElsewhereConfig.parse({"reward": fullest, **arguments, **found})
@@ -139,10 +138,6 @@ def _rows_by_task(
         )
     if reworded:
         log.warning("Rows that have a task's id, but another question, count for it: %s.", _some(reworded))
-    if len(counts := set(map(len, rows.values()))) > 1:
-        log.warning(
-            "Tasks have from %d to %d rows, and each row weighs the same in a mean.", min(counts), max(counts)
-        )
     missing = (task for task in tasks if task.id not in rows)
     return rows, notes + [{"where": task.id, "reason": NO_ROW, "detail": task.headline} for task in missing]
 

@@ -1,5 +1,6 @@
 """Some of a run's tasks, chosen by their rewards, as a task folder that trains as it is."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +15,13 @@ from searcharena.runs.folder import Run
 from searcharena.runs.records import without_quotes
 from searcharena.tasks import task_folders
 from searcharena.tasks.bundles import questions_of
-from searcharena.tasks.mixes import SOURCE, corpus_key
+from searcharena.tasks.mixes import SOURCE, corpus_key, single_sources
 from searcharena.tasks.task_folders import Selected
 
 _EQUAL = 1e-9
 _NEEDS_NO_LOADING = ("grader", "judge", "reader", "context", "tokenizer")
+
+log = logging.getLogger(__name__)
 
 
 def select(run: Run, out: Path, mixed: bool, least: float | None, most: float | None) -> tuple[int, int]:
@@ -44,9 +47,11 @@ def select(run: Run, out: Path, mixed: bool, least: float | None, most: float | 
             by_source.setdefault(source, []).append(question)
     if not by_source:
         raise UsageError(f"None of the run's {len(rewards)} scored tasks has such rewards.")
-    weights = {
-        entry["name"]: entry.get("weight", 1.0) for entry in run.summary["config"].get("sources") or ()
-    }
+    config = run.summary["config"]
+    entries = single_sources(config.get("sources") or [{"name": "", "tasks": config.get("tasks") or ""}])
+    weights = {entry["name"]: entry.get("weight", 1.0) for entry in entries}
+    if caveat := run.caveat(sum(1 for _ in run.records())):
+        log.warning(caveat)
     task_folders.write(
         out,
         [Selected(name, weights.get(name, 1.0), kept, _index(run, name)) for name, kept in by_source.items()],

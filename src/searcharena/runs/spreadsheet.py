@@ -57,9 +57,15 @@ def write(path: Path, rows: Iterator[dict[str, Any]]) -> None:
         writer.writerows(cells)
 
 
-def is_export(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b'"task_id","rollout"' in file.read(64)
+def loses_no_column(old: Path, new: Path) -> bool:
+    """Whether `old` is an export to which no one has added a column, such as one of their own reviews."""
+    before, after = (_first_line(path) for path in (old, new))
+    return before.startswith('"task_id","rollout"') and set(before.split(",")) <= set(after.split(","))
+
+
+def _first_line(path: Path) -> str:
+    with path.open(encoding="utf-8-sig") as file:
+        return file.readline(1_000_000).rstrip()
 
 
 def as_text(text: str) -> str:

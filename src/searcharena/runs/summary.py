@@ -22,6 +22,7 @@ class Tally:
         """`rules` give the ranges of the reward and the metrics. `keys` has each task's `question_key`."""
         self.keys = {} if keys is None else keys
         self._ranges = {"reward": rules["reward_range"], **rules.get("metric_ranges", {})} if rules else {}
+        self._weighs_tasks_alike = bool(rules and rules.get("weighs_tasks_alike"))
         self._extremes: dict[str, Range] = {}
         self.spending = Spending()
         self.apis: Counter[str] = Counter()
@@ -94,6 +95,8 @@ class Tally:
         for task in {**self.scored, **self.faulted} if tasks is None else sorted(tasks):
             total, count = self._of_task(metric, task, fault)
             if count:
+                if self._weighs_tasks_alike:
+                    total, count = total / count, 1
                 key = self.keys.get(task, task)
                 earlier = found.get(key, (0.0, 0))
                 found[key] = (earlier[0] + total, earlier[1] + count)

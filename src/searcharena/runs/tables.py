@@ -2,20 +2,21 @@
 
 import csv
 import re
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from searcharena.common.folders import refuse_to_replace, replacing
-from searcharena.core.errors import UsageError, unknown
+from searcharena.core.errors import UsageError
 from searcharena.runs.compare import Results, change, spending
 from searcharena.runs.spreadsheet import as_text
 from searcharena.runs.stats import Estimate
 from searcharena.runs.summary import label_of, leading_metrics
+from searcharena.tasks.mixes import POOLED
 
-ALL = "all"
-_MARK = "<!-- searcharena compare -->"
+ALL = POOLED
 _CSV_HEADER = (
     *("run", "source", "metric", "mean", "low", "high", "with_faults_low", "with_faults_high"),
     *("change", "change_low", "change_high", "significant"),
@@ -27,10 +28,6 @@ class Cell:
     figure: Estimate | None
     change: Mapping[str, Any] | None
     """From the first row, over the questions that both have."""
-
-    @property
-    def has_dropped(self) -> bool:
-        return bool(self.change and self.change["significant"] and self.change["difference"]["mean"] < 0)
 
     def __str__(self) -> str:
         if self.figure is None:
@@ -82,26 +79,6 @@ class Table:
             grids.append((["time and cost", *names], lines))
         return grids
 
-    def drops(self, metric: str) -> list[str]:
-        """Where a later row is significantly below the first. A row that can't be compared counts too."""
-        named = {label_of(name, self._summary): name for name in self._summary["metrics"]}
-        metric = named.get(metric, metric)
-        if metric not in self._summary["metrics"]:
-            raise UsageError(f"--fail-on-drop: {unknown('metric', metric, self._summary['metrics'])}")
-        found = []
-        for row in self.rows[1:]:
-            cells = {column: self.cell(row, metric, column) for column in self.columns}
-            if cells[ALL].change is None:
-                raise UsageError(
-                    f"{row.name} and {self.rows[0].name} have no task in common with a {metric}."
-                )
-            found += [
-                f"{metric} fell in {row.name}, on {column}: {cell}"
-                for column, cell in cells.items()
-                if cell.has_dropped
-            ]
-        return found
-
     def as_json(self) -> list[dict[str, Any]]:
         return [
             {
@@ -144,7 +121,8 @@ class Table:
             "\n".join([line(header), "|---|" + "--:|" * (len(header) - 1), *map(line, rows)])
             for header, rows in self.grids()
         ]
-        return "\n\n".join([_MARK, *blocks, _as_markdown(self.key())]) + "\n"
+        body = "\n\n".join([*blocks, _as_markdown(self.key())]) + "\n"
+        return f"{_mark_of(body)}\n\n{body}"
 
     def _csv_rows(self) -> list[list[Any]]:
         lines = []
@@ -215,7 +193,11 @@ def _as_markdown(text: str) -> str:
     return re.sub(r"[\\`*_<>|&]|\](?=[(\[])", r"\\\g<0>", " ".join(text.split()))
 
 
+def _mark_of(markdown: str) -> str:
+    """It has a digest, so that a table that someone has edited is not taken for ours."""
+    return f"<!-- searcharena compare {zlib.crc32(markdown.encode()):08x} -->"
+
+
 def _is_a_table(path: Path) -> bool:
-    text = path.read_text(encoding="utf-8-sig")
-    is_markdown = text.startswith(_MARK) and text.rstrip().endswith("marks a significant one.")
-    return is_markdown or text.startswith('"run","source","metric","mean"')
+    first, _, rest = path.read_text(encoding="utf-8-sig").partition("\n")
+    return first in (_mark_of(rest[1:]), ",".join(f'"{name}"' for name in _CSV_HEADER))

@@ -1,17 +1,26 @@
-"""The arguments for a trainer's evaluation tasks, from those for its training tasks."""
+"""A trainer's evaluation tasks: their arguments, from those for training, and the check that they differ."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from searcharena.core.env import Env
+from searcharena.core.errors import UsageError
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.tasks.bootstrap import BootstrapConfig
+from searcharena.tasks.bundles import questions_of
 from searcharena.tasks.corpora import CorpusConfig
-from searcharena.tasks.mixes import MixConfig
+from searcharena.tasks.mixes import SOURCE, MixConfig
 from searcharena.tasks.selection import TEST
 
 OF_THE_CORPUS = {"corpus", *CorpusConfig.model_fields}
 _OF_EVERY_INDEX = {"chunk_size_chars", "chunk_overlap_chars"}
 _SPLIT = "task_dataset_split"
+_MOST_SHARED = 0.1
+"""The splits of public sets have a few questions in common."""
+
+log = logging.getLogger(__name__)
 
 
 def without_the_tasks(given: Mapping[str, Any], has_own_retriever: bool) -> dict[str, Any]:
@@ -37,3 +46,32 @@ def in_another_split(given: Mapping[str, Any], split: str) -> dict[str, Any]:
 
     sources = {"sources": list(map(changed, given["sources"]))} if given.get("sources") else {}
     return changed(given) | sources
+
+
+def check_held_out(training: Env, evaluation: Env) -> None:
+    """Each source by itself, and whatever the disguises and the bundles."""
+    trained_on = {key for _, keys in _keys_of_questions(training) for key in keys}
+    total, shared = Counter[str](), Counter[str]()
+    for source, keys in _keys_of_questions(evaluation):
+        total[source] += 1
+        shared[source] += not trained_on.isdisjoint(keys)
+    for source, count in (+shared).items():
+        which = f"{count} of the {total[source]} evaluation tasks{source and f' of {source!r}'}"
+        if count > _MOST_SHARED * total[source]:
+            raise UsageError(
+                f"{which} are the training tasks. Use a source with a test split, or give both the same "
+                "holdout, or name other tasks with eval_sources."
+            )
+        log.warning("%s are training tasks too.", which)
+
+
+def _keys_of_questions(env: Env) -> Iterator[tuple[str, set[int]]]:
+    """With their source's name. A disguise changes a question's words, but not their lengths, nor its id."""
+    for task in env.tasks:
+        source, origin = task.tags.get(SOURCE, ""), env.origin_of(task)
+        for question in questions_of(task):
+            keys = {hash((question.question, question.answers))}
+            if origin:
+                lengths = tuple(map(len, question.question.split()))
+                keys.add(hash((origin, question.id.removeprefix(f"{source}/"), lengths)))
+            yield source, keys

@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import PurePath
 from typing import Any, Self
 from urllib.parse import urlencode
@@ -20,7 +19,7 @@ from pydantic import Field, field_validator, model_validator
 
 from searcharena.common.references import InMemory
 from searcharena.core.config import with_synonyms
-from searcharena.core.errors import UsageError
+from searcharena.core.errors import UsageError, unknown
 from searcharena.core.task import Task, fingerprint
 from searcharena.retrieval.choose import open_retriever
 from searcharena.retrieval.corpus import Corpus
@@ -32,6 +31,7 @@ from searcharena.worlds.world import NAMES as WORLDS
 
 SOURCE = "source"
 """The tag that names a task's source."""
+POOLED = "all"
 
 
 class SourceEntry(SourceConfig):
@@ -65,6 +65,9 @@ def checked_sources(entries: Sequence[Any]) -> list[dict[str, Any]]:
     taken = Counter(str(entry["name"]) for entry in given if "name" in entry)
     if repeated := [name for name, count in taken.items() if count > 1]:
         raise ValueError(f"Two sources are called {repeated[0]!r}.")
+    if POOLED in taken:
+        raise ValueError(f"No source can be called {POOLED!r}, which is the column for them all.")
+    taken[POOLED] = 1
     checked = []
     for entry in given:
         if "name" not in entry:
@@ -172,7 +175,7 @@ def load_mix(
     """
     entries = config.sources or [{"name": "", "tasks": tasks}]
     sources = {}
-    for entry in chain.from_iterable(map(_parts_of, entries)):
+    for entry in _chosen(single_sources(entries), config):
         name, own = entry["name"], _config_of(entry, config)
         if first and not own.reseed:
             sources[name] = first.sources[name]
@@ -191,6 +194,34 @@ def load_mix(
     else:
         kept = dict.fromkeys(sources, chosen)
     return Mix({name: replace(source, tasks=kept[name]) for name, source in sources.items()}, chosen)
+
+
+def single_sources(entries: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    return [part for entry in entries for part in _parts_of(entry)]
+
+
+def _chosen(entries: Sequence[Mapping[str, Any]], config: MixConfig) -> list[Mapping[str, Any]]:
+    """A mix's own `where` may name sources, and its `task_ids` begin with their sources' names."""
+    if not (names := [entry["name"] for entry in entries if entry["name"]]):
+        return list(entries)
+    where = dict(config.where or {})
+    wanted = where.pop(SOURCE, names)
+    for name in wanted:
+        if name not in names:
+            raise UsageError(f"where: {unknown('source', name, names)}")
+    chosen = [{"where": where or None, **entry} for entry in entries if entry["name"] in wanted]
+    if not config.task_ids:
+        return list(chosen)
+    ids: dict[str, list[str]] = {}
+    for task_id in config.task_ids:
+        name, _, own_id = task_id.partition("/")
+        if name not in names and len(names) > 1:
+            raise UsageError(f"In a mix, an id begins with its source's name, as in {names[0]}/{task_id}.")
+        name, own_id = (name, own_id) if name in names else (names[0], task_id)
+        ids.setdefault(name, []).append(own_id)
+    if not (named := [entry for entry in chosen if entry["name"] in ids]):
+        raise UsageError("None of task_ids is of a source that where keeps.")
+    return [{"task_ids": ids[entry["name"]], **entry} for entry in named]
 
 
 def _parts_of(entry: Mapping[str, Any]) -> list[Mapping[str, Any]]:

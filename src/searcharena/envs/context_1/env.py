@@ -16,6 +16,7 @@ from searcharena.core.env import Agent
 from searcharena.core.episode import MAX_CALLS_PER_TURN, Episode, Score
 from searcharena.core.errors import Mistake, UsageError, listing
 from searcharena.core.steps import Edit, Fate, Passage, Step, Stop, held, seen, text_of
+from searcharena.core.task import Task
 from searcharena.core.text import without_thinking
 from searcharena.core.tools import Tool
 from searcharena.documents.document import Hit
@@ -34,8 +35,9 @@ from searcharena.envs.context_1.wording import (
     Wording,
 )
 from searcharena.envs.shared.corpus_env import CorpusEnv
+from searcharena.envs.shared.handed_in import is_handed_in
 from searcharena.envs.shared.scoring import Scoring, fates, mean_of
-from searcharena.grading.quotes import chunks_read
+from searcharena.grading.quotes import Shown, chunks_read
 from searcharena.grading.rewards import RewardConfig, cited, measure, prune_accuracy
 from searcharena.tasks.bootstrap import BootstrapConfig, bootstrap
 from searcharena.tasks.bundles import can_be_split, is_bundle, numbered, question_episodes, questions_of
@@ -262,7 +264,8 @@ class Context1(CorpusEnv):
             return cited(episode)
         if policy == "prune":
             return self._in_hand(episode)
-        if policy == "memory" or chosen is not None:
+        was_handed_in = episode.ending is not None and is_handed_in(episode.ending)
+        if (policy == "memory" or chosen is not None) and not was_handed_in:
             shown = episode.shown()
             return [shown[name] for name in chosen or () if name in shown]
         return cited(episode)
@@ -298,10 +301,17 @@ class Context1(CorpusEnv):
         if not self.reader:
             return ending
         read = chunks_read(episode.steps)
-        passages = [f"{read[name].heading}\n{read[name].text}".strip() for name in ending.cited]
+        passages = [self._for_the_reader(episode.task, read[name]) for name in ending.cited]
         answers = [self.reader(question.question, passages) for question in questions_of(episode.task)]
         answer = numbered(answers) if is_bundle(episode.task) else answers[0]
         return ending.updated(answer=answer, data={**ending.data, "reader": self.reader.name})
+
+    def _for_the_reader(self, task: Task, chunk: Shown) -> str:
+        """A source that an agent only named has no text in the log, so it is read up to the budget."""
+        text, place = chunk.text.strip(), chunk.passage
+        if not text and self.has_corpus and (document := self.corpus_of(task).document(place.doc_id)):
+            text = document.text[place.start : place.end][: self.config.token_budget_chars]
+        return f"{chunk.heading}\n{text}".strip()
 
     def _handles(self, episode: Episode) -> Handles:
         return self.context.handles(episode)

@@ -25,6 +25,7 @@ from searcharena.retrieval.retriever import first_new
 if TYPE_CHECKING:
     from searcharena.envs.context_1.env import Context1
 
+_OR_NONE_FITS = "Your context is nearly full, so a match may not have fitted."
 _OR_GO_ON = "If you have read enough, call submit_answer now."
 
 
@@ -53,7 +54,9 @@ class Lookups:
         within = getattr(call, "within", None)
         scope, returned = self._scope(within), self._policy.left_out(self._episode, call.query, within)
         hits = self._env.search(self._episode.task, call.query, self._k(call.k), returned, scope)
-        return self._show(hits, "" if hits else "No new chunk matches. Try other words.")
+        if not self._fitting(hits[:1]):
+            return self._nothing("No new chunk matches. Try other words.")
+        return self._show(hits, "")
 
     def grep(self, call: Grep) -> Step:
         self._need_room_for_any_chunk()
@@ -68,8 +71,9 @@ class Lookups:
             found = self._corpus.grep(call.pattern, k + len(hidden), within=scope, start=start)
         hits = first_new(found, len(found), hidden)
         count = len(self._fitting(hits[:k]))
-        if not count and not start and (hits or not found.advice):
-            return Step(grep.NO_MATCH)  # one answer whether or not a match would have fitted
+        stopped_early = found.advice and not hits
+        if not (count or start or stopped_early):
+            return self._nothing(grep.NO_MATCH)
 
         next_start = self._corpus.row_of(hits[count]) if count < len(hits) else found.next_start
         if next_start is None:
@@ -147,11 +151,22 @@ class Lookups:
     def _k(self, k: int | None) -> int:
         return min(k or self._env.config.max_search_results, self._env.config.max_search_results)
 
+    def _nothing(self, no_match: str) -> Step:
+        """One answer whether nothing matches or no match fits, since two would spell out unseen text."""
+        self._need_room_for_any_chunk()
+        is_tight = self._policy.room(self._episode) < 2 * self._size_of_a_chunk
+        is_empty = not held(self._episode.steps)
+        return Step(f"{no_match} {_OR_NONE_FITS}" if is_tight and not is_empty else no_match)
+
     def _need_room_for_any_chunk(self) -> None:
-        """Asked before a grep, whose "no match" and "no room" would otherwise spell out unseen text."""
-        largest = self._env.count("word " * (self._corpus.chunk_size_chars // 5))
-        if self._policy.room(self._episode) < min(largest, self._env.budget // 2):
+        if self._policy.room(self._episode) < min(self._size_of_a_chunk, self._env.budget // 2):
             raise self._no_room()
+
+    @property
+    def _size_of_a_chunk(self) -> int:
+        """Of a full one, roughly."""
+        chars = self._corpus.chunk_size_chars if self._env.has_corpus else self._env.config.chunk_size_chars
+        return self._env.count("word " * (chars // 5))
 
     def _no_room(self) -> Mistake:
         return Mistake(f"Your context has no room for the next chunk. {self._policy.when_full}")

@@ -99,7 +99,10 @@ class CorpusEnv(Env):
         )
 
     def hand_in(self, episode: Episode, output: Output) -> None:
-        handed_in.end_with(episode, output, self.mix.source_of(episode.task).corpus)
+        handed_in.end_with(episode, output, self.mix.source_of(episode.task).corpus, self._answered)
+
+    def _answered(self, episode: Episode, ending: Step) -> Step:
+        return ending
 
     def score(self, episode: Episode) -> Score:
         citations = cited(episode)
@@ -169,8 +172,8 @@ class CorpusEnv(Env):
 
     def for_training(self) -> Self:
         """The default reward pays for a wrong answer, so it is trained on only if the user asks for it."""
-        given = self.config.model_fields_set
-        if given & self.reward_arguments - {"cost_weight"} or self.scoring.config.reward != "default":
+        chosen = self.config.model_fields_set & (self.reward_arguments - {"cost_weight"})
+        if chosen or self.scoring.config.reward != "default":
             return self
         if not any(task.facts for task in self.tasks):
             return self
@@ -234,6 +237,9 @@ class CorpusEnv(Env):
         if len(self.mix.sources) > 1:
             raise UsageError("Each source of a mix has its own corpus. Use corpus_of(task).")
         return self._corpus_of(next(iter(self.mix.sources.values())))
+
+    def origin_of(self, task: Task) -> str:
+        return str(self.mix.source_of(task).config.tasks)
 
     def corpus_of(self, task: Task) -> Corpus:
         return self._corpus_of(self.mix.source_of(task))

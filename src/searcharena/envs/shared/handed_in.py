@@ -7,7 +7,7 @@ no document, and so is junk. Nothing here sees the task.
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +40,10 @@ _SAME_LENGTH = 0.1
 _CHARS_LISTED = 160
 
 
+Finish = Callable[[Episode, Step], Step]
+"""Gives the last step as it is to be graded."""
+
+
 class Evidence(NamedTuple):
     """A source or a context, and where the corpus has it."""
 
@@ -52,16 +56,21 @@ class Evidence(NamedTuple):
     """Why it is not located."""
 
 
-def end_with(episode: Episode, output: Output, corpus: Store | None) -> None:
+def end_with(episode: Episode, output: Output, corpus: Store | None, finish: Finish) -> None:
     """With no corpus, each name is taken for the id of a document."""
     step = _step(output, _finder_over(corpus) if corpus else None)
     episode.steps.append(step.updated(turn=episode.steps[-1].turn if episode.steps else 0))
+    episode.steps[-1] = finish(episode, episode.steps[-1])
     episode.steps[-1] = episode.regraded().steps[-1]
+
+
+def is_handed_in(step: Step) -> bool:
+    return UNMATCHED in step.data
 
 
 def that_apply(episode: Episode, metrics: Mapping[str, float]) -> dict[str, float]:
     """The metrics, less those of a search, if all that the episode has is what was handed in."""
-    searched = not (episode.steps and UNMATCHED in episode.steps[0].data)
+    searched = not (episode.steps and is_handed_in(episode.steps[0]))
     return {name: value for name, value in metrics.items() if searched or name not in _OF_THE_SEARCH}
 
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 import openai
 
-from searcharena.common.keys import quoted, read_key, without_secrets
+from searcharena.common.keys import quoted, read_key, without_openais_headers, without_secrets
 from searcharena.core.errors import Fault, UsageError
 from searcharena.retrieval.dense.embedder import Matrix
 
@@ -28,12 +28,14 @@ class Endpoint:
     def __init__(self, model: str, base_url: str, key_var: str | None) -> None:
         address = urlsplit(base_url)
         # OpenAI's key goes to no other server unless it is named.
-        key_var = key_var or ("OPENAI_API_KEY" if address.hostname == "api.openai.com" else None)
+        is_openai = (address.scheme, address.hostname) == ("https", "api.openai.com")
+        key_var = key_var or ("OPENAI_API_KEY" if is_openai else None)
         self._key = read_key(key_var, "embedding_key_var") if key_var else ""
         self._client = openai.OpenAI(
             api_key=self._key or "none",
             base_url=base_url.partition("?")[0].rstrip("/").removesuffix("/embeddings"),
             default_query=dict(parse_qsl(address.query)),
+            default_headers={} if is_openai else without_openais_headers(self._key),
             timeout=openai.Timeout(TIMEOUT_SECONDS, connect=min(TIMEOUT_SECONDS, 10)),
             max_retries=RETRIES,
         )
