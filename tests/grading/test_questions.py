@@ -159,7 +159,7 @@ GPL | The General Public License (GPL)
 General | LGPL
 
 Who are the inventors? = Ann Ek, Bo Li, Cy Oh
-Cy Oh, Ann Ek and Bo Li | Ann Ek (Oslo, in Norway); Bo Li; Cy Oh
+Cy Oh, Ann Ek and Bo Li | Ann Ek (of Oslo, in Norway); Bo Li; Cy Oh
 Ann Ek | Ann Ek and Bo Li | Ann Ek, Bo Li, Cy Oh and Di Wu
 
 What are the stops, in order? = Brenn, Calder and Dunmow
@@ -169,6 +169,98 @@ Calder, Brenn and Dunmow
 What were the two prices? = $1,500 and $700
 $1,500, $700
 $700 and $1,500 | $1,500
+
+Who buys the wool? = Oda Brun
+Oda Brun, the buyer for Kell Works. | Oda Brun (purchasing) | Oda Brun, Head of Buying | Oda Brun (CFO)
+Oda Brun, Piet Aal | Oda Brun, the buyer, Piet Aal | Oda Brun, Director Piet Aal | Oda Brun, piet
+
+Who buys the flax? = Oda Brun
+Oda Brun, Quality Manager | Oda Brun, who joined in May 2020 | Oda Brun – the Kell buyer
+Oda Brun (the buyer), Piet Aal (the owner) | Oda Brun. The buyer is Piet Aal. | Oda Brun (1), Piet Aal (2)
+
+Who buys the silk? = Oda Brun
+Oda Brun, according to the Staff Handbook
+Oda Brun. It was in fact another. | Oda Brun, which is a mistake | Oda Brun, the buyer or the owner
+
+Who audits us? = Harbow Kell
+Harbow Kell LLP of Brenn | Harbow Kell, based in Brenn | Harbow Kell LLP, a firm in Brenn
+Harbow Kell LLP, Arne | Harbow Kell of Brenn | Harbow Kell LLP, Arne LLP | Harbow Kell, the Arne Works
+
+What is the desk made of? = walnut
+walnut (see the invoice)
+walnut (oak) | walnut. It is oak. | walnut, the oak
+
+Who are the wardens? = Ann Ek, Bo Li
+Ann Ek (stores) and Bo Li (goods inwards). | Bo Li (Site Manager), Ann Ek (HR)
+Ann Ek (Di Wu), Bo Li | Ann Ek (Di Wu, Cy Oh in 1904), Bo Li | Ann Ek (stores), Di Wu (sales)
+
+How long is the leave? = 28 days
+28 days (30 days for managers) | 28 days, up from 25 days | 28 days (4 weeks) | 28 days plus 8 bank holidays
+28 days (30 days, 25 days) | 28 days. It is 30 days. | 28 days (now 30) | 28 days (6 weeks) | 28 days (25-30)
+
+How much leave is there? = 28 days
+28 days of paid leave | 28 days for full-time staff | 28 days (clause 4.2) | 28 days including holidays
+28 days (± 5) | 28 days (less 3) | 28 days plus 2 days | 28 days for each year served | 28 days unpaid leave
+
+What was the margin? = 5.2%
+5.2% (2023: 4.9%) | 5.2%, compared with 4.9% a year before | 5.2% (4.9% in 2023)
+5.2% (a loss) | 5.2% (6.1% adjusted) | 5.2%. The margin was 6.1%. | 5.2% of 6.1% | up to 5.2%
+
+What were the takings? = $5 million
+$5 million (2 × $2.5 million) | $5 million ($5,012,000)
+$5 million (in Canadian dollars) | $5 million (loss) | $5 million, in thousands of units
+
+When is the fair? = 9 April 2025
+9 April 2025 (moved from 2 March) | 9 April 2025 (10:00 to 16:00)
+9 April 2025 (moved to 10 May 2025) | 9 April 2025 (cancelled) | 9 April 2025. It is on 10 April 2025.
+
+What is the most I can spend on a room? = £90 a night incl. breakfast and VAT
+£90 | Up to £90 per night | £90 per night, including VAT and breakfast (since May 2024). | £90 (per night)
+£90 (per week) | £90, per week | £90 a night excluding VAT | £90 plus VAT | at least £90 | £95 incl. VAT
+
+What is the fee? = £50 for members
+£50 | £50 for club members
+£50 for guests | $50 for members | £50 (for guests)
+
+What is the fee? = £50 plus 2% of the order
+£50 plus 2% of the order
+£50 | 2%
+
+How much notice do we have to give? = 6 months in writing
+At least six months' written notice, ending on or after the first two-year term (1 May 2027). | 6 months
+6 months orally | 6 weeks in writing | 6 months, not in writing | up to 6 months | 6 months' verbal notice
+
+How much notice is due? = 6 months
+Six months' written notice | A minimum of 6 months | 6 months before the renewal
+6 months' extra notice | over 6 months | 6 months or so
+
+When must notice be given? = 3 months before renewal
+three months before renewal
+3 months | 3 months after renewal
+
+How much is severance pay? = 2 weeks for each year served
+two weeks for each year served
+2 weeks
+
+How much did the staff grow? = 12 people (140 to 152)
+By 12 people, from 140 to 152 (about 8.6%). | 12 | 12 (140 to 152)
+152 | 12% | down 12 | 12 (10 to 15) | by 12 weeks
+
+What is the film? = 12 years a slave
+12 Years a Slave
+12 years | 12
+
+Can the lease be renewed? = Yes
+Yes, it can. | Yes. It can't be sublet. | Yes, the lease can be renewed
+Yes, it can't | Yes. The lease cannot be renewed. | Yes. No it can't.
+
+Is the lease renewable? = No
+No, it isn't. | No, it is fixed. | No. The licence is renewable.
+No, it is | No. The lease is renewable.
+
+Did costs rise or fall? = They rose
+Rose, though wages fell over the year
+Sales rose, while costs fell in the year | Rose. They fell over the whole year.
 
 Which item is it? = [41]
 [41] | Final Answer: [41]

@@ -1,5 +1,6 @@
 """What a careful reader would cite is needed or neutral, and a cover is neither."""
 
+import csv
 import logging
 
 import pytest
@@ -25,6 +26,15 @@ PAGES = [
     f"{prose('review')}Review: cash held rose to 2,468 from 1,357.\n{prose('later')}",
     f"{prose('notes')}Notes: the mill opened on 5 October 1970.\nIt employs 4,120 people.\n{prose('last')}",
 ]
+PRINTED = [
+    f"Front of the Arne review\n{prose('front', 40)}",
+    *(f"Arne review Page {n}\n{prose(f'leaf{n}x', 40)}" for n in range(1, 11)),
+]
+PRINTED[3] += "Our auditors are Harbow Kell LLP, Brenn.\nBids came from Orla Ltd, Vesna and Tarn.\n"
+TOOLS = [
+    "tool | keeper | last_checked | next_check_due",
+    *(f"TL-{n} | J. de Wit | 2030-01-02 | 2031-06-{27 if n % 50 == 0 else 11}" for n in range(100, 220)),
+]
 ASKED = {"question": "How many people does the Kell firm employ?", "answer": "4120"}
 
 
@@ -47,6 +57,9 @@ def corpus():
             Document("lotto.txt", "Lotto: ticket 4,120 won."),
             Document("memo.txt", "Memo: pears keep."),
             Document("old/memo copy.txt", "Memo: pears keep."),
+            paged("printed.pdf", PRINTED, [f"page {n}" for n in range(1, 12)]),
+            paged("talk.pptx", [prose("hello"), prose("thanks")], ["slide 1", "slide 2"]),
+            Document("tools.csv", "\n".join(with_repeated_header(TOOLS, TOOLS[:1]))),
             Document("looms.md", "\n".join(long_table)),
         ]
     )
@@ -111,6 +124,72 @@ def test_alternatives_in_a_sheet(corpus, labels, enough, too_little):
     row = {"question": "Why?", "answer": "habit", **labels}
     assert [earned(corpus, row, pattern) for pattern in enough] == [1] * len(enough)
     assert all(earned(corpus, row, pattern) < 0.4 for pattern in too_little)
+
+
+def typed(folder, row):
+    with (folder / "q.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([row, row.values()])
+    return folder / "q.csv"
+
+
+@pytest.mark.parametrize(
+    ("column", "source", "page", "enough", "too_little"),
+    [
+        ("Page / tab", "book", "Flax sales tab", ["flax20 "], ["wool1 "]),
+        ("Tab", "book", "Wool, Flax sales", ["wool1 ", "flax20 "], ["flax20 "]),
+        ("Page or section no.", "report", "p3, clause 8.1", ["row25 "], ["Cover"]),
+        ("Pg", "report", "3 (section 1); item 4", ["row25 "], ["Cover"]),
+        (
+            "Page(s)/slide",
+            "report.pdf + talk.pptx",
+            "p. 3; slide 2",
+            ["row25 ", "thanks20 "],
+            ["row25 ", "hello1 "],
+        ),
+        ("Page", "report; talk", "slide 2 / p. 3", ["row25 ", "thanks20 "], ["Cover", "thanks20 "]),
+        ("Page", "blog; book", "Flax sales tab", ["Blog", "flax20 "], ["Blog", "wool1 "]),
+        ("Page", "book; report", "3", ["wool1 ", "row25 "], ["wool1 ", "Cover"]),
+        ("Page", "report", "section D4", ["row25 "], ["Blog"]),
+        ("Page", "printed", "5", ["leaf5x20 "], ["leaf7x20 "]),
+        ("Page", "printed", "5", ["leaf4x20 "], ["Front"]),
+    ],
+)
+def test_page_cells_as_people_type_them(corpus, tmp_path, column, source, page, enough, too_little):
+    path = typed(tmp_path, {"Question": "Why?", "Answer": "habit", "Source": source, column: page})
+    assert earned(corpus, path, *enough) == 1
+    assert earned(corpus, path, *too_little) < 0.4
+
+
+def test_of_a_printed_number_and_the_files_own_the_one_with_the_answer_counts(corpus, tmp_path):
+    row = {"question": "Who are our auditors?", "answer": "Harbow Kell", "source": "printed", "page": 3}
+    assert [earned(corpus, typed(tmp_path, row), part) for part in ("Our auditors", "leaf2x20 ")] == [1, 0]
+    assert earned(corpus, row, "leaf3x20 ") == 0  # a program's rows count as the file does
+
+
+def test_a_firm_is_right_with_the_town_that_its_source_gives(corpus):
+    rows = [
+        {"question": f"Who? {name}", "answer": name, "source": "printed"} for name in ("Harbow Kell", "Orla")
+    ]
+    assert [task.answers[1:] for task in load(rows, corpus=corpus).tasks] == [("Harbow Kell LLP, Brenn",), ()]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [("When is TL-150 next due a check?", "27/06/2031"), ("Who keeps TL-150?", "J. de Wit")],
+)
+def test_only_the_row_that_is_asked_about_earns(corpus, question, answer):
+    row = {"question": question, "answer": answer, "source": "tools.csv"}
+    assert [earned(corpus, row, part) for part in ("TL-150", "TL-100", "TL-200")] == [1, 0, 0]
+
+
+def test_a_long_sources_cover_counts_only_for_a_question_about_it(corpus):
+    row = {"question": "Does Arne spin its own yarn?", "answer": "No", "source": "printed"}
+    assert [earned(corpus, row, *cited) for cited in (["Front"], ["leaf9x20 "], ["Front", "leaf2x9 "])] == [
+        0,
+        1,
+        1,
+    ]
+    assert earned(corpus, {**row, "question": "Is it the Arne review?"}, "Front") == 1
 
 
 @pytest.mark.parametrize("column", ["gold_doc_ids", "expected_doc_ids", "gold_ids", "source"])

@@ -122,7 +122,7 @@ def test_chroma_rows_are_skipped_and_cleaned_as_their_pipeline_means(tmp_path, c
     assert evidence(env, env.tasks[0]) == [(True, [("u", "Ada’s\nplan")]), (False, [("v",)])]
     assert env.corpus.document("u").text.startswith("It was")
     assert "1 task (failed verification)" in caplog.text
-    assert "2 of the corpus's 3 documents are gold" in caplog.text
+    assert "name 2 of the 3 documents as sources" in caplog.text
 
 
 @pytest.mark.slow
@@ -145,7 +145,7 @@ def test_chroma_levels_alternatives_and_distractors(data):
 @pytest.mark.slow
 def test_rows_without_gold_are_counted(data, caplog):
     assert len(load(data / "hotpotqa/dev_fullwiki_500.json").tasks) == 149
-    assert "skipped 351 tasks (gold is missing from the corpus)" in caplog.text
+    assert "skipped 351 tasks (its source is not among the documents)" in caplog.text
 
 
 @pytest.mark.slow
@@ -163,7 +163,7 @@ GOOD = {"id": "a", "question": "?", "gold_doc_ids": ["1"]}
     ("rows", "message"),
     [
         ([{"name": "x"}], "t.jsonl, line 1: not a task"),
-        ([{**GOOD, "gold_doc_ids": ["nowhere"]}], "no usable task: skipped 1 task .gold is missing"),
+        ([{**GOOD, "gold_doc_ids": ["nowhere"]}], "no usable task: skipped 1 task .its source is not among"),
         ([{"format": 2, "tasks": [GOOD]}], "newer format"),
         ([], "no usable task"),
     ],

@@ -84,8 +84,8 @@ def test_every_skipped_row_is_listed_in_the_run_folder(tmp_path, firm, caplog):
     assert {line: row["reason"].split()[-1] for line, row in listed.items()} == {
         "3": "ambiguous",
         "4": "blank",
-        "5": "corpus",
-        "6": "corpus",
+        "5": "documents",
+        "6": "documents",
     }
     assert "Ops/rota.txt, Sales/rota.txt" in listed["3"]["detail"]
     assert "Used: question, answer, source. Ignored: notes." in caplog.text
@@ -161,9 +161,23 @@ def test_a_page_or_a_quote_keeps_the_cover_from_counting(report, labels):
 def test_pages_and_quotes_that_cannot_be_found_are_named(report, caplog):
     wrong = [{"quote": "Not said"}, {"page": 9}, {"page": "iv"}]
     env = load([{"question": "?", "answer": "4%", "source": "report", **w} for w in wrong], corpus=report)
-    assert [evidence(env, task) for task in env.tasks] == [[(True, [("report.pdf",)])]]
+    assert [evidence(env, task) for task in env.tasks] == [[(True, [("report.pdf",)])]] * 3
     assert "the quote is not in its source, so only the source is required: tasks, row 1" in caplog.text
-    assert [row["reason"] for row in env.skipped] == ["there is no such page"] * 2
+    assert "In 2 tasks, the page can't be found in its source, so only the source is" in caplog.text
+
+
+def test_loading_speaks_to_the_sheets_author(tmp_path, firm, caplog):
+    caplog.set_level(logging.INFO)
+    rows = [
+        ("Vans?", "12", "fleet plan", "top", ""),
+        ("Why?", "cost", "Ida's note on the 2024 plan for our fleet of vans", "", ""),
+        ("What is the rent?", "Not in the documents", "", "", ""),
+    ]
+    load(sheet(tmp_path, ("Question", "Answer", "Source", "Location in doc", "Extract"), *rows), corpus=firm)
+    assert f"(did you mean {FLEET!r}?)" in caplog.text
+    assert """pass -a '{"page_column": "Location in doc"}'""" in caplog.text
+    assert "quote_column" not in caplog.text and "source_column" not in caplog.text
+    assert "no answer in the documents, so saying so earns 1: 'What is the rent?'" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["context-1", "search-rl"])

@@ -8,10 +8,11 @@ from searcharena.grading.choices import choices_agree
 from searcharena.grading.dates import with_full_years
 from searcharena.grading.figures import EXACT, Tolerance, figures_agree, without_restating
 from searcharena.grading.markers import final_answer
+from searcharena.grading.qualifiers import qualifiers_clash
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.questions import asks_for_several, asks_two_things
 from searcharena.grading.remarks import heads_of_answer, heads_of_label, is_one_value, without_legal_form
-from searcharena.grading.values import is_date, parts_of, same
+from searcharena.grading.values import is_date, is_value, parts_of, same
 
 __all__ = ["answer_f1", "bfcl_correct", "final_answer", "matches"]
 
@@ -40,7 +41,7 @@ def matches(answer: str, accepted: Iterable[str], question: str = "", tolerance:
                 return True
         elif len(said) <= MAX_GROWTH * len(label) + MAX_EXTRA_CHARS:
             pairs = _pairs(said, label, question)
-            if any(_says_the_same(mine, theirs, question, tolerance) for mine, theirs in pairs):
+            if any(_says_the_same(mine, theirs, label, question, tolerance) for mine, theirs in pairs):
                 return True
     return False
 
@@ -51,19 +52,21 @@ def _pairs(answer: str, label: str, question: str) -> Iterator[tuple[str, str]]:
     labels = {label, final_answer(label)} if "&" in label or "\\" in label else {label}
     labels.update(with_full_years(label))
     yield from ((answer, spelling) for spelling in labels)
-    heads = list(heads_of_answer(answer, question))
+    if any(map(is_value, parts_of(label))) and qualifiers_clash(answer, label, question):
+        return
+    heads = list(dict.fromkeys(heads_of_answer(answer, question)))
     yield from ((head, spelling) for head in heads for spelling in labels)
     if asks_two_things(question) or asks_for_several(question):
         return  # the label's note may be part of what is asked
-    for short in heads_of_label(label):
+    for short in heads_of_label(label, question):
         # Two names with different notes may be two things: Paris (Texas) and Paris (France).
         for mine in [answer, *heads] if is_one_value(short) else [answer]:
             yield mine, short
 
 
-def _says_the_same(answer: str, label: str, question: str, tolerance: Tolerance) -> bool:
+def _says_the_same(answer: str, label: str, whole_label: str, question: str, tolerance: Tolerance) -> bool:
     answer, label = " ".join(answer.split()), " ".join(label.split())
-    if (agrees := figures_agree(answer, label, question, tolerance)) is not None:
+    if (agrees := figures_agree(answer, label, whole_label, question, tolerance)) is not None:
         return agrees
     if is_date(label) and "?" not in answer and without_restating(answer, question) == parts_of(label):
         return True

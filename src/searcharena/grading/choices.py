@@ -1,6 +1,7 @@
 """Answers that pick one of two: yes or no, or which way something changed. Their reasons aren't graded."""
 
 import re
+from itertools import takewhile
 
 from searcharena.grading.directions import Direction, directions_in
 from searcharena.grading.folding import fold
@@ -31,8 +32,12 @@ _HEDGE = re.compile(
     r"|(?:cant|cannot|could ?nt|could not|do ?nt|do not|does ?nt|does not|unable to) "
     r"(?:be )?(?:tell|say|know|find|determine|confirm)\w*|no (?:idea|information))\b|\?|^\W*or\b"
 )
-_SECOND_VERDICT = re.compile(r"\b(yes)\b|\b(no|true|false)(?=$|[.,;:!)](?! ?\d)| (?:and|or|if)\b)")
+_SECOND_VERDICT = re.compile(r"\b(yes)\b|\b(no|true|false)(?=$|[.,;:!)](?! ?\d)| -| (?:and|or|if|it|they)\b)")
 _NEGATION = re.compile(r"\b(?:not|no|never|neither|nor|or|either|unchanged|flat|(?:did|has|was|is|does)nt)\b")
+_VERBS = "is|are|was|were|do|does|did|has|have|had|could|would|should"
+_AUXILIARY = re.compile(rf"\b(?:(?:{_VERBS})(?:nt)?|can(?:not|t)?|will|wont)\b")
+_NOT = re.compile(rf"\b(?:not|no|never|cannot|(?:{_VERBS}|ca|wo)nt)\b")
+_FILLERS = frozenset("a an the it they we i you there be been but though although while".split())
 _CLAUSE_END = re.compile(r"[.,;:] | ?\(| - ")
 _BEFORE_A_FIGURE = ("by", "to", "from", "of", "within", "after")
 
@@ -46,7 +51,7 @@ def choices_agree(reply: str, label: str, question: str) -> bool | None:
     offered = _offered_directions(question)
     answers = (answer for answer in _answers_in(reply) if directions_in(fold(answer)) & offered)
     answer = next(answers, "")
-    return _picks(fold(answer), picked, offered) and not _figures_clash(answer, label, question)
+    return _picks(fold(answer), picked, offered, question) and not _figures_clash(answer, label, question)
 
 
 def picked_direction(label: str, question: str) -> set[Direction]:
@@ -55,13 +60,18 @@ def picked_direction(label: str, question: str) -> set[Direction]:
     return picked if len(picked) == 1 and not _NEGATION.search(fold(label)) else set()
 
 
-def _picks(answer: str, picked: set[Direction], offered: set[Direction]) -> bool:
+def _picks(answer: str, picked: set[Direction], offered: set[Direction], question: str) -> bool:
     """The first clause decides. Its reasons may say how other things changed, but not just the opposite."""
     first, *reasons = _CLAUSE_END.split(answer)
     if directions_in(first) & offered != picked or _NEGATION.search(first) or _HEDGE.search(answer):
         return False
-    short = (clause for clause in reasons if len(clause.split()) <= 3 or clause.startswith(("or ", "then ")))
-    return not any(directions_in(clause) & offered - picked for clause in short)
+    asked = set(_content(folded_question(question)))
+    for clause in (clause for clause in reasons if directions_in(clause) & offered - picked):
+        subject = " ".join(takewhile(lambda word: not directions_in(word), clause.split()))
+        is_on_the_same = subject and asked.issuperset(_content(subject))
+        if is_on_the_same or len(clause.split()) <= 3 or clause.startswith(("or ", "then ")):
+            return False
+    return True
 
 
 def yes_or_no(label: str, question: str) -> bool | None:
@@ -83,8 +93,29 @@ def _commits_to(reply: str, wanted: bool, label: str, question: str) -> bool:
             verdicts = {found[1].lower(), *("".join(words) for words in _SECOND_VERDICT.findall(reasons))}
             if any((word in _MEANS_YES) != wanted for word in verdicts) or _HEDGE.search(reasons):
                 return False
+            if any(
+                _restated_verdict(clause, question) is (not wanted) for clause in _CLAUSE_END.split(reasons)
+            ):
+                return False
             return not _figures_clash(answer[found.end() :], label, question)
     return False
+
+
+def _restated_verdict(clause: str, question: str) -> bool | None:
+    """What a clause says, if it only repeats the question: "it isn't", "the lease is renewable"."""
+    asked_text = folded_question(question)
+    if not _AUXILIARY.search(clause) or _NOT.search(asked_text):
+        return None
+    said, asked = _content(clause), _content(asked_text)
+    remaining = iter(asked)
+    if not all(word in remaining for word in said) or said[-1:] not in ([], asked[-1:]):
+        return None
+    return not _NOT.search(clause)
+
+
+def _content(folded: str) -> list[str]:
+    words = re.findall(r"\w+", _NOT.sub("", _AUXILIARY.sub("", folded)))
+    return [word[:5] for word in words if word not in _FILLERS]
 
 
 def _answers_in(reply: str) -> list[str]:

@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 from searcharena.grading.directions import Direction, directions_in
 from searcharena.grading.folding import fold
+from searcharena.grading.qualifiers import PERIODS, QUALIFIER, stems
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.questions import (
     StatedUnit,
+    asked_limit,
     asks_for_a_figure,
     folded_question,
     stated_unit,
@@ -30,13 +32,18 @@ _ROUGHLY = re.compile(
     r"[~≈]|\b(?:about|around|approx(?:imately)?|roughly|circa)\b\.?(?= ?\W{0,2}\d)|^ca?\. ?(?=\W?\d)"
 )
 _BOUNDS = {
-    "at least": re.compile(r"\bat least\b|\bor more\b|>=|≥"),
-    "at most": re.compile(r"\bat most\b|\bup to\b|\bor (?:less|fewer)\b|<=|≤"),
+    "at least": re.compile(r"\b(?:at least|not? less than|(?:a )?minimum(?: of)?(?= \W?\d)|or more)\b|>=|≥"),
+    "at most": re.compile(
+        r"\b(?:at most|up to|not? more than|(?:a )?max(?:imum)?(?: of)?(?= \W?\d)|or (?:less|fewer))\b|<=|≤"
+    ),
     "over": re.compile(r"\b(?:over|above|more than)(?= \W?\d)|>"),
     "under": re.compile(r"\b(?:under|below|(?:less|fewer) than)(?= \W?\d)|<"),
     "plus": re.compile(r"(?<=[\w%])\+(?= [a-z]|\.?$)"),
 }
-_RATE = re.compile(r"(?<=[\w%])(?: per (?!cent)| an? | each |/)([a-z]{3,})\b(?=\.?$| (?:in|for|of) )")
+_RATE = re.compile(
+    rf"(?<=[\w%])(?: per (?!cent)| an? (?=(?:{PERIODS})\b)| each |/)([a-z]{{3,}})\b(?=\.?$| (?:in|for|of) )"
+)
+_MULTIPLIED = re.compile(r"\bfor (?:each|every)\b")
 _KIND_OF_DAY = re.compile(r"\b(working|business|calendar) (?=days?\b)")
 _GRAMMAR = frozenset(
     """the a an is are was were be been has have had it its there they their we our in on at of for total
@@ -45,7 +52,7 @@ _GRAMMAR = frozenset(
 _NEVER_HARMLESS = frozenset(
     """and or nor not no never neither either but if than plus minus times twice half double before after
     since until between from to by over under above below more less fewer least most nearly almost except
-    without maybe perhaps possibly probably bc ago""".split()
+    without maybe perhaps possibly probably bc ago extra additional further""".split()
 )
 
 
@@ -74,14 +81,22 @@ class Figure:
     kind_of_day: str = ""
     other_words: frozenset[str] = frozenset()
     """Those that are neither grammar nor the question's."""
+    modifiers: frozenset[str] = frozenset()
+    """Those of them that describe the question's noun, as in "9 months' written notice"."""
 
 
-def figures_agree(answer: str, label: str, question: str, tolerance: Tolerance) -> bool | None:
-    """None unless both are figures."""
+def figures_agree(
+    answer: str, label: str, whole_label: str, question: str, tolerance: Tolerance
+) -> bool | None:
+    """None unless both are figures. `label` may be the head of `whole_label`."""
     theirs = read_figure(label, question, is_label=True)
     if not theirs or (theirs.other_words and not asks_for_a_figure(question)):
         return None
-    if not (mine := read_figure(answer, question)) or not mine.other_words <= words_of(label):
+    if not (mine := read_figure(answer, question)):
+        return None
+    is_qualified = theirs.other_words or theirs.counted or QUALIFIER.search(whole_label)
+    new_words = mine.other_words if is_qualified else mine.other_words - mine.modifiers
+    if not stems(" ".join(new_words)) <= stems(fold(whole_label)):
         return None
     may_be_million = theirs.quantity.doubtful and theirs.quantity.unit == "m" and not mine.quantity.unit
     if may_be_million and re.search("how many|how much|number of", folded_question(question)):
@@ -109,6 +124,8 @@ def read_figure(text: str, question: str, is_label: bool = False) -> Figure | No
     for name, pattern in _BOUNDS.items():
         rest, found = _take(pattern, rest)
         bounds += [name] if found else []
+    if _MULTIPLIED.search(rest) and not asked & {"each", "every", "per"}:
+        return None
     rest, kind_of_day = _take(_KIND_OF_DAY, rest)
     rest, rate = _take(_RATE, rest)
     if rest == fold(text):
@@ -127,14 +144,18 @@ def read_figure(text: str, question: str, is_label: bool = False) -> Figure | No
         if not (signed := _signed(quantity, directions, question)):
             return None
         quantity = signed
-    words = [word for word in words if not (directions and (word == "by" or directions_in(word)))]
+    is_change = directions or (directions_in(folded_question(question)) and not quantity.is_year)
+    words = [word for word in words if not (is_change and (word == "by" or directions_in(word)))]
     if not all(_may_be_harmless(word, word in asked) for word in words):
         return None
     counted = () if quantity.unit or directions else _counted(parts[values[0] + 1 :], text)
     other_words = frozenset(word for word in words if word not in {*_GRAMMAR, *asked, *counted})
     if (before := parts[: values[0]])[-1:] == ["of"] and other_words.intersection(before[-2:]):
         return None  # "best of seven"
-    return Figure(quantity, bool(is_rough), "".join(bounds), counted, rate, kind_of_day, other_words)
+    modifiers = _modifiers(parts[values[0] + 1 :], asked) if quantity.unit else frozenset()
+    return Figure(
+        quantity, bool(is_rough), "".join(bounds), counted, rate, kind_of_day, other_words, modifiers
+    )
 
 
 def _take(pattern: re.Pattern[str], text: str) -> tuple[str, str]:
@@ -198,9 +219,15 @@ def _counted(after: list[Part], text: str) -> tuple[str, ...]:
     return ()
 
 
+def _modifiers(after: list[Part], asked: frozenset[object]) -> frozenset[str]:
+    words = [str(part) for part in after if part != "of"]
+    is_noun_phrase = 1 < len(words) <= 3 and words[-1] in asked and _GRAMMAR.isdisjoint(words)
+    return frozenset(word for word in words if is_noun_phrase and not word.startswith(("un", "non")))
+
+
 def _same_qualifiers(mine: Figure, theirs: Figure, question: str) -> bool:
     """One side may leave out what was counted or a rate, and neither may contradict the other."""
-    bounds = {mine.bound, theirs.bound}
+    bounds = {figure.bound or asked_limit(question) for figure in (mine, theirs)}
     if len(bounds) > 1 and bounds not in ({"plus", "over"}, {"plus", "at least"}):
         return False
     quantity = mine.quantity

@@ -53,6 +53,10 @@ class Quantity:
         """What a one in the last written place is worth."""
         return Decimal(1).scaleb(int(self.number.as_tuple().exponent) + self.scale, _EXACT)
 
+    @property
+    def is_year(self) -> bool:
+        return not (self.unit or self.scale) and 1500 <= self.number < 2100 and self.last_digit == 1
+
     def rounds_to(self, other: "Quantity") -> bool:
         return 2 * _EXACT.subtract(self.value, other.value).copy_abs() <= other.last_digit
 

@@ -47,9 +47,19 @@ _SECOND_QUESTION = re.compile(
     r"|\?.+\?"
 )
 _FIGURE = re.compile(
-    r"\bhow (?:many|much|long|old|far|often|big|large|high|tall)\b"
+    r"\bhow (?:many|much|long|old|far|often|big|large|high|tall|deep|wide|heavy|fast|quickly|soon)\b"
+    r"|\bwhats? (?:\S+ ){1,5}(?:limit|cap|rate|allowance|entitlement|period|length|budget|margin)\b"
     r"|\b(?:what|which) (?:percent|per cent|%|share|proportion|fraction|year)"
 )
+_LIMITS = {
+    "at most": re.compile(
+        r"\b(?:the most|max(?:imum)?|limit|cap(?:ped)?|ceiling|allow(?:ed|ance))\b"
+        r"|\bhow .*\b(?:can|may)\b(?! you\b)"
+    ),
+    "at least": re.compile(
+        r"\b(?:the least|minimum|notice)\b|\bhow .*\b(?:must|ha(?:ve|s) to|need|required)\b"
+    ),
+}
 _COUNT = "two|three|four|five|six|seven|eight|nine|ten|[2-9]|10"
 _SEVERAL = re.compile(
     rf"{_OPENING}(?:please )?(?:list|enumerate)\b"
@@ -134,6 +144,12 @@ def asks_for_a_date(question: str) -> bool:
 
 def asks_for_a_figure(question: str) -> bool:
     return bool(_FIGURE.search(folded_question(question)))
+
+
+def asked_limit(question: str) -> str:
+    """ "at most" for "What is the cap?", "at least" for "How much must we give?", and otherwise empty."""
+    limits = [name for name, pattern in _LIMITS.items() if pattern.search(folded_question(question))]
+    return limits[0] if len(limits) == 1 else ""
 
 
 def asks_for_several(question: str) -> bool:

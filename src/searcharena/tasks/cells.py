@@ -76,7 +76,7 @@ def written_list(value: Any) -> Any:
 
 
 def pages_in(value: Any) -> list[list[range | str]]:
-    """Each needed page of "p. 3, 7-8" or "3 or 9", with its alternatives. Other text is a sheet's name."""
+    """Each needed page of "p. 3, 7-8" or "3 or 9", with its alternatives. Other text stays as it is."""
     needed: list[list[range | str]] = []
     for text in names_in(value):
         parts = [part.strip() for part in re.split(r",|&|\band\b", text) if part.strip()]

@@ -1,5 +1,6 @@
 """The usual names of a task file's columns, and the values under them."""
 
+import json
 import re
 import string
 from collections.abc import Mapping, Sequence
@@ -40,11 +41,45 @@ SOURCE = (
 )
 PAGE = (
     *("page", "pages", "page_number", "page_numbers", "page_no", "source_page", "evidence_page"),
-    *("evidence_pages", "slide", "page_or_sheet", "page_sheet"),
+    *("evidence_pages", "slide"),
 )
 QUOTE = ("quote", "quotes", "source_quote", "supporting_quote", "evidence_quote", "evidence_text", "excerpt")
 NEUTRAL = ("neutral_doc_ids", "neutral_sources", "neutral_source", "optional_sources", "also_relevant")
 EXCLUDED = ("excluded_ids", "excluded_doc_ids")
+
+_PAGE_WORDS = frozenset("page pg slide tab worksheet".split())
+_BESIDE_PAGE_WORDS = frozenset(
+    """sheet section clause para paragraph item row cell heading no num number name ref reference location
+    source pdf or and s if known optional""".split()
+)
+_HINTS = {
+    "page_column": r"page|\btabs?\b|slide|section|clause|location",
+    "source_column": r"source|\bdoc|\bfile|where|found",
+    "quote_column": r"quot|excerpt|extract|passage|snippet|evidence",
+    "answer_column": r"answer|expected|truth",
+}
+
+
+def page_columns(row: Row) -> list[str]:
+    """A sheet may also join the usual names in any way: "Page / tab", "Slide or section no."."""
+    if row.is_typed:
+        return list(PAGE)
+    words = {key: {w.removesuffix("s") or w for w in re.findall(r"[a-z]+", key.lower())} for key in row.data}
+    joined = (
+        key for key, own in words.items() if own & _PAGE_WORDS and own <= _PAGE_WORDS | _BESIDE_PAGE_WORDS
+    )
+    return [*PAGE, *(key for key in joined if not key[-1].isdigit())]
+
+
+def hints(ignored: Sequence[str], used: Sequence[str]) -> list[str]:
+    """How to have a column read whose name is like one that we read, where none such is in use."""
+    found = []
+    for argument, pattern in _HINTS.items():
+        alike, taken = ([c for c in names if re.search(pattern, c.lower())] for names in (ignored, used))
+        if alike and not taken:
+            named = json.dumps({argument: alike[0]}, ensure_ascii=False)
+            found.append(f"If {alike[0]!r} holds each row's {argument.split('_')[0]}, pass -a '{named}'.")
+    return found
 
 
 def value_of(row: Row, given: str | None, usual: Sequence[str] = ()) -> Any:

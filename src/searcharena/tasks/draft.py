@@ -8,7 +8,7 @@ from searcharena.core.task import Task
 from searcharena.documents.document import Document
 from searcharena.documents.tables import numbered
 
-GOLD_IS_MISSING = "gold is missing from the corpus"
+GOLD_IS_MISSING = "its source is not among the documents"
 
 
 class Skip(Exception):
@@ -27,7 +27,9 @@ class Label(NamedTuple):
     title: str | None = None
     url: str | None = None
     pages: range | str | None = None
-    """Counted from 1, or a sheet's name. They count if there is no quote, or it isn't found."""
+    """Counted from 1. They count if there is no quote, or it isn't found. As text, they fit no page."""
+    may_be_printed: bool = False
+    """Whether `pages` may be the numbers printed on them, as they may in a sheet."""
     is_typed_in: bool = False
     """Whether a person wrote the id and the quotes, so that their spelling may be off."""
     is_passage: bool = False
@@ -46,6 +48,7 @@ class Cell(NamedTuple):
     pages: Sequence[Sequence[range | str]] = ()
     """Each needed page, with its alternatives."""
     quotes: Sequence[str] = ()
+    is_in_sheet: bool = False
 
 
 @dataclass

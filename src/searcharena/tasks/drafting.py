@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from searcharena.core.errors import UsageError
 from searcharena.core.text import encodable
 from searcharena.files.rows import Row
-from searcharena.tasks.columns import QUESTION, group_name, has_column
+from searcharena.tasks.columns import QUESTION, group_name, has_column, hints
 from searcharena.tasks.config import ColumnConfig
 from searcharena.tasks.conventions import respell
 from searcharena.tasks.draft import Draft, Skip
@@ -41,7 +41,7 @@ def add_drafts(
     wants_evidence: bool,
 ) -> None:
     """Columns are reported once for all the files."""
-    columns: dict[str, None] = {}
+    columns: dict[str, bool] = {}  # whether each has a value in some row
     used: set[str] = set()
     lacks_answers = False
     for rows in files:
@@ -70,6 +70,11 @@ def add_drafts(
             *(found.source, " and ".join(sorted(found.layouts))),
             *(", ".join(column for column in columns if column in used), ignored or "nothing"),
         )
+        if wants_evidence and found.layouts == {plain.NAME}:
+            for hint in hints(
+                [c for c, is_filled in columns.items() if is_filled and c not in used], sorted(used)
+            ):
+                log.warning("%s: a column was ignored. %s", found.source, hint)
     if lacks_answers:
         warn_of_no_answers(found.source)
 
@@ -94,12 +99,14 @@ def _check_columns(found: TaskFile, columns: list[str], config: ColumnConfig, ha
 
 
 def _drafts(
-    found: TaskFile, rows: Iterable[Row], reader: RowReader, columns: dict[str, None], used: set[str]
+    found: TaskFile, rows: Iterable[Row], reader: RowReader, columns: dict[str, bool], used: set[str]
 ) -> list[Draft]:
     drafts: list[Draft] = []
     plain_rows: list[tuple[Draft, Row]] = []
     for row in rows:
-        columns.update((str(key), None) for key, value in row.data.items() if key or value)
+        for key, value in row.data.items():
+            if key or value:
+                columns[str(key)] = columns.get(str(key)) or value not in (None, "")
         row = row._replace(used=used)
         try:
             if not (layout := format_of(row, reader.config)):

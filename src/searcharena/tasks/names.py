@@ -69,11 +69,22 @@ class Names:
         return [i for own, i in found if own == words] or [i for _, i in found]
 
     def nearest(self, name: str) -> str | None:
-        """The document that a mistyped name may mean, among those whose file name shares a word with it."""
+        """The document that a mistyped name or a description may mean, by its id or else its title."""
         words = _words_of_file(name)
         alike = dict(entry for word in words.split()[:8] for entry in self._by_word.get(word, [])[:50])
-        close = difflib.get_close_matches(words[:200], alike, n=1, cutoff=0.5)
-        return alike[close[0]] if close else None
+        if close := difflib.get_close_matches(words[:200], alike, n=1, cutoff=0.5):
+            return self._shown(alike[close[0]])
+        wanted = {word for word in words.split() if len(word) > 3}
+        shared = {doc_id: len(wanted.intersection(own.split())) for own, doc_id in alike.items()}
+        best = max(shared, key=shared.__getitem__, default=None)
+        return self._shown(best) if best and shared[best] >= min(2, max(len(wanted), 1)) else None
+
+    def _shown(self, doc_id: str) -> str:
+        """A mail thread's id is ours, so its subject says more."""
+        title = next(self._store.chunks(doc_id)).title
+        return (
+            title if not is_like_a_file(doc_id) and self._by_title.get(folded(title)) == [doc_id] else doc_id
+        )
 
     def _add_path(self, name: str, document: str | Path) -> None:
         if parts := _parts(name):

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
@@ -14,7 +13,15 @@ from searcharena.corpus.store import Store
 from searcharena.documents.document import Document
 from searcharena.documents.long_tables import HEADER_MARK, without_repeated_headers
 from searcharena.tasks.draft import Label, Skip
-from searcharena.tasks.names import Names, folded, is_like_a_file
+from searcharena.tasks.names import Names, is_like_a_file
+from searcharena.tasks.pages import (
+    as_printed,
+    cover_of,
+    is_workbook,
+    pages_named,
+    pages_of_span,
+    span_of,
+)
 from searcharena.tasks.statements import AnswerFinder, ProseIndex, Statements
 from searcharena.tasks.text import Text
 
@@ -22,10 +29,12 @@ MAX_PLACES_IN_A_DOCUMENT = 16
 PART_CHARS = 300
 """A page that doesn't state the answer counts once a stretch of this length is covered. So the chunk before
 it, which may reach a little way in, doesn't."""
-SHORT_DOCUMENT_CHARS = 2400
+SHORT_DOCUMENT_CHARS = 1200
 """Any part of so short a source will do."""
 DISTINCT_TEXT_CHARS = 40
 """Shorter text may be the same in two documents by chance."""
+
+NO_SUCH_PAGE = "the page can't be found in its source"
 
 _MAX_HOLDERS = 16
 _MAX_CHOICES = 128
@@ -63,7 +72,11 @@ class Finder:
         self._text_as_written = cache(
             lambda doc_id: Text(without_repeated_headers(self._document(doc_id).text))
         )
+        self._after_cover = cache(lambda doc_id: _after_cover(self._document(doc_id)))
         self._prose = lru_cache(256)(lambda doc_id: ProseIndex(self._document(doc_id).text))
+
+    def documents(self, label: Label) -> list[Document]:
+        return [self._document(doc_id) for doc_id in self.ids(label)]
 
     def has_words(self, place: Place, phrases: Sequence[str]) -> bool:
         whole = self._document(place.doc_id).text
@@ -101,8 +114,8 @@ class Finder:
             for place in self._passages(label):
                 found.add(self._in_quotes(place, answer, label))
             return found
-        for doc_id in self.ids(label):
-            found.add(self._in_document(self._document(doc_id), label, answer, is_only_source))
+        for document in self.documents(label):
+            found.add(self._in_document(document, label, answer, is_only_source))
         if label.is_typed_in and found.places:
             found.add(self._quotes_elsewhere(label, {place.doc_id for place in found.places}, answer))
             found.add(self._answer_elsewhere(found.places, answer, is_only_source))
@@ -137,28 +150,61 @@ class Finder:
     def _in_document(
         self, document: Document, label: Label, answer: AnswerFinder, is_only_source: bool
     ) -> Found:
-        pages = span_of_pages(document, label.pages) if label.pages and document.pages else None
-        if quoted := self.quoted(document.id, label.quotes, label.is_typed_in, pages):
+        pages = label.pages if isinstance(label.pages, range) and pages_named(document, label.pages) else None
+        within = span_of(document, pages) if pages else None
+        if quoted := self.quoted(document.id, label.quotes, label.is_typed_in, within):
             found = Found()
             for place in quoted:
                 found.add(self._in_quotes(place, answer, label) if label.is_typed_in else Found([place]))
             return found
         if pages:
-            stated = answer.in_part(self._prose(document.id), pages)
-            proofs = stated.proofs or _parts_of(document, pages)
-            return _found(document.id, Statements(proofs, [pages, *stated.neutral], stated.states_figure))
-        doubt = ""
-        if label.is_typed_in and (label.quotes or label.pages):
-            doubt = "the quote is not in its source" if label.quotes else "the source has no pages"
-        is_long = label.is_typed_in and is_only_source and len(document.text) > SHORT_DOCUMENT_CHARS
-        if is_long and (proofs := answer.in_document(self._prose(document.id)).proofs):
-            return Found([Place(document.id, spans) for spans in proofs], [Place(document.id)], doubt=doubt)
-        return Found([Place(document.id)], doubt=doubt)
+            return self._on_pages(document, pages, label.may_be_printed, answer)
+        if not label.is_typed_in:
+            return Found([Place(document.id)])
+        found = self._anywhere_in(document, answer, is_only_source)
+        if label.quotes or label.pages:
+            found.doubt = "the quote is not in its source" if label.quotes else NO_SUCH_PAGE
+        return found
+
+    def _on_pages(
+        self, document: Document, pages: range, may_be_printed: bool, answer: AnswerFinder
+    ) -> Found:
+        """A number may be the file's own or a printed one. The page that states the answer is meant."""
+        prose, may_be_off = self._prose(document.id), may_be_printed and not is_workbook(document)
+        printed = as_printed(document, pages) if may_be_off else None
+        spans = [span_of(document, run) for run in (pages, printed) if run]
+        stated = Statements(neutral=list(spans))
+        for span in spans:
+            stated.add(answer.in_part(prose, span))
+        if stated.proofs:
+            return _found(document.id, stated)
+        for span in [span for span in spans if document.text[slice(*span)].strip()] or spans:
+            stated.proofs += [
+                *_parts_of(document, span),
+                *(answer.echoes(prose, span) if may_be_printed else ()),
+            ]
+        if may_be_off and not printed:  # the reader may have dropped the printed numbers
+            wider = range(max(pages[0] - 1, 1), min(pages[-1] + 1, len(document.pages)) + 1)
+            stated.proofs += answer.in_part(prose, span_of(document, wider)).proofs
+        return _found(document.id, stated)
+
+    def _anywhere_in(self, document: Document, answer: AnswerFinder, is_only_source: bool) -> Found:
+        """Where it states the answer, or else any part but the cover. One of several may be only a step."""
+        whole = Place(document.id)
+        if len(document.text) <= SHORT_DOCUMENT_CHARS:
+            return Found([whole])
+        prose = self._prose(document.id)
+        if is_only_source and (proofs := answer.in_document(prose).proofs):
+            return Found([Place(document.id, spans) for spans in proofs], [whole])
+        cover = cover_of(document)
+        if cover and not answer.is_subject_of(prose, cover) and not answer.in_part(prose, cover).proofs:
+            return Found(list(self._after_cover(document.id)) or [whole], [whole])
+        return Found([whole])
 
     def _in_quotes(self, place: Place, answer: AnswerFinder, label: Label) -> Found:
         """A short quote is needed whole. Of a page or a table, the part that states the answer is enough."""
         document, choices, neutral = self._document(place.doc_id), [], []
-        if not label.is_typed_in and len(document.text) <= SHORT_DOCUMENT_CHARS // 2:
+        if not label.is_typed_in and len(document.text) <= SHORT_DOCUMENT_CHARS:
             return Found([place])
         for span in place.spans:
             is_long = span[1] - span[0] > PART_CHARS or document.text.count("\n", *span) > 2
@@ -238,30 +284,23 @@ def _pieces(quote: str) -> list[str]:
 
 
 def span_of_pages(document: Document, pages: range | str) -> Span:
-    count = len(document.pages)
-    if isinstance(pages, str):
-        names = {f"sheet {name}" for name in (folded(pages), re.sub(r"^(?:sheet|tab):? ", "", folded(pages)))}
-        number = next((n for n, page in enumerate(document.pages, 1) if folded(page.label) in names), None)
-        if number is None:
-            raise Skip(
-                "there is no such page", f"names {pages!r}, which is no page or sheet of {document.id!r}"
-            )
-        pages = range(number, number + 1)
-    if pages[0] < 1 or pages[-1] > count:
-        wrong = pages[0] if pages[0] < 1 else pages[-1]
-        raise Skip("there is no such page", f"names page {wrong} of {document.id!r}, which has 1 to {count}")
-    end = document.pages[pages[-1]].start if pages[-1] < count else len(document.text)
-    return document.pages[pages[0] - 1].start, end
+    """For a page that an agent cites, where the whole source can't stand in."""
+    if not (runs := pages_named(document, pages)):
+        raise Skip("there is no such page", f"({document.id!r} has {len(document.pages)} pages or sheets)")
+    return span_of(document, runs[0])
+
+
+def _after_cover(document: Document) -> list[Place]:
+    """A place must be covered whole, so the rest is given as stretches, of which a chunk covers some."""
+    starts = range(document.pages[1].start, len(document.text.rstrip()) - PART_CHARS, PART_CHARS)
+    return [Place(document.id, ((start, start + PART_CHARS),)) for start in starts]
 
 
 def _surroundings(document: Document, quote: Span) -> Span:
     """The quote's pages, or else the text that a heading or a table's header may be in."""
     if not document.pages:
         return max(quote[0] - PART_CHARS, 0), min(quote[1] + PART_CHARS, len(document.text))
-    first, last = (
-        bisect_right(document.pages, at, key=lambda page: page.start) for at in (quote[0], quote[1] - 1)
-    )
-    return span_of_pages(document, range(max(first, 1), max(last, 1) + 1))
+    return span_of(document, pages_of_span(document, quote))
 
 
 def _parts_of(document: Document, span: Span) -> list[tuple[Span, ...]]:

@@ -8,6 +8,8 @@ from searcharena.core.task import DIFFICULTIES, Fact, Place, Task
 from searcharena.core.text import encodable
 from searcharena.corpus.store import Store
 from searcharena.grading.choices import yes_or_no
+from searcharena.grading.remarks import LEGAL_FORM, without_legal_form
+from searcharena.grading.rivals import is_proper_name
 from searcharena.tasks import source_cells
 from searcharena.tasks.draft import GOLD_IS_MISSING, Cell, Draft, Label, Need, Skip
 from searcharena.tasks.places import Finder, Found
@@ -16,6 +18,7 @@ from searcharena.tasks.statements import AnswerFinder
 EITHER_DAY = "a date may be either of two days, so only the same figures match it (write it as 2025-04-09)"
 
 _DAY_AND_MONTH = re.compile(r"(0?[1-9]|1[0-2])([-/.])(0?[1-9]|1[0-2])\2(\d{4}|\d\d)")
+_TOWN = rf"[A-Z][a-z]+(?:[ -](?!{LEGAL_FORM}\b)[A-Z][a-z]+)?"
 
 
 class Resolver:
@@ -39,6 +42,7 @@ class Resolver:
             answers = self._with_one_day(answers, needs, draft)
             if needs:
                 facts, neutral = self._evidence(needs, draft, answers)
+            answers = self._with_seat(answers, needs, draft)
         except Skip:
             if not (draft.is_open_domain and answers):
                 raise
@@ -89,6 +93,21 @@ class Resolver:
         self._doubt(EITHER_DAY, draft)
         return answers
 
+    def _with_seat(self, answers: tuple[str, ...], needs: Sequence[Need], draft: Draft) -> tuple[str, ...]:
+        """A firm is also right with its town, as in "Kell LLP, Brenn", if its source writes it so.
+
+        The matcher alone can't tell a town from a second guess.
+        """
+        name = without_legal_form(answers[0]) if answers else ""
+        if not (self._finder and draft.cell and is_proper_name(name)) or draft.labels.get("members"):
+            return answers
+        seated = re.compile(rf"{re.escape(name)},? {LEGAL_FORM}\.?, {_TOWN}(?=[.;)]| \(|$)", re.MULTILINE)
+        documents = (
+            found for need in needs for label in need.labels for found in self._finder.documents(label)
+        )
+        written = [found[0] for document in documents if (found := seated.search(document.text))]
+        return tuple(dict.fromkeys([*answers, *written]))
+
     def _evidence(
         self, needs: Sequence[Need], draft: Draft, answers: Sequence[str]
     ) -> tuple[tuple[Fact, ...], tuple[Place, ...]]:
@@ -119,7 +138,7 @@ class Resolver:
         for label in need.labels:
             found.add(own := self._finder.find(label, answer, is_only_source))
             if label.is_typed_in and len(need.labels) > 1 and not own.places:
-                self._doubt("one of the alternative sources is missing from the corpus", draft)
+                self._doubt("one of the alternative sources is not among the documents", draft)
         if not found.places:
             label = need.labels[0]
             named = f"names {(label.doc_id or label.title)!r}" if label.doc_id or label.title else ""
@@ -141,7 +160,7 @@ class Resolver:
             elif found := finder.find(label, AnswerFinder("", ()), False).places:
                 places += found
             elif label.is_typed_in:
-                self._doubt("a neutral source is missing from the corpus", draft)
+                self._doubt("a neutral source is not among the documents", draft)
         return places
 
     def _doubt(self, reason: str, draft: Draft) -> None:

@@ -5,10 +5,16 @@ from collections.abc import Sequence
 from itertools import product
 
 from searcharena.tasks.cells import pages_in
-from searcharena.tasks.draft import Cell, Label, Skip
+from searcharena.tasks.draft import Cell, Label
+from searcharena.tasks.pages import is_workbook, pages_named
 from searcharena.tasks.places import Finder
 
 Alternatives = list[Label]
+Entry = Sequence[range | str]
+"""One needed page of a cell, with its alternatives."""
+
+_UNPLACED = "?"
+"""Stands for a page that may be of several sources, or of none."""
 
 _PAGE_WORD = r"(?:pages?|pp?|pg|slides?)"
 _BETWEEN_NAMES = re.compile(rf",(?!\s*(?:{_PAGE_WORD}\b\.?\s*\d|(?:sheet|tab) ))", re.IGNORECASE)
@@ -23,12 +29,14 @@ _WITH_PAGE = re.compile(
 def facts_of(cell: Cell, finder: Finder | None) -> list[Alternatives]:
     """One for each source, or for each of its pages."""
     facts = [fact for label in cell.names for fact in split(label, finder)]
-    if len(facts) == 1 and cell.pages:
-        facts = [_on_pages(facts[0], pages) for pages in cell.pages]
-    elif len(facts) == len(cell.pages):
-        facts = [_on_pages(fact, pages) for fact, pages in zip(facts, cell.pages, strict=True)]
-    elif cell.pages:
-        raise Skip("pages don't pair with sources", f"has {len(facts)} sources and {len(cell.pages)} pages")
+    if cell.pages and finder:
+        entries = _entries_by_source(facts, cell.pages, finder)
+        facts = [
+            paged
+            for fact, own in zip(facts, entries, strict=True)
+            for paged in _paged(fact, own, finder) or [fact]
+        ]
+    facts = [[label._replace(may_be_printed=cell.is_in_sheet) for label in fact] for fact in facts]
     return _with_quotes(facts, cell.quotes, finder) if cell.quotes and finder else facts
 
 
@@ -58,13 +66,51 @@ def split(label: Label, finder: Finder | None) -> list[Alternatives]:
     source = Label(with_page[1], is_typed_in=True)
     if with_page[3] and not finder.ids(source):  # "sheet" is a word of the file's name
         return [[label]]
-    return [_on_pages([source], pages) for pages in pages_in(with_page[2] or with_page[3])]
+    return _paged([source], pages_in(with_page[2] or with_page[3]), finder) or [[source]]
 
 
-def _on_pages(sources: Alternatives, pages: Sequence[range | str]) -> Alternatives:
-    """As many alternatives of each go in pairs."""
-    pairs = zip(sources, pages, strict=True) if len(sources) == len(pages) else product(sources, pages)
-    return [source._replace(pages=page, is_typed_in=True) for source, page in pairs]
+def _entries_by_source(
+    facts: list[Alternatives], entries: Sequence[Entry], finder: Finder
+) -> list[list[Entry]]:
+    """They go in order if that fits. Otherwise each goes to the one source that has such a page or sheet."""
+    if len(facts) == 1:
+        return [list(entries)]
+    found = [[_runs(fact[0], entry[0], finder) for fact in facts] for entry in entries]
+    if len(facts) == len(entries) and all(runs[at] or not any(runs) for at, runs in enumerate(found)):
+        return [[entry] for entry in entries]
+    own: list[list[Entry]] = [[] for _ in facts]
+    for entry, runs in zip(entries, found, strict=True):
+        fitting = [at for at, pages in enumerate(runs) if pages]
+        if isinstance(entry[0], range):
+            fitting = [at for at in fitting if not any(map(is_workbook, finder.documents(facts[at][0])))]
+        if fitting and len({tuple(runs[at]) for at in fitting}) == len(fitting):
+            for at in fitting:
+                own[at].append(entry)
+        else:
+            own[(fitting or [0])[0]].append([_UNPLACED])
+    return own
+
+
+def _paged(sources: Alternatives, entries: Sequence[Entry], finder: Finder) -> list[Alternatives]:
+    """A fact for each needed page. An entry such as "clause 8" adds none beside one that names a page."""
+    facts: list[Alternatives] = []
+    remarks: list[Alternatives] = []
+    for entry in entries:
+        pairs = zip(sources, entry, strict=True) if len(sources) == len(entry) else product(sources, entry)
+        labels = [
+            source._replace(pages=pages, is_typed_in=True)
+            for source, page in pairs
+            for pages in _runs(source, page, finder) or [page]
+        ]
+        if all(isinstance(label.pages, str) for label in labels):
+            remarks.append(labels)
+        else:
+            facts += [[label] for label in labels] if len(sources) == len(entry) == 1 else [labels]
+    return facts or remarks[:1]
+
+
+def _runs(source: Label, page: range | str, finder: Finder) -> Sequence[range | str]:
+    return next(filter(None, (pages_named(document, page) for document in finder.documents(source))), [])
 
 
 def _with_quotes(facts: list[Alternatives], quotes: Sequence[str], finder: Finder) -> list[Alternatives]:

@@ -16,9 +16,11 @@ from searcharena.core.task import Span
 from searcharena.grading.choices import yes_or_no
 from searcharena.grading.dates import with_full_years
 from searcharena.grading.figures import read_figure
+from searcharena.grading.numerals import with_digits
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.questions import stated_unit
 from searcharena.grading.remarks import heads_of_label, without_legal_form
+from searcharena.grading.units import MEANINGS
 from searcharena.grading.values import is_date, parts_of
 from searcharena.tasks.text import lower
 
@@ -26,6 +28,7 @@ MAX_MENTIONS = 100
 """What a document says more often tells no place from another."""
 SENTENCE_CHARS = 200
 """A longer sentence may not fit in any one chunk, so only the words round the mention are needed."""
+MAX_ROW_CHARS = 2000
 _MARGIN_CHARS = 30
 NEAR_CHARS = 300
 _MAX_NAME_WORDS = 12
@@ -33,6 +36,9 @@ _MAX_NAME_WORDS = 12
 _BREAK = re.compile(r"[.!?]\s+|[\n。！？]")
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,15}(?:,\d{3}){0,5}(?:\.\d{1,9})?(?!\d)")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_WORD_OR_CODE = re.compile(r"\b([a-z]{1,6}-\d+\b|(?!fy|cy)[a-z]{1,6}\d{3,}\b)|[^\W\d_]{3,}")
+"""A code, such as EQ-1042, picks one row of a table."""
+_NOTE = re.compile(r"\(([^()]+)\)\.?$")
 _AMOUNT_SIGNS = frozenset("$£€%/*+-=")
 _CONSTANTS = ("100", "360", "365", "1000")
 _COMMON_WORDS = frozenset(
@@ -52,8 +58,14 @@ class ProseIndex:
         """Or the table row. Chunks are cut at the same places."""
         start = self._breaks[bisect_right(self._breaks, span[0]) - 1]
         end = self._breaks[bisect_left(self._breaks, span[1])]
+        start, end = self.row_of(span) or (start, end)
         text = self.lower[start:end]
         return end - len(text.lstrip()), start + len(text.rstrip())
+
+    def row_of(self, span: Span) -> Span | None:
+        line = bisect_right(self._lines, span[0])
+        start, end = self._lines[line - 1], self._lines[min(line, len(self._lines) - 1)]
+        return (start, end) if end - start <= MAX_ROW_CHARS and " | " in self.lower[start:end] else None
 
     def sentence_text(self, span: Span) -> str:
         return " ".join(self.lower[slice(*self.sentence_of(span))].split())
@@ -73,6 +85,10 @@ class ProseIndex:
     @cached_property
     def _breaks(self) -> list[int]:
         return [0, *(found.end() for found in _BREAK.finditer(self.lower)), len(self.lower)]
+
+    @cached_property
+    def _lines(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.lower)), len(self.lower)]
 
     @cached_property
     def _numbers(self) -> list[tuple[Decimal, Span]]:
@@ -102,20 +118,25 @@ class Statements:
     states_figure: bool = False
     """Whether the labelled part itself has the answer, and that is one figure."""
 
+    def add(self, other: "Statements") -> None:
+        self.proofs += other.proofs
+        self.neutral += other.neutral
+        self.states_figure |= other.states_figure
+
 
 class AnswerFinder:
     def __init__(
         self, question: str, answers: Sequence[str], members: Sequence[Sequence[str]] = (), working: str = ""
     ) -> None:
         """`working` is text that shows how the answer is worked out."""
-        words = re.findall(r"[^\W\d_]{3,}", lower(question[-1000:]))
-        self._topic = {word.removesuffix("s")[:5] for word in words if word not in _COMMON_WORDS}
+        self._topic = _keywords(lower(question[-1000:]))
+        self._label_words = set(_short_forms(" ".join(answers)))
         terms = [_term(spellings, question) for spellings in members or [answers]]
         self._answer = [term for term in terms if term.finders]
         shown = f"{working} {' '.join(answers[:1])}" if not self._answer else working
-        numbers = sorted(
-            {Decimal(number.replace(",", "")) for number in _amounts(shown) if number not in question}
-        )
+        noted = " ".join(note for label in answers[:1] for note in _NOTE.findall(label))
+        inputs = [*_amounts(shown), *filter(_is_rare, _NUMBER.findall(noted))]
+        numbers = sorted({Decimal(number.replace(",", "")) for number in inputs if number not in question})
         self._inputs = [Term([_number(Quantity(number))], is_figure=True) for number in numbers]
 
     @property
@@ -146,20 +167,33 @@ class AnswerFinder:
         return found
 
     def in_document(self, prose: ProseIndex) -> Statements:
-        """None unless it plainly states the answer. A sentence that echoes the question then counts too."""
+        """None unless it plainly states the answer. A sentence that gives it in short then counts too."""
         mentions = [self._mentions(term, prose) for term in self._answer]
         if not (mentions and all(mentions)):
             return Statements()
         is_plain = any(self._is_on_topic(self._answer[0], prose, (span,)) for span in mentions[0])
         if not (is_plain or self.mentions_near_topic(prose)):
             return Statements()
-        echoes: dict[Span, dict[str, Span]] = {}
+        in_short = [
+            proof
+            for proof in self.echoes(prose, (0, len(prose.lower)), max(3, len(self._topic) * 2 / 3))
+            if not prose.row_of(proof[0])
+            and not self._label_words.isdisjoint(_short_forms(prose.sentence_text(proof[0])))
+        ]
+        return Statements(list(dict.fromkeys([*_proofs(mentions, prose), *in_short])))
+
+    def echoes(self, prose: ProseIndex, part: Span, fewest: float = 2) -> list[tuple[Span, ...]]:
+        """The sentences of a part that have so many of the question's words."""
+        sentences: dict[Span, dict[str, Span]] = {}
         for word in sorted(self._topic):
-            for at in prose.word_starts(word):
-                echoes.setdefault(prose.sentence_of((at, at + 1)), {})[word] = (at, at + len(word))
-        most = max(3, len(self._topic) * 2 / 3)
-        echoing = [(_needed(min(words.values()), prose),) for words in echoes.values() if len(words) >= most]
-        return Statements(list(dict.fromkeys([*_proofs(mentions, prose), *echoing[:MAX_MENTIONS]])))
+            for at in (at for at in prose.word_starts(word) if part[0] <= at < part[1]):
+                sentences.setdefault(prose.sentence_of((at, at + 1)), {})[word] = (at, at + len(word))
+        echoing = [min(words.values()) for words in sentences.values() if len(words) >= fewest]
+        return [(_needed(span, prose),) for span in echoing[:MAX_MENTIONS]]
+
+    def is_subject_of(self, prose: ProseIndex, part: Span) -> bool:
+        """Whether a part has half of the question's words."""
+        return 2 * self._topic_words(prose, part) >= len(self._topic)
 
     def mentions_near_topic(self, prose: ProseIndex) -> list[Span]:
         """Where a text has a rare part of the answer near a word of the question."""
@@ -170,6 +204,11 @@ class AnswerFinder:
         spans = term.mentions(prose)
         if not term.is_rare:
             spans = [span for span in spans if self._topic_words(prose, prose.sentence_of(span))]
+        # Other rows may have the same value. Only a long figure is seldom there by chance.
+        if not (term.is_figure and term.is_rare) or not all(map(str.isalpha, self._topic)):
+            scores = {span: self._topic_words(prose, row) for span in spans if (row := prose.row_of(span))}
+            best = max(scores.values(), default=0)
+            spans = [span for span in spans if scores.get(span, best) == best]
         return spans if len(spans) <= MAX_MENTIONS else []
 
     def _is_on_topic(self, term: Term, prose: ProseIndex, spans: Sequence[Span]) -> bool:
@@ -180,8 +219,19 @@ class AnswerFinder:
         return max(counts) >= max(min(2, len(self._topic)), 1)
 
     def _topic_words(self, prose: ProseIndex, span: Span) -> int:
-        words = re.findall(r"[^\W\d_]{3,}", prose.lower[slice(*span)])
-        return len(self._topic.intersection(word.removesuffix("s")[:5] for word in words))
+        return len(self._topic & _keywords(prose.lower[slice(*span)]))
+
+
+def _keywords(lowered: str) -> set[str]:
+    words = (found for found in _WORD_OR_CODE.finditer(lowered) if found[0] not in _COMMON_WORDS)
+    return {found[1] or found[0].removesuffix("s")[:5] for found in words}
+
+
+def _short_forms(text: str) -> Iterator[str]:
+    """Numbers as digits and the openings of words, so that "nine" is 9 and "November" is "Nov"."""
+    for word in re.findall(r"\d+|[^\W\d_]{3,}", with_digits(lower(text))):
+        if word not in _COMMON_WORDS and word not in MEANINGS and not _YEAR.fullmatch(word):
+            yield word.lstrip("0") if word.isdigit() else word[:3]
 
 
 def _term(labels: Sequence[str], question: str) -> Term:
@@ -190,7 +240,7 @@ def _term(labels: Sequence[str], question: str) -> Term:
     for label in labels:
         if yes_or_no(label, question) is not None:
             continue
-        for spelling in [*with_full_years(label), label, *heads_of_label(label)]:
+        for spelling in [*with_full_years(label), label, *heads_of_label(label, question)]:
             parts = parts_of(spelling)
             figure = read_figure(spelling, question, is_label=True)
             if figure and not figure.other_words and not _YEAR.fullmatch(spelling):

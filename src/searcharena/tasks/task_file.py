@@ -95,7 +95,7 @@ class TaskFile:
                 f"{row['where']} {row['detail']}".strip() for row in self.skipped if row["reason"] == reason
             ]
             parts.append(f"skipped {_count(count)} ({reason}): {_some(rows)}")
-            if corpus and reason == GOLD_IS_MISSING:
+            if corpus and reason == GOLD_IS_MISSING and not all("did you mean" in row for row in rows):
                 parts.append(f"the corpus has ids such as {corpus.hit(0).doc_id!r}")
         return "; ".join(parts)
 
@@ -110,18 +110,26 @@ def _tell_sources_apart(drafts: Sequence[Draft]) -> None:
 
 
 def _describe(tasks: Sequence[Task], corpus: Store | None) -> None:
-    if bare := sum(not task.facts for task in tasks):
-        log.info("%d of %s have no evidence labels. A right answer earns them 1.", bare, _count(len(tasks)))
+    bare = [task for task in tasks if not task.facts]
+    if unanswerable := [_short(task.question) for task in bare if task.labels.get("unanswerable")]:
+        log.info("Read as having no answer in the documents, so saying so earns 1: %s.", _some(unanswerable))
+    if others := [_short(task.question) for task in bare if not task.labels.get("unanswerable")]:
+        named = f": {_some(others)}" if len(others) < len(tasks) else ""
+        log.info("Only the answer is judged in %s with no source%s.", _count(len(others)), named)
     places = [place for task in tasks for fact in task.facts for place in fact.places]
     gold = {place.doc_id for place in places}
     # Quotes in a few long documents still leave most chunks as distractors.
     quoted = all(place.spans for place in places)
     if corpus and len(gold) > (corpus.num_chunks if quoted else corpus.num_documents) / 2:
         log.warning(
-            "%d of the corpus's %d documents are gold, so almost any search finds some. "
-            "If there is a larger corpus, pass it with --corpus.",
+            "The tasks name %d of the %d documents as sources, so almost any search finds one. "
+            "For a harder test, pass more documents with --corpus.",
             *(len(gold), corpus.num_documents),
         )
+
+
+def _short(question: str) -> str:
+    return repr(question if len(question) <= 60 else f"{question[:59]}…")
 
 
 def _count(count: int) -> str:

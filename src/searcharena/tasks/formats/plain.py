@@ -43,10 +43,14 @@ def _evidence(row: Row, reader: RowReader, has_gold: bool) -> dict[str, Any]:
     config = reader.config
     names = _gold(row) if has_gold else _typed(_listed(row, config.source_column, columns.SOURCE))
     quotes = _filled(answers_in(value_of(row, config.quote_column, _usual_quotes(row))))
-    pages = pages_in(_listed(row, config.page_column, columns.PAGE)) if names or not has_gold else []
+    pages = (
+        pages_in(_listed(row, config.page_column, columns.page_columns(row))) if names or not has_gold else []
+    )
     excluded = _listed(row, None, columns.EXCLUDED)
     return {
-        "cell": Cell(list(dict.fromkeys(names)), pages, quotes) if names or pages or quotes else None,
+        "cell": Cell(list(dict.fromkeys(names)), pages, quotes, not row.is_typed)
+        if names or pages or quotes
+        else None,
         "neutral": _typed(_listed(row, None, columns.NEUTRAL)),
         "labels": {"excluded": excluded} if excluded else {},
     }
