@@ -262,6 +262,22 @@ Did costs rise or fall? = They rose
 Rose, though wages fell over the year
 Sales rose, while costs fell in the year | Rose. They fell over the whole year.
 
+Who signed? = Oda Brun, Works Director
+Oda Brun | Dr Oda Brun (Director of Works)
+Works Director | Oda Brun, Piet Aal Director | Oda Brun, the former director | Oda Brun, piet aal
+
+What are the payment terms? = 45 days from invoice
+45 days | Within 45 days of the invoice | 45 days from the date of a valid invoice
+45 days from delivery | after 45 days | 45 days from invoice or 60
+
+What is the rate? = 45p a mile for the first 900 miles
+45p per mile for the first 900 miles
+45p per mile for the first 500 miles | 45p per km for the first 900 miles
+
+How many were recalled? = 412 units
+412 units (batches 47 to 51) | 412 units from 1 May 2020
+412 (96) | 412 units of half
+
 Which item is it? = [41]
 [41] | Final Answer: [41]
 [42]

@@ -10,8 +10,15 @@ from searcharena.grading.figures import EXACT, Tolerance, figures_agree, without
 from searcharena.grading.markers import final_answer
 from searcharena.grading.qualifiers import qualifiers_clash
 from searcharena.grading.quantities import Quantity
-from searcharena.grading.questions import asks_for_several, asks_two_things
-from searcharena.grading.remarks import heads_of_answer, heads_of_label, is_one_value, without_legal_form
+from searcharena.grading.questions import asks_for_a_figure, asks_for_several, asks_two_things
+from searcharena.grading.remarks import (
+    heads_of_answer,
+    heads_of_label,
+    is_one_value,
+    without_honorific,
+    without_legal_form,
+)
+from searcharena.grading.rivals import is_job_title
 from searcharena.grading.values import is_date, is_value, parts_of, same
 
 __all__ = ["answer_f1", "bfcl_correct", "final_answer", "matches"]
@@ -56,11 +63,12 @@ def _pairs(answer: str, label: str, question: str) -> Iterator[tuple[str, str]]:
         return
     heads = list(dict.fromkeys(heads_of_answer(answer, question)))
     yield from ((head, spelling) for head in heads for spelling in labels)
-    if asks_two_things(question) or asks_for_several(question):
+    if asks_two_things(question) or (asks_for_several(question) and not asks_for_a_figure(question)):
         return  # the label's note may be part of what is asked
     for short in heads_of_label(label, question):
         # Two names with different notes may be two things: Paris (Texas) and Paris (France).
-        for mine in [answer, *heads] if is_one_value(short) else [answer]:
+        is_same_thing = is_one_value(short) or is_job_title(label.removeprefix(short))
+        for mine in [answer, *heads] if is_same_thing else [answer]:
             yield mine, short
 
 
@@ -70,7 +78,9 @@ def _says_the_same(answer: str, label: str, whole_label: str, question: str, tol
         return agrees
     if is_date(label) and "?" not in answer and without_restating(answer, question) == parts_of(label):
         return True
-    pairs = {(answer, label), (without_legal_form(answer), label), (answer, without_legal_form(label))}
+    pairs = {(answer, label)}
+    for shortened in (without_legal_form, without_honorific):
+        pairs |= {(shortened(answer), label), (answer, shortened(label))}
     return any(same(*pair) for pair in pairs)
 
 

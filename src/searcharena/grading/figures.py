@@ -12,17 +12,18 @@ from typing import NamedTuple
 
 from searcharena.grading.directions import Direction, directions_in
 from searcharena.grading.folding import fold
-from searcharena.grading.qualifiers import PERIODS, QUALIFIER, stems
+from searcharena.grading.qualifiers import QUALIFIER, stems
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.questions import (
     StatedUnit,
     asked_limit,
+    asks_for_a_deadline,
     asks_for_a_figure,
     folded_question,
     stated_unit,
     words_of,
 )
-from searcharena.grading.units import MEANINGS, changes_a_number, counts_things
+from searcharena.grading.units import MEANINGS, PERIODS, changes_a_number, counts_things
 from searcharena.grading.values import Part, is_value, parts_of
 
 MAX_COUNTED_WORDS = 4
@@ -126,6 +127,8 @@ def read_figure(text: str, question: str, is_label: bool = False) -> Figure | No
         bounds += [name] if found else []
     if _MULTIPLIED.search(rest) and not asked & {"each", "every", "per"}:
         return None
+    if asks_for_a_deadline(question):
+        rest = rest.removeprefix("within ")
     rest, kind_of_day = _take(_KIND_OF_DAY, rest)
     rest, rate = _take(_RATE, rest)
     if rest == fold(text):

@@ -5,7 +5,6 @@ import re
 from searcharena.grading.folding import fold
 from searcharena.grading.questions import folded_question
 
-PERIODS = "hour|day|night|week|month|quarter|year|annum|person|head|mile|share|unit"
 EXTRAS = r"(?:\bplus|\+) ?(?=(?:\w+ ){0,3}(?:holidays|vat|tax(?:es)?|expenses|postage|shipping|delivery)\b)"
 """The "plus" before what is not counted in a figure. Any other adds to the figure."""
 
@@ -16,10 +15,11 @@ _OPENINGS = {
 }
 _OPPOSITES = [{"including", "excluding"}, {"before", "after"}]
 _ANY_OPENING = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _OPENINGS.items())
-_FILLERS = frozenset("the a an and our their all".split())
+_FILLERS = frozenset("the a an and of our their all".split())
 
 QUALIFIER = re.compile(
-    rf",? (?=(?:{_ANY_OPENING}) ?(?!each\b|every\b)[a-z]|{EXTRAS})(?!.* per )", re.IGNORECASE
+    rf",? (?=(?:{_ANY_OPENING}) ?(?!each\b|every\b)[a-z]|(?:from|since) \d|{EXTRAS})(?!.* per )",
+    re.IGNORECASE,
 )
 """Where one begins. "For each year" is none, since it multiplies the figure."""
 
@@ -45,6 +45,6 @@ def _qualifiers(text: str) -> dict[str, set[str]]:
     """The words after each kind of opening."""
     found: dict[str, set[str]] = {}
     for opening in re.finditer(_ANY_OPENING, plain := fold(text)):
-        words = re.split(rf"[,.;:()]|{_ANY_OPENING}", plain[opening.end() :], maxsplit=1)[0]
+        words = re.split(rf"[,.;:()]|(?!of\b)(?:{_ANY_OPENING})", plain[opening.end() :], maxsplit=1)[0]
         found.setdefault(str(opening.lastgroup), set()).update(stems(words))
     return {opening: words for opening, words in found.items() if words}

@@ -48,9 +48,10 @@ _SECOND_QUESTION = re.compile(
 )
 _FIGURE = re.compile(
     r"\bhow (?:many|much|long|old|far|often|big|large|high|tall|deep|wide|heavy|fast|quickly|soon)\b"
-    r"|\bwhats? (?:\S+ ){1,5}(?:limit|cap|rate|allowance|entitlement|period|length|budget|margin)\b"
+    r"|\bwhats? (?:\S+ ){1,5}(?:limit|cap|rate|allowance|entitlement|period|length|budget|margin|terms)\b"
     r"|\b(?:what|which) (?:percent|per cent|%|share|proportion|fraction|year)"
 )
+_DEADLINE = re.compile(r"\b(?:how (?:soon|quickly|fast)|deadline|terms|must|ha(?:ve|s) to)\b")
 _LIMITS = {
     "at most": re.compile(
         r"\b(?:the most|max(?:imum)?|limit|cap(?:ped)?|ceiling|allow(?:ed|ance))\b"
@@ -144,6 +145,10 @@ def asks_for_a_date(question: str) -> bool:
 
 def asks_for_a_figure(question: str) -> bool:
     return bool(_FIGURE.search(folded_question(question)))
+
+
+def asks_for_a_deadline(question: str) -> bool:
+    return bool(_DEADLINE.search(folded_question(question)))
 
 
 def asked_limit(question: str) -> str:

@@ -10,11 +10,11 @@ from itertools import islice
 
 from searcharena.grading.folding import fold
 from searcharena.grading.markers import DOUBT
-from searcharena.grading.qualifiers import EXTRAS, PERIODS, QUALIFIER
+from searcharena.grading.qualifiers import EXTRAS, QUALIFIER
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.questions import asks_for_a_figure, folded_question
-from searcharena.grading.rivals import has_rival_name, has_rival_value, is_proper_name
-from searcharena.grading.units import CURRENCIES, MEANINGS, changes_a_number, counts_things
+from searcharena.grading.rivals import has_rival_name, has_rival_value, is_job_title, is_proper_name
+from searcharena.grading.units import CURRENCIES, MEANINGS, PERIODS, changes_a_number, counts_things
 from searcharena.grading.values import is_value, parts_of, same
 
 LEGAL_FORM = r"(?:Inc|Incorporated|Corp|Corporation|Ltd|Limited|LLC|LLP|plc|PLC|GmbH)"
@@ -32,15 +32,16 @@ _BREAK = re.compile(
 _BREAK_AFTER_A_VALUE = re.compile(r"(?:: | — |[,;] (?=[a-z]))(?=\S+ \S+ \S)")
 """After a name, these may be part of a longer name."""
 _BREAK_AFTER_A_NAME = re.compile(r", | [—–] | (?=(?:of|in) )")
+_APPOSITION = re.compile(r"[A-Z]|(?:the|an?|our|its|their|who|based|head|\w+ (?:of|for|at)|of|in|from|at) ")
 _HARMLESS = re.compile(rf"\b(?:versus|vs|on or (?:after|before))\b|~(?=\W?\d)|{EXTRAS}")
-_ADDITION = re.compile(r"\b(?:plus|but|then|later|as well|along with)\b|^(?:with |and |[&+])|±")
+_ADDITION = re.compile(r"\b(?:plus|but|then|later|as well|along with)\b|^(?:with |and |[&+])|±|, who\b")
 _RETRACTION = re.compile(
-    r"\b(?:actually|really|in fact|correction|wait|mistake|error|cancell?ed|in part|partly|second choice"
-    r"|(?:moved|changed|postponed|raised|cut|revised) to)\b|\bnow \W?\d"
+    r"\b(?:actually|really|in fact|correction|wait|mistake|error|cancell?ed|in part|partly|former"
+    r"|second choice|(?:moved|changed|postponed|raised|cut|revised) to)\b|\bnow \W?\d"
 )
 _CHANGE_OF_VALUE = re.compile(
     r"(?:an? |net )*(?:loss|deficit|decrease|decline|drop|fall|minimum|maximum)$|(?:less|minus|times)\b"
-    r"|in (?:hundreds|thousands|[mb]illions)\b"
+    r"|in (?:hundreds|thousands|[mb]illions|(?:\w+ )?points)\b|of (?:half|that|this|it)\b"
 )
 _RATE = re.compile(rf"\D*?\b(per (?:{PERIODS}))\b")
 _LINKING = re.compile(r"\b(?:the|a|an|of|in|on|at|as|to|by|for|from|per|is|are|was|were|see|page|source)\b")
@@ -68,7 +69,7 @@ def _cuts(answer: str) -> Iterator[tuple[str, str]]:
     for head, remark in at(_BREAK_AFTER_A_NAME)[:1]:
         # With no comma, "of" goes on with the name: Bank of England.
         is_apart = answer[len(head) :].startswith((",", " —", " –")) or without_legal_form(head) != head
-        if is_apart and is_proper_name(head) and re.match(r"[A-Z]|\S+ \S", remark):
+        if is_apart and is_proper_name(head) and _APPOSITION.match(remark):
             yield head, remark
 
 
@@ -89,6 +90,9 @@ def _without_note(label: str) -> list[str]:
         if is_one_value(head) and (rate := _RATE.match(note)):
             return [f"{head} {rate[1]}"]
         return [head, note] if is_abbreviation(note, head) or is_abbreviation(head, note) else [head]
+    name, _, title = label.partition(", ")
+    if is_proper_name(name) and " " in name and is_job_title(title):
+        return [name]
     one, _, other = label.partition(" / ")
     if is_abbreviation(one, other) or is_abbreviation(other, one):
         return [one, other]
@@ -135,6 +139,11 @@ def is_abbreviation(short: str, name: str) -> bool:
 
 def without_legal_form(name: str) -> str:
     return _ENDS_IN_LEGAL_FORM.sub("", name)
+
+
+def without_honorific(name: str) -> str:
+    """Only before a full name, since Dr Pepper is not Pepper."""
+    return re.sub(r"^(?:Dr|Prof|Professor|Dame|Sir)\.? (?=[A-Z]\S* [A-Z])", "", name)
 
 
 def _is_harmless(remark: str, head: str, question: str) -> bool:

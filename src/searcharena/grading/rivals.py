@@ -6,7 +6,7 @@ from math import isclose
 from searcharena.grading.folding import fold
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.questions import words_of
-from searcharena.grading.units import CURRENCIES, MEANINGS
+from searcharena.grading.units import CURRENCIES, MEANINGS, counts_things
 from searcharena.grading.values import Part, is_value, parts_of
 
 _PARTICLES = frozenset("de del della der den di da du la le van von bin al of and &".split())
@@ -16,13 +16,17 @@ _OPENERS = frozenset(
     source""".split()
 )
 _BEFORE_A_NAME = re.compile(r"\b(?:of|for|at|in|on|from|under|per|see|according to)(?: the| our)?$")
-_ROLES_AND_PAPERS = frozenset(
+_JOBS = frozenset(
     """manager director officer head lead leader chair chairman chairwoman president secretary treasurer
     engineer buyer analyst partner supervisor coordinator administrator controller counsel assistant founder
-    executive specialist technician accountant adviser advisor editor professor ceo cfo cto coo cio ciso vp
-    team department office hr policy handbook report minutes guide manual agreement contract section clause
-    page slide""".split()
+    executive specialist technician accountant adviser advisor editor ceo cfo cto coo cio
+    ciso vp hr""".split()
 )
+_RANKS = ("chief", "senior", "junior", "deputy", "group")
+_PAPERS = frozenset(
+    "policy handbook report minutes guide manual agreement contract section clause page slide".split()
+)
+_CODE = re.compile(r"[A-Z]{1,6}-?\d")
 
 _SUM = re.compile(r"[\d%a-z] ?[×*=÷] ?\W?\d|\d[a-z%]* [-+x/−] \W?\d.*=|\d[a-z%]* [+x/] \W?\d")
 _ADJECTIVE = re.compile(r"\b\w+-(?:year|month|week|day|hour)(?= [a-z])")
@@ -43,6 +47,12 @@ def is_proper_name(text: str) -> bool:
     return 0 < len(words) <= 6 and are_capitals and not re.search(r"\d", text)
 
 
+def is_job_title(text: str) -> bool:
+    """Such as "Senior Quality Manager" or "Head of Sales". A longer one may hold a name."""
+    words = [word for word in re.findall(r"\w+", fold(text).partition(" of ")[0]) if word not in _RANKS]
+    return 0 < len(words) <= 2 and words[-1] in _JOBS
+
+
 def has_rival_name(remark: str, known: str) -> bool:
     """The Kell of "the buyer for Kell" is none, and nor is a job's title or a name that is `known`."""
     familiar = _OPENERS | words_of(known)
@@ -50,10 +60,13 @@ def has_rival_name(remark: str, known: str) -> bool:
         words = phrase.split()
         for start, end in _capitalised(words):
             name = parts_of(" ".join(re.sub("['’]s$", "", word) for word in words[start:end]))
-            is_title = not _ROLES_AND_PAPERS.isdisjoint(map(fold, words[end - 1 : end + 1]))
+            is_title = is_job_title(" ".join(words[start:end])) or is_job_title(
+                " ".join(words[start : end + 1])
+            )
+            is_paper = not _PAPERS.isdisjoint(map(fold, words[end - 1 : end + 1]))
             is_introduced = _BEFORE_A_NAME.search(" ".join(words[:start]).lower())
-            is_code = any(map(is_value, name))
-            if not (is_title or is_introduced or is_code or familiar.issuperset(name)):
+            is_code = all(map(_CODE.match, words[start:end]))
+            if not (is_title or is_paper or is_introduced or is_code or familiar.issuperset(name)):
                 return True
     return False
 
@@ -110,4 +123,5 @@ def _has_role(parts: list[Part], at: int, own: Part) -> bool:
         is_change = first != last and abs(high.value - low.value) == abs(own.value)
         if is_change or (before == "of" and is_value(parts[first - 2])):  # the whole of "3 of 8"
             return True
-    return before in _BEFORE_ANOTHER_FIGURE or parts[last + 1] in _BEFORE_ANOTHER_CASE
+    is_named = counts_things(str(before)) and before not in MEANINGS  # "batches 7 to 9"
+    return is_named or before in _BEFORE_ANOTHER_FIGURE or parts[last + 1] in _BEFORE_ANOTHER_CASE

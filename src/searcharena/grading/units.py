@@ -107,6 +107,9 @@ MEANINGS |= {name + "s": sizes for name, sizes in MEANINGS.items() if re.search(
 
 CURRENCIES = {name for name, sizes in MEANINGS.items() if any(map(str.isupper, sizes))}
 
+PERIODS = "hour|day|night|week|month|quarter|year|annum|person|head|mile|share|unit"
+"""What a rate is per."""
+
 _IRREGULAR_PLURALS = frozenset(
     "people children men women staff personnel aircraft sheep fish 人 个 名".split()
 )

@@ -10,7 +10,7 @@ from searcharena.grading.dates import date_at
 from searcharena.grading.folding import fold
 from searcharena.grading.numerals import with_digits
 from searcharena.grading.quantities import Quantity, as_range, quantity_at
-from searcharena.grading.units import MEANINGS, counts_things, with_case_spelt_out
+from searcharena.grading.units import MEANINGS, PERIODS, counts_things, with_case_spelt_out
 
 Part = str | Quantity
 """A string is a word, a symbol or, in brackets, a value that has one spelling: a date, an ordinal, a code."""
@@ -34,6 +34,7 @@ _REWRITES = [
             r"\b(\d\d)(\d\d)[-/](0\d)(?![\d/.-])",
             lambda m: f"{m[1]}{m[2]}-{m[1]}{m[3]}" if m[3] > m[2] else m[0],
         ),
+        (rf"(\d[a-z%]*(?: [a-z]+)?) an? (?=(?:{PERIODS})\b)", r"\1 per "),
         (r"(?<=\d) ?bce?\b", " bc"),
         (r"(?<=\d) ?(?:ad|ce)\b|^ad (?=\d)", ""),
     )

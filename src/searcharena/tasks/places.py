@@ -196,8 +196,8 @@ class Finder:
         prose = self._prose(document.id)
         if is_only_source and (proofs := answer.in_document(prose).proofs):
             return Found([Place(document.id, spans) for spans in proofs], [whole])
-        cover = cover_of(document)
-        if cover and not answer.is_subject_of(prose, cover) and not answer.in_part(prose, cover).proofs:
+        cover, name = cover_of(document), f"{document.id} {document.title}"
+        if cover and not answer.is_subject_of(prose, cover, name) and not answer.in_part(prose, cover).proofs:
             return Found(list(self._after_cover(document.id)) or [whole], [whole])
         return Found([whole])
 

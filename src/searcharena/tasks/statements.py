@@ -191,9 +191,10 @@ class AnswerFinder:
         echoing = [min(words.values()) for words in sentences.values() if len(words) >= fewest]
         return [(_needed(span, prose),) for span in echoing[:MAX_MENTIONS]]
 
-    def is_subject_of(self, prose: ProseIndex, part: Span) -> bool:
-        """Whether a part has half of the question's words."""
-        return 2 * self._topic_words(prose, part) >= len(self._topic)
+    def is_subject_of(self, prose: ProseIndex, part: Span, name: str) -> bool:
+        """Whether a part has most of the question's words, apart from those of its document's `name`."""
+        topic = self._topic - _keywords(lower(name))
+        return 2 * len(topic & _keywords(prose.lower[slice(*part)])) > len(topic) or not topic
 
     def mentions_near_topic(self, prose: ProseIndex) -> list[Span]:
         """Where a text has a rare part of the answer near a word of the question."""
