@@ -131,7 +131,7 @@ def test_a_filings_table_keeps_its_columns_and_repeats_its_header():
     cells = ["Loss", "$", "(1,200", ")", "", "$", "7", ""], ["Grant", "", "", "", "", "", "35", "%"]
     rows = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in cells)
     text = text_of(parse_html(f"<table>{header}{rows * 40}</table>"))
-    assert text.splitlines()[:3] == ["| 2031 | 2030", "Loss | $(1,200) | $7", "Grant | | 35%"]
+    assert text.splitlines()[:4] == ["[table]", "| 2031 | 2030", "Loss | $(1,200) | $7", "Grant | | 35%"]
     assert text.count("| 2031 | 2030") == 2
 
 

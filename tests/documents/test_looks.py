@@ -1,9 +1,13 @@
 """Struck, hidden and raised text, and merged cells, mean the same in every kind of document."""
 
+import datetime
 import io
 
 import pptx
 import pytest
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
+from pptx.oxml.ns import qn
 
 from searcharena.documents.readers import read_file
 from tests.documents.made import docx, paragraph, run
@@ -12,6 +16,8 @@ from tests.documents.test_office import lines
 from tests.files.books import open_document
 
 SEEN = "Pay in 45 days, 10^6 times."
+WHITE = '<w:color w:val="FFFFFF"/>'
+COLOURS = r"{\colortbl;\red0\green0\blue0;\red255\green255\blue255;}"
 
 
 def styled(text, properties):
@@ -72,7 +78,16 @@ FILES = {
     "class.html": page('<b class="a old">20</b>', css="p{margin:0} i, b.old {text-decoration:line-through}"),
     "attribute.html": page("<b hidden>20</b>"),
     "unseen.html": page('<b id="x">20</b>', css="#x{visibility:hidden}"),
-    **{f"{style}.odt": open_text(style) for style in ("struck", "hidden", "heir")},
+    **{f"{style}.odt": open_text(style) for style in ("struck", "hidden", "heir", "white")},
+    "white.docx": word(WHITE),
+    "white.html": page(
+        '<span style="color: #FFF; background: white"><b>20</b></span>', css="th{background:red}"
+    ),
+    "white-font.html": page('<font color="White">20</font>'),
+    "white-class.html": page('<b class="w">20</b>', css=".w{color:#ffffff}"),
+    "white.rtf": rich(COLOURS + r"{\cf2 20}\cf1 "),
+    "undisplayed.html": page('<b style="display:none">20</b>'),
+    "submission.txt": b"<SEC-DOCUMENT>\n<DOCUMENT><TYPE>10-K\n<TEXT><html>%b</TEXT>" % page("<s>20</s>"),
     "struck.rtf": rich(r"{\b\strike 2\'30}"),
     "toggled.rtf": rich(r"\strike 20\strike0 ", r"{\up6 6}"),
     "hidden.rtf": rich(r"\v 20\plain "),
@@ -84,6 +99,77 @@ FILES = {
 def test_void_text_is_left_out_and_named(name):
     found = read_file(name, FILES[name])
     assert (found.text, found.notes) == (SEEN, ("text that is struck out or hidden is left out, in 1 place",))
+
+
+SHADE = '<w:shd w:val="clear" w:fill="003366"/>'
+WHITE_LINE = f"<w:p>{styled('Rates', WHITE)}</w:p>"
+ON_COLOUR = {
+    "run.docx": docx(f"<w:p>{styled('Rates', WHITE + SHADE)}</w:p>"),
+    "paragraph.docx": docx(f"<w:p><w:pPr>{SHADE}</w:pPr>{styled('Rates', WHITE)}</w:p>"),
+    "cell.docx": docx(f"<w:tbl><w:tr><w:tc><w:tcPr>{SHADE}</w:tcPr>{WHITE_LINE}</w:tc></w:tr></w:tbl>"),
+    "table-style.docx": docx(
+        f'<w:tbl><w:tblPr><w:tblStyle w:val="T"/></w:tblPr><w:tr><w:tc>{WHITE_LINE}</w:tc></w:tr></w:tbl>',
+        styles=f'<w:style w:styleId="T"><w:tblStylePr><w:tcPr>{SHADE}</w:tcPr></w:tblStylePr></w:style>',
+    ),
+    "cover.docx": docx(f'<w:p><w:r><w:drawing><anchor behindDoc="1"/></w:drawing></w:r></w:p>{WHITE_LINE}'),
+    "cell.html": b"<table><tr bgcolor=navy><td><font color=white>Rates</font></table>",
+    "rule.html": b"<style>div > .top p{background:#036}</style><div class=top><p style='color:#fff'>Rates",
+    "linked.html": b"<link rel=stylesheet href=a.css><p style='color:#fff'>Rates",
+    "inner.html": b"<div style='color:#fff'><span style='color:#000'>Rates</span></div>",
+    "later.html": b"<style>.a{color:white}</style><p class=a style='color:black'>Rates",
+    "shaded.rtf": (r"{\rtf1" + COLOURS + r"\cbpat1\cf2 Rates}").encode(),
+    "shaded.odt": open_document(
+        '<office:text><text:p text:style-name="shaded"><text:span text:style-name="white">Rates</text:span>'
+        "</text:p></office:text>"
+    ),
+    "slide.odp": open_document(
+        '<office:presentation><drawing:page><text:p text:style-name="white">Rates</text:p></drawing:page>'
+        "</office:presentation>"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ON_COLOUR)
+def test_white_text_stays_where_it_may_be_seen(name):
+    found = read_file(name, ON_COLOUR[name])
+    assert (found.text, found.notes) == ("Rates", ())
+
+
+def test_a_slides_lists_have_their_numbers():
+    deck = pptx.Presentation()
+    frame = deck.slides.add_slide(deck.slide_layouts[1]).placeholders[1].text_frame
+    figure, letter = {"type": "arabicPeriod", "startAt": "3"}, {"type": "alphaLcParenBoth"}
+    for level, scheme in [
+        (0, figure),
+        (1, letter),
+        (1, letter),
+        (0, figure),
+        (1, letter),
+        (0, None),
+        (0, figure),
+    ]:
+        line = frame.add_paragraph()
+        line.text, line.level = "x", level
+        if scheme:
+            line._pPr.append(line._pPr.makeelement(qn("a:buAutoNum"), scheme))
+    assert lines(".pptx", saved(deck)) == ["3. x", "(a) x", "(b) x", "4. x", "(a) x", "x", "3. x"]
+
+
+def test_a_charts_figures_read_as_shown():
+    deck, figures = pptx.Presentation(), CategoryChartData(number_format="0%")
+    figures.categories = [datetime.date(2031, 3, 9)]
+    figures.add_series("Margin", [0.15])
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 99, 99, figures)
+    assert lines(".pptx", saved(deck))[-1] == "2031-03-09 | 15%"
+
+
+def test_a_heading_that_runs_on_into_its_clause_keeps_its_number():
+    level = '<w:lvl w:ilvl="0"><w:start w:val="1"/><w:lvlText w:val="%1."/></w:lvl>'
+    numbering = f'<w:abstractNum w:abstractNumId="0">{level}</w:abstractNum>'
+    numbering += '<w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num>'
+    listed = '<w:numPr><w:numId w:val="1"/></w:numPr>'
+    body = paragraph("Term", f"{listed}<w:rPr><w:vanish/><w:specVanish/></w:rPr>") + paragraph("Fees", listed)
+    assert lines(".docx", docx(body, numbering=numbering)) == ["1. Term", "2. Fees"]
 
 
 def test_a_message_whose_plain_part_has_the_struck_words_is_read_from_its_html():
@@ -98,6 +184,8 @@ def test_a_message_whose_plain_part_has_the_struck_words_is_read_from_its_html()
         "<style>.tab{display:none} .tab.open{display:block}</style><div class=tab>Rates</div>",
         "<style>@media print{.a{display:none}}</style><div class=a>Rates</div>",
         "<div role=tabpanel hidden>Rates</div>",
+        "<div role=tabpanel style='display:none'>Rates</div>",
+        "<body style='display:none'>Rates",
         "<body style='visibility:hidden'>Rates",
         "<pre><S><C>Rates</pre>",
     ],

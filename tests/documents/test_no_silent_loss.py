@@ -1,14 +1,20 @@
 """Content that a browser or Word would show is in the text, or else in the account."""
 
+import io
+import json
 import os
 import sys
+import zipfile
 
 import pytest
+import xlsxwriter
 
 from searcharena import Corpus
+from searcharena.documents.readers import read_file
 from tests.documents.made import docx, paragraph
 from tests.documents.test_files import read, write
 from tests.documents.test_office import lines
+from tests.files import books
 
 
 @pytest.mark.parametrize(
@@ -55,3 +61,40 @@ def test_names_that_differ_only_in_bytes_that_are_not_utf8(tmp_path):
     corpus = Corpus.open(write(tmp_path / "docs", {name: f"Text {n}" for n, name in enumerate(names)}))
     assert sorted(hit.text for hit in corpus.grep("Text")) == ["Text 0", "Text 1", "Text 2"]
     assert corpus.document("\ufffd\ufffd\ufffd.txt")  # the id that the release gave it
+
+
+def test_the_account_names_what_a_workbook_has_besides_cells():
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet, chart = book.add_worksheet("S"), book.add_chart({"type": "line"})
+        sheet.write_column(0, 0, [1, 2])
+        sheet.write(2, 0, 3, book.add_format({"num_format": ";;;"}))
+        chart.add_series({"values": "=S!$A$1:$A$2"})
+        sheet.insert_chart("C1", chart)
+        sheet.insert_textbox("C20", "Figures are provisional")
+    assert read_file("a.xlsx", file.getvalue()).notes == (
+        "text that is struck out or hidden is left out, in 1 place",
+        "its charts and text boxes are not read",
+    )
+    drawn = "<drawing:object/><drawing:text-box><text:p>Note</text:p></drawing:text-box>"
+    row = "<table:table-row><table:table-cell><text:p>1</text:p></table:table-cell></table:table-row>"
+    assert read_file("a.ods", books.ods_of(drawn + row)).notes == ("its charts and text boxes are not read",)
+    with zipfile.ZipFile(file := io.BytesIO(books.xlsb([[1]])), "a") as archive:
+        archive.writestr("xl/comments1.bin", b"")
+    assert read_file("a.xlsb", file.getvalue()).notes == ("its comments are not read",)
+
+
+def test_the_account_names_the_fields_of_rows_that_are_not_indexed(tmp_path):
+    rows = [
+        {"_id": "a", "Text": "Rent", "metadata": {"url": "u"}, "tags": []},
+        {"text": "Due", "owner": "Ines"},
+    ]
+    [line] = Corpus.open(write(tmp_path, {"a.jsonl": "\n".join(map(json.dumps, rows))})).account
+    assert line.reason.startswith("these fields are not indexed: 'owner'. ")
+
+
+def test_a_thread_says_its_notice_once(tmp_path):
+    notice = "This message is confidential. If it reached you by mistake, please delete it."
+    mail = "From: {0}@a.example\nSubject: Rent\nReferences: <1@a>\n\nYes.\n-- \n{0}\nClerk\n" + notice
+    corpus = Corpus.open(write(tmp_path, {f"{name}.eml": mail.format(name) for name in ("ann", "bo")}))
+    [hit] = corpus.search("rent")
+    assert (hit.text.count(notice), hit.text.count("Clerk")) == (1, 2)

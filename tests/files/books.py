@@ -66,13 +66,15 @@ def xls(rows, hidden_row=None, hidden_column=None):
 
 
 def open_document(body):
-    """Its styles are "struck", "hidden", "raised", and "heir", which inherits from "struck"."""
+    """Its styles are those of `looks`, and "heir", which inherits from "struck"."""
     names = ("office", "table", "text", "style", "drawing", "presentation")
     spaces = " ".join(f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in names)
     looks = {
         "struck": '<style:text-properties style:text-line-through-style="solid"/>',
         "hidden": '<style:text-properties text:display="none"/>',
         "raised": '<style:text-properties style:text-position="super 58%"/>',
+        "white": '<style:text-properties style:color="#FFFFFF"/>',
+        "shaded": '<style:paragraph-properties style:background-color="#003366"/>',
         "unshown": '<style:drawing-page-properties presentation:visibility="hidden"/>',
     }
     styles = "".join(f'<style:style style:name="{name}">{xml}</style:style>' for name, xml in looks.items())

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from searcharena.core.task import Span
 from searcharena.documents.document import Page
-from searcharena.documents.long_tables import HEADER_MARK
+from searcharena.documents.long_tables import OPENING, PIECE_CHARS, last_mark
 
 _LAST_SENTENCE_END = re.compile(r".*(?:[.!?][\"'”’)\]]?\s|\n|[。！？।])", re.DOTALL)
 _LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 _SENTENCE_START = re.compile(r"(?:[.!?]\s|\n|[。！？।])\s*")
 _WORD_START = re.compile(r"\s+")
-_REPEATED_HEADER = re.compile(f"(?m)(?:^{re.escape(HEADER_MARK)}.*\n)+")
+_LAST_ROW_END = re.compile(r"(?s).*(?:\|[^\n|]*|[\d)%–—-] ?)\n")
 
 
 def chunk_id(doc_id: str, part: int) -> str:
@@ -27,17 +27,18 @@ def split_chunk_id(name: str) -> tuple[str, int] | None:
 def chunk_spans(text: str, size: int, overlap: int) -> Iterator[Span]:
     """Spans of at most `size` characters. Each ends at a sentence in its second half, or else at a word.
 
-    In a long table, each starts at a repeat of the header.
+    A table is cut only where its header is repeated.
     """
     start = end = 0
     while len(text) - start > size:
         limit = start + size
-        if header := _last_repeated_header(text, end, limit):
-            # A chunk that began among the rows ends with the header, which the next one begins with.
-            shares = overlap > 0 and not text.startswith(HEADER_MARK, start)
-            end = header.end() if shares else header.start()
-            yield start, end
-            start = header.start()
+        mark = last_mark(text, end, limit)
+        has_table = last_mark(text, start - 1, limit) is not None
+        if mark is not None and mark + PIECE_CHARS > limit:
+            yield start, mark
+            # The sentence before a table often says what it shows.
+            lead = min(overlap, size - PIECE_CHARS) if text.startswith(OPENING, mark) else 0
+            start, end = _resume(text, max(mark - lead, start + 1), mark, after_rows=True), mark
             continue
         cut = _LAST_SENTENCE_END.match(text, max(end, start + size // 2), limit)
         cut = cut or _LAST_SPACE.match(text, end, limit)
@@ -46,19 +47,19 @@ def chunk_spans(text: str, size: int, overlap: int) -> Iterator[Span]:
             continue
         end = cut.end() if cut else limit
         yield start, end
-        back = max(end - overlap, start + 1)
-        resume = _SENTENCE_START.search(text, back - 1, end - 1) or _WORD_START.search(text, back - 1, end)
-        start = resume.end() if resume else back
+        start = _resume(text, max(end - overlap, start + 1), end, after_rows=has_table)
     if start == 0 or text[end:].strip():
         yield start, len(text)
 
 
-def _last_repeated_header(text: str, after: int, limit: int) -> re.Match[str] | None:
-    """The last one that starts past `after`, and ends by `limit`."""
-    first = text.find(HEADER_MARK, after, limit)
-    headers = [] if first < 0 else list(_REPEATED_HEADER.finditer(text, first, limit))
-    whole = [h for h in headers if h.start() > after and not text.startswith(HEADER_MARK, h.end())]
-    return whole[-1] if whole else None
+def _resume(text: str, back: int, end: int, after_rows: bool) -> int:
+    """The first start of a sentence, or else of a word, from `back` on. Rows stay with their header."""
+    if after_rows and (row := _LAST_ROW_END.match(text, back - 1, end)):
+        back = row.end()
+    if after_rows and back >= end:
+        return end
+    found = _SENTENCE_START.search(text, back - 1, end - 1) or _WORD_START.search(text, back - 1, end)
+    return found.end() if found else back
 
 
 def page_label(text: str, pages: Sequence[Page], start: int, end: int) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from searcharena.core.errors import UsageError
 from searcharena.documents.document import Document, Hit
+from searcharena.documents.long_tables import without_repeated_headers
 
 _PAGE_NUMBER = re.compile(r"(?:[-–—] |(?:page|slide|sheet|p\.?) ?)?([0-9]{1,9})(?: of [0-9]+| [-–—])?", re.I)
 _SHEETS_NAMED = 20
@@ -110,7 +111,7 @@ def _printed_elsewhere(document: Document, number: int) -> str:
     """A contents page gives the printed numbers, which often begin only after the cover."""
     printed = []
     for at in range(len(document.pages)):
-        lines = _text_of(document, at).strip().split("\n")
+        lines = without_repeated_headers(_text_of(document, at)).strip().split("\n")
         printed.append({_number_in(lines[0]), _number_in(lines[-1])})
     if number in printed[number - 1]:
         return ""

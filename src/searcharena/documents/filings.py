@@ -2,8 +2,12 @@
 
 import re
 
-from searcharena.documents.markup import line_of, parse_html, text_of
+from searcharena.documents.file_text import FileText
+from searcharena.documents.long_tables import without_repeated_headers
+from searcharena.documents.markup import line_of, mark_raised, parse_html, text_of
+from searcharena.documents.web_styles import apply_styles
 from searcharena.files.packed import Element
+from searcharena.files.runs import void_notes
 
 _COVER_CHARS = 5000
 _COVER = re.compile(r"(?i)securities\s+and\s+exchange\s+commission\s+washington,?\s+d\.?\s?c\.?,?\s+20549")
@@ -32,7 +36,7 @@ def title_of(text: str, root: Element | None = None) -> str:
         ("DocumentPeriodEndDate", _PERIOD),
     ):
         tagged = "" if root is None else line_of(root.find(f".//*[@name='dei:{tag}']"))
-        found = pattern.search(text[:_COVER_CHARS])
+        found = pattern.search(without_repeated_headers(text[:_COVER_CHARS]))
         words.append(tagged or (found[1] if found else ""))
     return " ".join(" ".join(words).split()) if words[0] else ""
 
@@ -58,17 +62,18 @@ def is_submission(text: str) -> bool:
     return bool(re.search(r"(?m)^<SEC-(DOCUMENT|HEADER)>", text[:1000]))
 
 
-def read_submission(text: str) -> tuple[str, str]:
-    """Its text and its title."""
-    parts = [
-        text_of(parse_html(body[html.start() :])) if (html := re.search(r"(?i)<html", body)) else body.strip()
-        for kind, body in _PART.findall(text)
-        if not _NOT_PROSE.match(kind)
-    ]
+def read_submission(text: str) -> FileText:
+    parts, void_count = [], 0
+    for body in (body for kind, body in _PART.findall(text) if not _NOT_PROSE.match(kind)):
+        if html := re.search(r"(?i)<html", body):
+            root = parse_html(body[html.start() :])
+            void_count += apply_styles(root)
+            mark_raised(root)
+            body = text_of(root)
+        parts.append(without_page_breaks(body.strip()))
     fields = ("COMPANY CONFORMED NAME", "CONFORMED SUBMISSION TYPE", "CONFORMED PERIOD OF REPORT")
     header = [
         found[1].strip() for field in fields if (found := re.search(f"{field}:(.+)", text[:_COVER_CHARS]))
     ]
-    return "\n\n".join(map(without_page_breaks, parts)), re.sub(
-        r"(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", " ".join(header)
-    )
+    title = re.sub(r"(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", " ".join(header))
+    return FileText("\n\n".join(parts), title, notes=void_notes(void_count))

@@ -8,6 +8,7 @@ from searcharena.documents.long_tables import with_repeated_header
 
 _TOP_ROWS = 30
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\W*\d[\d\W]*")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{1,4}[-/]\d{1,4}")
 
 
 def grid_text(rows: Iterable[Sequence[str]]) -> str:
@@ -32,12 +33,22 @@ def is_figure(cell: str) -> bool:
     return bool(_FIGURE.fullmatch(cell))
 
 
+def is_like_next_row(row: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a first row has amounts just where the next has, and so is no header. Dates are no amounts."""
+    own, others = (
+        [is_figure(cell) and not _DATE.fullmatch(cell) for cell in cells] for cells in (row, below)
+    )
+    return any(own) and all(row) and own == others
+
+
 def _header_rows(top: list[Sequence[str]], columns: list[int]) -> range:
     # A title above the header fills fewer cells than the rows do.
     filled = [sum(map(bool, row)) for row in top]
     first = next(at for at, count in enumerate(filled) if count >= min(max(filled), max(filled) // 2 + 1))
-    # A header such as "2030" over "Q1" and "Q2" has gaps, which words in the next row fill.
     below = top[first + 1] if first + 1 < len(top) else ()
+    if is_like_next_row(top[first][columns[0] :], below[columns[0] :]):
+        return range(0)
+    # A header such as "2030" over "Q1" and "Q2" has gaps, which words in the next row fill.
     has_gaps = sum(map(bool, top[first][columns[0] + 1 :])) < sum(map(bool, below[columns[0] + 1 :]))
     has_figures_later = any(is_figure(cell) for row in top[first + 2 : first + 3] for cell in row)
     has_two_rows = has_gaps and has_figures_later and not any(map(is_figure, below))

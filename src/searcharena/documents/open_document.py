@@ -4,7 +4,7 @@ from searcharena.documents.file_text import FileText, paged
 from searcharena.documents.open_lists import ListNumbers
 from searcharena.documents.slides import HIDDEN_SLIDE
 from searcharena.documents.webpages import visible_text
-from searcharena.files.opendocument import Styles
+from searcharena.files.opendocument import Styles, has_ground
 from searcharena.files.packed import Element, attribute, beside, local_name, open_zip, parse_xml
 from searcharena.files.runs import Look, Run, count_void, void_notes
 
@@ -29,7 +29,12 @@ def read_open_document(data: bytes) -> FileText:
         styles.add(style)
     body = content.find("{*}body")
     ListNumbers([shared, content]).write_into(body)
-    reader = _Reader(styles)
+    has_backdrop = any(map(has_ground, shared.iter("{*}page-layout"))) or any(
+        attribute(properties, "run-through") == "background"
+        for root in (shared, content)
+        for properties in root.iter("{*}graphic-properties")
+    )
+    reader = _Reader(styles, is_plain_paper=not has_backdrop)
     if slides := body.findall("{*}presentation/{*}page"):
         found = paged("slide", enumerate(map(reader.slide_text, slides), 1))
     else:
@@ -42,8 +47,8 @@ def read_open_document(data: bytes) -> FileText:
 
 
 class _Reader:
-    def __init__(self, styles: Styles) -> None:
-        self._styles, self.void_count = styles, 0
+    def __init__(self, styles: Styles, is_plain_paper: bool) -> None:
+        self._styles, self._is_plain_paper, self.void_count = styles, is_plain_paper, 0
 
     def slide_text(self, slide: Element) -> str:
         is_hidden, text = attribute(slide, "style-name") in self._styles.hidden, self.text(slide)
@@ -64,23 +69,33 @@ class _Reader:
                 element.attrib.update({html: attribute(element, name) for name, html in _SPANS.items()})
         return visible_text(root)
 
-    def _apply_styles(self, element: Element, around: Look, runs: list[Run]) -> None:
-        """Takes out struck and hidden text, and makes raised text <sup>. `runs` collects all the text."""
-        look = self._styles.look(attribute(element, "style-name"), around)
+    def _apply_styles(self, element: Element, around: Look, runs: list[Run], is_white: bool = False) -> None:
+        """Takes out struck, hidden and white text, and makes raised text <sup>. `runs` collects it all."""
+        style = attribute(element, "style-name")
+        look, is_white = self._styles.look(style, around), self._styles.is_white(style, is_white)
         if _is_hidden(element):
             runs.append(Run("".join(element.itertext()), Look(is_void=True)))
             element.text, element[:] = None, []
             return
-        runs.append(Run(element.text or "", look))
+        is_blank = is_white and "".join(element.itertext()).strip() and self._is_on_paper(element)
+        own = Look(is_void=True) if is_blank else look
+        runs.append(Run(element.text or "", own))
         for child in element:
-            self._apply_styles(child, look, runs)
-            runs.append(Run(child.tail or "", look))
-            if look.is_void:
+            self._apply_styles(child, look, runs, is_white)
+            runs.append(Run(child.tail or "", own))
+            if own.is_void:
                 child.tail = None
-        if look.is_void:
+        if own.is_void:
             element.text = None
         elif look.is_raised and not around.is_raised and local_name(element) == "span":
             element.tag = "sup"
+
+    def _is_on_paper(self, element: Element) -> bool:
+        """A slide or a shape may lie on anything."""
+        return self._is_plain_paper and not any(
+            ":drawing:" in around.tag or self._styles.has_ground(attribute(around, "style-name"))
+            for around in (element, *element.iterancestors())
+        )
 
 
 def _is_hidden(element: Element) -> bool:

@@ -16,7 +16,7 @@ _TABLE = re.compile(r"(?m)^(?=.*\|).*\n(?=.*\|)(?=.*-)[ \t|:+-]+(?:\n(?=.*\|).*)
 
 def read_text(text: str) -> FileText:
     if filings.is_submission(text):
-        return FileText(*filings.read_submission(text))
+        return filings.read_submission(text)
     return FileText(with_table_headers(text), heading_of(text))
 
 

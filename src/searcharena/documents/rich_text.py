@@ -9,6 +9,7 @@ from searcharena.documents.grids import grid_text
 from searcharena.files.runs import needs_raised_mark, void_notes
 
 _MARGINS = re.compile(r"\{(?:\\\*)?\\(?:footnote|(?:head|foot)er[lrf]?|shptxt)(?![a-z])")
+_GROUND = re.compile(r"\\(?:(?:cb|highlight|(?:cl|ch|tr)?cbpat|(?:cl|ch)?shdng|shading)[1-9]|shp|background)")
 _TOKEN = re.compile(r"(?s)\\(?P<word>[a-zA-Z]+)(?P<number>-?\d+)? ?|\\'[0-9a-fA-F]{2}|\\.|[{}]|[^\\{}]+")
 _CHARACTERS = frozenset("u emdash endash bullet lquote rquote ldblquote rdblquote".split())
 _NOT_BODY = frozenset("stylesheet fonttbl info pict fldinst xe tc listtable".split())
@@ -20,6 +21,7 @@ class _Format(NamedTuple):
     struck: bool = False
     hidden: bool = False
     deleted: bool = False
+    white: bool = False
     raised: bool = False
     is_body: bool = True
 
@@ -32,16 +34,23 @@ def read_rich_text(source: str) -> FileText:
     # striprtf passes over notes, headers and footers, unless they look like any other group.
     source = _MARGINS.sub(r"{\\par ", source)
     source = re.sub(r"\\par(?=[\s}]*\\cell(?![a-z]))", " ", source)  # keeps a table's row on one line
-    formatting = _Formatting()
+    formatting = _Formatting(_unseen_colours(source))
     text = rtf_to_text("".join(formatting.applied_to(source)), errors="replace")  # type: ignore[no-untyped-call]
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # RTF counts in UTF-16
     blocks = _blocks(text.replace("\u2011", "-"))
     return FileText("\n".join(filter(None, blocks)), notes=void_notes(formatting.void_count))
 
 
+def _unseen_colours(source: str) -> set[str]:
+    """The numbers that the file gives to white, unless something in it is shaded."""
+    table = re.search(r"\\colortbl([^}]*)", source)
+    colours = table[1].split(";") if table and not _GROUND.search(source) else ()
+    return {str(n) for n, colour in enumerate(colours) if r"\red255\green255\blue255" in colour}
+
+
 class _Formatting:
-    def __init__(self) -> None:
-        self.void_count = 0
+    def __init__(self, unseen_colours: set[str]) -> None:
+        self._unseen_colours, self.void_count = unseen_colours, 0
         self._groups = [_Format()]
         self._was_void = self._was_raised = False
         self._merged: list[bool] = []
@@ -71,6 +80,8 @@ class _Formatting:
             self._groups[-1] = current._replace(struck=is_on)
         elif word == "v":
             self._groups[-1] = current._replace(hidden=is_on)
+        elif word == "cf":
+            self._groups[-1] = current._replace(white=number in self._unseen_colours)
         elif word == "deleted":
             self._groups[-1] = current._replace(deleted=is_on)
         elif word in ("super", "sub", "nosupersub"):
@@ -96,7 +107,7 @@ class _Formatting:
 
     def _text(self, token: str) -> str:
         current = self._groups[-1]
-        is_void = current.struck or current.hidden
+        is_void = current.struck or current.hidden or (current.white and not token.isspace())
         if current.is_body and token.strip():
             self.void_count += is_void and not self._was_void
             self._was_void = is_void

@@ -8,12 +8,15 @@ from typing import Any
 from searcharena.documents.file_text import FileText, paged
 from searcharena.documents.formulas import linear
 from searcharena.documents.grids import grid_text
+from searcharena.documents.numbering import numeral
 from searcharena.files.packed import Element, open_zip, parse_xml
 from searcharena.files.runs import Look, Run, count_void, text_of_runs, void_notes
+from searcharena.files.workbooks.number_formats import GENERAL, as_shown
 
 HIDDEN_SLIDE = "(hidden slide)"
 
 _ON = ("1", "true")
+_NUMERALS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 
 
 def read_slides(data: bytes) -> FileText:
@@ -30,8 +33,27 @@ def read_slides(data: bytes) -> FileText:
 
 def drawn_text(root: Element) -> str:
     """The paragraphs of a shape, a diagram or a chart, which Word stores as PowerPoint does."""
-    lines = [_paragraph(paragraph) for paragraph in root.iter("{*}p")]
-    return "\n".join(filter(None, [*lines, _chart_table(root)]))
+    return "\n".join(filter(None, [*_numbered_lines(root), _chart_table(root)]))
+
+
+def _numbered_lines(root: Element) -> Iterator[str]:
+    """A list counts on until a paragraph at its depth, or above, is marked in another way."""
+    lists: dict[int, tuple[tuple[str, str], int]] = {}  # by depth: its scheme and start, and its last number
+    for paragraph in root.iter("{*}p"):
+        if not (text := _paragraph(paragraph)):
+            continue
+        properties, mark = paragraph.find("{*}pPr"), paragraph.find("{*}pPr/{*}buAutoNum")
+        depth = 0 if properties is None else int(properties.get("lvl", 0))
+        earlier, number = lists.get(depth, (None, 0))
+        lists = {at: found for at, found in lists.items() if at < depth}
+        if mark is None:
+            yield text
+            continue
+        scheme, start = kind = mark.get("type", ""), mark.get("startAt", "1")
+        number = number + 1 if kind == earlier else int(start)
+        lists[depth] = kind, number
+        label = numeral(number, _NUMERALS.get(scheme[:7], ""))
+        yield f"{'(' * scheme.endswith('Both')}{label}{')' if 'Paren' in scheme else '.'} {text}"
 
 
 def _drop_void(slide: Element) -> int:
@@ -115,6 +137,16 @@ def _run(text: Element) -> Run:
     return Run(text.text or "", Look(style.get("strike", "noStrike") != "noStrike", is_raised))
 
 
+def _shown(point: Element) -> str:
+    """A chart stores 15% as 0.15, and a date as a count of days."""
+    value: str = point.findtext("{*}v", "")
+    number_format = point.get("formatCode") or point.getparent().findtext("{*}formatCode") or GENERAL
+    try:
+        return value if number_format == GENERAL else as_shown(float(value), number_format) or value
+    except ValueError:
+        return value
+
+
 def _chart_table(root: Element) -> str:
     """A chart's figures: a column for each series."""
 
@@ -122,7 +154,7 @@ def _chart_table(root: Element) -> str:
         found: dict[int, str] = {}
         for point in (point for tag in tags for point in series.iterfind(f"{{*}}{tag}//{{*}}pt")):
             at = int(point.get("idx"))
-            found[at] = f"{point.findtext('{*}v', '')} {found.get(at, '')}".strip()
+            found[at] = f"{_shown(point)} {found.get(at, '')}".strip()
         return found
 
     header, rows = [""], dict[tuple[int, str], dict[int, str]]()

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from searcharena.core.errors import listing
 from searcharena.documents.document import Document
 from searcharena.documents.titles import title_of
+from searcharena.files.decoding import Note
 from searcharena.files.rows import Row
+from searcharena.files.sheets import column_key
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,10 @@ def as_id(value: Any) -> str:
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
-def documents(rows: Iterable[Row], fields: Fields, name: str) -> Iterator[Document]:
+def documents(rows: Iterable[Row], fields: Fields, name: str, note: Note | None = None) -> Iterator[Document]:
     """A row with no id takes its title, its URL, or else `name` and its number."""
     unnamed: Counter[str] = Counter()
+    filled: set[str] = set()
     for number, row in enumerate((row for outer in rows for row in outer.under("documents")), 1):
         text = row.get(*fields.texts)
         if text is None and row.has("published_at"):  # MultiHop-RAG's articles
@@ -60,6 +64,10 @@ def documents(rows: Iterable[Row], fields: Fields, name: str) -> Iterator[Docume
 
         metadata = row.data.get("metadata")
         extra = metadata if isinstance(metadata, dict) else {}
+        if note:
+            filled.update(
+                key for key, value in (*row.data.items(), *extra.items()) if value and value is not extra
+            )
         title = str(row.get("title") or extra.get("title") or "")
         url = str(row.get("url") or extra.get("url") or "")
         doc_id = row.get(*fields.ids)
@@ -73,6 +81,10 @@ def documents(rows: Iterable[Row], fields: Fields, name: str) -> Iterator[Docume
         if not title and row.column(*fields.texts) == "contents" and (title := title_of(document.text)):
             document = document._replace(title=title, is_title_in_text=True)
         yield document
+    read = {*map(column_key, (*fields.columns, "url", "body" if "published_at" in filled else ""))}
+    unread = sorted(key for key in filled if column_key(key) not in read)
+    if note and unread and not fields.names_text_column:
+        note(f"these fields are not indexed: {listing(unread)}. What a search must find belongs in the text")
 
 
 def numbered(title: str, occurrence: int) -> str:

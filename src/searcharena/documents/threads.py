@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from searcharena.documents.document import Document
+from searcharena.documents.long_tables import OPENING
 from searcharena.documents.mail import Message
 
 REPLY_WINDOW = timedelta(days=60)
 
+_LONGEST_SIGNATURE_LINE = 60
+"""A name, a role or an address, which two writers may share and each must keep."""
 _REPLY = re.compile(
     r"(?i)^(?:(?:\[[^\]]*\]\s*)?(?:re|fwd?|aw|wg|sv|tr|rv|回复|答复)\s*(?:\[\d+\])?\s*[:：]\s*)+"
 )
@@ -23,7 +26,8 @@ def documents(messages: Iterable[Message]) -> Iterator[Document]:
         day = f"{first.sent:%Y-%m-%d}" if first.sent else ""
         slug = "-".join(re.findall(r"\w+", f"{day} {subject.lower()}"))[:50].rstrip("-")
         # Only the first message decides the id, so that a new reply leaves it as it is.
-        digest = hashlib.sha256(ascii((first.id, first.header, first.body, first.attached_for_id)).encode())
+        body, attached = (text.replace(f"{OPENING}\n", "") for text in (first.body, first.attached_for_id))
+        digest = hashlib.sha256(ascii((first.id, first.header, body, attached)).encode())
         thread_id = f"{slug or 'thread'}-{digest.hexdigest()[:8]}"
         yield Document(thread_id, _text(thread), subject, file=first.file)
 
@@ -73,14 +77,16 @@ def _may_answer(reply: Message, message: Message) -> bool:
 
 
 def _text(thread: list[Message]) -> str:
-    """The messages in order. A quoted line is left out if the thread has already said it."""
+    """The messages in order. A quoted line or a signature's notice is left out if the thread has said it."""
     texts, said = list[str](), " "
     for message in thread:
-        lines, below_original = [], False
+        lines, below_original, in_signature = [], False, False
         for line in message.body.split("\n"):
             below_original = below_original or bool(_ORIGINAL.fullmatch(line))
             words = " ".join(line.lstrip("> ").split())
-            quoted = below_original or line.startswith(">")
+            in_signature = in_signature or line == "--"
+            is_notice = in_signature and len(words) > _LONGEST_SIGNATURE_LINE
+            quoted = below_original or is_notice or line.startswith(">")
             if not (quoted and texts and (not words or said.rfind(f" {words} ") >= 0)):
                 lines.append(line)
         said += " ".join(word for line in lines for word in line.lstrip("> ").split()) + " "

@@ -5,6 +5,7 @@ import zipfile
 
 from searcharena.documents.file_text import FileText
 from searcharena.documents.formulas import linear
+from searcharena.documents.grids import is_like_next_row
 from searcharena.documents.markup import parse_html
 from searcharena.documents.numbering import ClauseCounter
 from searcharena.documents.slides import drawn_text
@@ -51,8 +52,9 @@ def read_word(data: bytes) -> FileText:
         note.getparent().tag = "div"  # numbered as its mark is, and not as a clause
         first = note[0] if len(note) else note
         first.text = f"[{number}] {first.text or ''}"
-    for first_row in root.xpath("//table/tr[1]"):  # so that a long table repeats it
-        for cell in first_row:
+    for first_row in root.xpath("//table/tr[1][following-sibling::tr]"):  # few writers mark it as the header
+        texts, below = ([cell.text_content() for cell in row] for row in (first_row, first_row.getnext()))
+        for cell in () if is_like_next_row(texts, below) else first_row:
             cell.tag = "th"
     found = FileText("\n".join(filter(None, [visible_text(root), *drawings])), notes=void_notes(void_count))
     return found if body.find(".//{*}altChunk") is None else found.with_notes(_UNMERGED)
@@ -103,7 +105,9 @@ def _run(root: Element, text: str) -> Element:
 def _write_clause_numbers(body: Element, counter: ClauseCounter) -> None:
     for paragraph in list(body.iter("{*}p")):
         marks = (paragraph.find(f"{{*}}pPr/{{*}}rPr/{{*}}{name}") for name in ("del", "moveFrom", "vanish"))
-        deleted = any(mark is not None and is_on(mark) for mark in marks)
+        # A heading that runs on into its clause has a hidden end too, and keeps its number.
+        runs_on = paragraph.find("{*}pPr/{*}rPr/{*}specVanish") is not None
+        deleted = not runs_on and any(mark is not None and is_on(mark) for mark in marks)
         # A text box is stored twice, and mammoth reads the second.
         twin = next(paragraph.iterancestors("{*}Choice"), None) is not None
         if not deleted and not twin and (label := counter.label(paragraph)):

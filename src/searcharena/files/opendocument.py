@@ -6,7 +6,18 @@ import zipfile
 from searcharena.files.packed import Element, attribute, stream_xml
 from searcharena.files.runs import Look
 
-_PROPERTIES = ("text-line-through-style", "display", "text-position")
+_OF_LOOK = ("text-line-through-style", "display", "text-position")
+_PROPERTIES = (*_OF_LOOK, "color", "use-window-font-color")
+
+
+def has_ground(style: Element) -> bool:
+    """Whether it puts a colour or a picture behind the text."""
+    return any(
+        attribute(part, "background-color").lower() not in ("", "transparent", "#ffffff")
+        or attribute(part, "fill") not in ("", "none")
+        or attribute(part, "href")
+        for part in style.iterdescendants()
+    )
 
 
 class Styles:
@@ -24,14 +35,23 @@ class Styles:
         self._parents[name] = attribute(style, "parent-style-name")
         text = style.find("{*}text-properties")
         self._properties[name] = {} if text is None else {key: attribute(text, key) for key in _PROPERTIES}
+        if has_ground(style):
+            self._properties[name]["ground"] = "yes"
         if any(attribute(p, "display") == "false" or attribute(p, "visibility") == "hidden" for p in style):
             self.hidden.add(name)
+
+    def is_white(self, name: str, around: bool) -> bool:
+        colour, is_automatic = self._property(name, "color"), self._property(name, "use-window-font-color")
+        return is_automatic != "true" and (colour.lower() == "#ffffff" if colour else around)
+
+    def has_ground(self, name: str) -> bool:
+        return bool(self._property(name, "ground"))
 
     def look(self, name: str, around: Look) -> Look:
         """The look of text in the style `name`. What that leaves open, the text `around` it decides."""
         if name not in self._properties:
             return around
-        line, display, position = (self._property(name, key) for key in _PROPERTIES)
+        line, display, position = (self._property(name, key) for key in _OF_LOOK)
         is_void = line not in ("", "none") or display == "none" if line or display else around.is_void
         return Look(is_void, bool(re.match("super|[1-9]", position)) if position else around.is_raised)
 

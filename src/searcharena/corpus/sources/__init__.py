@@ -14,7 +14,7 @@ from searcharena.documents.tables import Fields
 from searcharena.files.decoding import check_encoding
 from searcharena.files.rows import ROW_SUFFIXES, hub_rows, is_hub, load_hub, suffix_of
 
-VERSION = 8
+VERSION = 9
 """Raised when a reader would give other text for the same file, so that cached indexes are rebuilt."""
 
 _DOCUMENT_SUFFIXES = {*SUFFIXES, ".eml", ".mbox", ".msg", ".xml"}.difference(ROW_SUFFIXES)

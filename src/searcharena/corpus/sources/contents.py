@@ -106,7 +106,7 @@ def _items(file: File, fields: Fields, *, alone: bool = False) -> Iterator[Item]
         yield from sheets.read_sheets(file, fields, alone=alone)
     elif file.kind == "rows":
         rows = read_rows(path, fields.columns, file.encoding, notes.append)
-        yield from tables.documents(rows, fields, name.removesuffix(path.suffix))
+        yield from tables.documents(rows, fields, name.removesuffix(path.suffix), notes.append)
     elif file.kind == ".xml":
         yield from patents.read_xml(path, name)
     elif file.kind in _MAIL_KINDS:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from searcharena.documents.grids import is_figure
-from searcharena.documents.long_tables import HEADER_MARK, with_repeated_header
+from searcharena.documents.long_tables import REPEAT, with_repeated_header
 
 _MOST_LABEL_LINES = 4
 """Between two rows of one table, such as a subheading and a label that wraps."""
@@ -29,7 +29,7 @@ def with_statement_headers(pages: list[str]) -> list[str]:
             goes_on = carried and rows.start <= 1 and widths[rows.start] == open_width
             if goes_on and not _YEAR.search(header):
                 start, header = rows.start, carried
-                table = [HEADER_MARK + header, *lines[start : rows.stop]]
+                table = [REPEAT + header, *lines[start : rows.stop]]
             else:
                 table = lines[start : rows.stop]
             out += [*lines[done:start], *with_repeated_header(table, [header] if header else [])]
@@ -76,7 +76,8 @@ def _header(lines: list[str], earliest: int, first_row: int) -> tuple[int, str]:
         start -= 1
     above = [line.strip() for line in lines[start:first_row]]
     # A subheading under the periods, such as "Assets", is true of the first rows only.
-    has_periods = any(map(_YEAR.search, above))
+    # More such lines are the names of columns, each wrapped in its narrow cell.
+    has_periods = any(map(_YEAR.search, above)) and any(map(_names_columns, above[-_MOST_LABEL_LINES:]))
     while above and (above[-1].endswith(":") or (has_periods and not _names_columns(above[-1]))):
         above.pop()
     return start, " ".join(" ".join(above).split())

@@ -63,19 +63,21 @@ class Workbook:
         self.uncomputed: list[str] = []
         """Where the formulas are that have no stored value."""
         self.void_count = 0
+        self.unread: set[str] = set()
+        """What it has besides cells, such as "charts"."""
         self._most_chars = min(_TEXT_ALWAYS_ALLOWED_CHARS + MAX_TEXT_RATIO * file_bytes, MAX_TEXT_CHARS)
         self._chars, self._copied_chars, self._spare_cells = 0, 0, MAX_EMPTY_CELLS
 
     def notes(self) -> tuple[str, ...]:
         """Sentences on what the cells lack."""
-        if not self.uncomputed:
-            return void_notes(self.void_count)
-        formulas = "1 formula has" if len(self.uncomputed) == 1 else f"{len(self.uncomputed):,} formulas have"
-        return (
-            f"{formulas} no stored value, from {self.uncomputed[0]} on. "
-            "Open it in a spreadsheet program, and save it",
-            *void_notes(self.void_count),
-        )
+        notes = list(void_notes(self.void_count))
+        if self.unread:
+            notes.append(f"its {' and '.join(sorted(self.unread))} are not read")
+        if count := len(self.uncomputed):
+            formulas = "1 formula has" if count == 1 else f"{count:,} formulas have"
+            advice = "Open it in a spreadsheet program, and save it"
+            notes.insert(0, f"{formulas} no stored value, from {self.uncomputed[0]} on. {advice}")
+        return tuple(notes)
 
     def count_text(self, chars: int, cells: int = 1) -> None:
         """Counts `cells` more cells of `chars` characters each."""
@@ -115,6 +117,8 @@ class Workbook:
             text = self.text_of([Run(str(value), style.look)])
         else:
             text = as_shown(value, style.number_format)
+            if not text and value and str(value).strip():  # the format ;;; hides it
+                self.void_count += 1
         if text:
             self.count_text(len(text))
             sheet.cells.setdefault(place[0], {})[place[1]] = text

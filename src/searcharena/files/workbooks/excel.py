@@ -1,6 +1,7 @@
 """Excel's zipped workbooks. calamine gives the values, and `xlsx` or `xlsb` says how each is shown."""
 
 import io
+import re
 import zipfile
 from typing import Any
 
@@ -9,11 +10,17 @@ from searcharena.files.workbooks import xlsb, xlsx
 from searcharena.files.workbooks.book import Sheet, Workbook, cell_name
 from searcharena.files.workbooks.layout import Layout
 
+_UNREAD = {"charts": re.compile(r"/charts/chart"), "comments": re.compile(r"/comments\d*\.bin$")}
+
 
 def read_excel(data: bytes, archive: zipfile.ZipFile, book: Workbook) -> None:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     refuse_lying_sizes(archive)
+    for name in archive.namelist():
+        book.unread.update(what for what, pattern in _UNREAD.items() if pattern.search(name))
+        if "/drawings/drawing" in name and b"<a:t>" in archive.read(name):
+            book.unread.add("text boxes")
     mains = [link.member for link in relationships(archive, "") if link.kind == "officeDocument"]
     main = mains[0] if mains else "xl/workbook.xml"
     layouts = (xlsb if main.endswith(".bin") else xlsx).read_layouts(archive, main, book)

@@ -13,6 +13,7 @@ from searcharena.files.workbooks.book import Place, Sheet, Workbook, cell_name
 from searcharena.files.workbooks.number_formats import as_shown, iso_if_ambiguous
 
 _GAPS = {"s": " ", "tab": "\t", "line-break": "\n"}
+_UNREAD = {"object": "charts", "text-box": "text boxes", "custom-shape": "text boxes"}
 _HIDDEN = ("collapse", "filter")
 
 
@@ -25,10 +26,15 @@ class _Cell(NamedTuple):
 def read_ods(archive: zipfile.ZipFile, book: Workbook) -> None:
     styles = Styles(archive)
     reader = None
-    for element in stream_xml(archive, "content.xml", "style", "table", "table-column", "table-row"):
+    for element in stream_xml(
+        archive, "content.xml", "style", "table", "table-column", "table-row", *_UNREAD
+    ):
         name = local_name(element)
         if name == "style":
             styles.add(element)
+        elif name in _UNREAD:
+            if name == "object" or "".join(element.itertext()).strip():
+                book.unread.add(_UNREAD[name])
         elif name == "table":
             (reader or _SheetReader(element, book, styles)).finish()
             reader = None

@@ -11,7 +11,8 @@ from searcharena.files.workbooks.book import Sheet, Style, Workbook, cell_name, 
 from searcharena.files.workbooks.number_formats import BUILT_IN, GENERAL, Value, is_duration
 
 _DAYS_FROM_1900_TO_1904 = 1462
-_FORMULA_RECORD = 6
+_FORMULA_RECORD, _OBJECT_RECORD = 6, 0x5D
+_UNREAD_OBJECTS = {b"\x05": "charts", b"\x06": "text boxes"}
 _EMPTY_RESULT = b"\x03\x00\x00\x00\x00\x00\xff\xff"
 
 
@@ -40,7 +41,10 @@ def read_xls(data: bytes, book: Workbook) -> None:
             for style in file.xf_list
         ]
         # A library that computes nothing stores the empty text for every formula.
-        is_computed = set(_formula_results(file)) != {_EMPTY_RESULT}
+        is_computed = {body[6:14] for body in _records(file, _FORMULA_RECORD)} != {_EMPTY_RESULT}
+        book.unread.update(
+            filter(None, (_UNREAD_OBJECTS.get(b[4:5]) for b in _records(file, _OBJECT_RECORD)))
+        )
         for number in range(file.nsheets):
             book.sheets.append(_sheet(file.sheet_by_index(number), book, styles, fonts, is_computed))
             file.unload_sheet(number)
@@ -82,11 +86,11 @@ def _sheet(
     return sheet
 
 
-def _formula_results(file: Any) -> Iterator[bytes]:
-    """xlrd gives a formula's stored result as it gives any value, so the file's records are asked."""
+def _records(file: Any, wanted: int) -> Iterator[bytes]:
+    """For what xlrd doesn't tell: which values are formulas' results, and what is drawn on a sheet."""
     at, end = file.base, file.base + file.stream_len
     while at + 4 <= end:
         kind, size = struct.unpack_from("<HH", file.mem, at)
-        if kind == _FORMULA_RECORD:
-            yield file.mem[at + 10 : at + 18]
+        if kind == wanted:
+            yield file.mem[at + 4 : at + 4 + size]
         at += 4 + size
