@@ -44,6 +44,12 @@ FAILURES = {
 }
 
 
+# No policy decides the length of its first prompt.
+WAYS = st.tuples(st.sampled_from(list(FAILURES)), st.integers(0, 1)).filter(
+    lambda way: way != ("too long", 0)
+)
+
+
 def model(ways):
     """Solves the task numbered N, unless `ways[N]` gives a failure and the turn at which to cause it."""
 
@@ -100,11 +106,7 @@ def test_a_model_that_solves_half_scores_half(cli, model_server, services, failu
 
 
 @settings(max_examples=8)
-@given(
-    st.lists(
-        st.none() | st.tuples(st.sampled_from(list(FAILURES)), st.integers(0, 1)), min_size=6, max_size=6
-    )
-)
+@given(st.lists(st.none() | WAYS, min_size=6, max_size=6))
 def test_no_policy_raises_its_mean_by_causing_failures(model_server, services, tmp_path_factory, ways):
     env = searcharena.load(tasks=ROWS[:6], corpus=DOCUMENTS, reward="strict", **services)
     timeout = TIMEOUT if any(way and way[0] == "timeout" for way in ways) else 60
@@ -218,3 +220,9 @@ def test_runs_pair_by_question_whatever_the_ids(cli):
         searcharena.evaluate(searcharena.load(tasks=rows, corpus=DOCUMENTS), out=name)
     assert json.loads(cli("compare", "a", "b", "--json").stdout)["tasks"] == 3
     assert read_jsonl(Path("b/tasks.jsonl"))[0]["id"] == "rowq0"
+
+
+def test_a_task_that_is_too_long_for_the_server_is_a_fault(model_server, tmp_path):
+    env = searcharena.load("graphwalks", tasks="builtin:graphwalks?tasks=2&chars=5000")
+    server = model_server(lambda r: FAILURES["too long"]() if len(str(r)) > 2000 else says("Hello."))
+    assert searcharena.evaluate(env, searcharena.Model("m", server.url), tmp_path).summary["faults"] == 2

@@ -177,9 +177,11 @@ class Episode:
         """End the episode because the server failed on its prompt. It is scored as if its turns had run out.
 
         Before the model has written anything, the refusal is raised again as a fault, unless the host has
-        seen that the `server_works` for other prompts.
+        seen that the `server_works` for other prompts. A first prompt that is too long is always a fault,
+        since only the server's size decides that.
         """
-        if not (self.steps or server_works or isinstance(refusal, ReplyFiltered)):
+        is_of_the_words = server_works and not isinstance(refusal, PromptTooLong)
+        if not (self.steps or is_of_the_words or isinstance(refusal, ReplyFiltered)):
             raise refusal
         self._refuse_if_done()
         stop = {PromptTooLong: Stop.CONTEXT_LIMIT, ReplyTimedOut: Stop.TIMEOUT}.get(
