@@ -24,6 +24,7 @@ def system_memory() -> Iterator[None]:
         yield
     finally:
         pa.set_memory_pool(pool)
+        pa.system_memory_pool().release_unused()
 
 
 class Analysis:
