@@ -24,6 +24,7 @@ from scale import corpora
 from scale.measures import megabytes
 
 from searcharena.core.config import cache_dir
+from searcharena.corpus.manifest import SEARCH_FOLDER
 from server import cpu_seconds, running
 
 BATCH = 50
@@ -134,11 +135,17 @@ def main():
             write_passages(source, args.passages, args.data)
             size = source.stat().st_size / 1e9
             print(f"{args.passages:,} passages: {size:.2f} GB of JSON Lines.", flush=True)
-            build("Text, grep and bm25", index, source, "--out", index)
+            build("The index", index, source, "--out", index)
             source.unlink()
-        if not (index / "maxscore").exists():
+        postings, aside = index / SEARCH_FOLDER / "maxscore", index / SEARCH_FOLDER / ".aside"
+        if not postings.exists():
             build("maxscore", index, index, "-a", '{"retriever": "maxscore"}')
-        fast, default = ask(index, "maxscore", queries), ask(index, "bm25", queries)
+        fast = ask(index, "maxscore", queries)
+        postings.rename(aside)  # or bm25 would search them too
+        try:
+            default = ask(index, "bm25", queries)
+        finally:
+            aside.rename(postings)
     same = sum(one == other for one, other in zip(fast, default, strict=True))
     print(f"{same:,} of {len(fast):,} queries get the same three passages from both, in the same order.")
 

@@ -63,7 +63,13 @@ def corpus():
         ({"answer": "None"}, {}, ["none"], ["The documents don't say."], ""),
         ({"answer": "Na"}, {}, ["Na"], ["N/A"], ""),
         ({"answer": "03/04/2020"}, {}, ["3/4/2020"], ["3 April 2020", "March 4, 2020"], "either of two days"),
-        ({"answer": 45766, "question": "When is the fair?"}, {}, ["19 April 2025"], ["45766"], "lost its format"),
+        (
+            {"answer": 45766, "question": "When is the fair?"},
+            {},
+            ["19 April 2025"],
+            ["45766"],
+            "lost its format",
+        ),
         ({"answer": 45766}, {}, ["45,766"], ["19 April 2025"], ""),
         ({"__expected": "icontains: Ash"}, {}, ["Ash"], ["icontains: Ash"], ""),
         ({"__expected": "contains-any: Ash, Cole"}, {}, ["Cole"], ["Birch Hill"], ""),
@@ -80,8 +86,16 @@ def test_a_label_means_what_its_row_says(corpus, caplog, row, arguments, right, 
 @pytest.mark.parametrize(
     ("labels", "meant", "not_meant"),
     [
-        (["1240,5", "1.250", "2,125 kg", "1.250.000"], ["1,240.50", "1250", "2.125 kg", "1.25 million"], "1.25"),
-        (["1240.5", "1.250", "2,125", "70.5-", "4-inch"], ["1240.5", "1.25", "2125", "-70.5", "4 inches"], "1250"),
+        (
+            ["1240,5", "1.250", "2,125 kg", "1.250.000"],
+            ["1,240.50", "1250", "2.125 kg", "1.25 million"],
+            "1.25",
+        ),
+        (
+            ["1240.5", "1.250", "2,125", "70.5-", "4-inch"],
+            ["1240.5", "1.25", "2125", "-70.5", "4 inches"],
+            "1250",
+        ),
         (["19/04/2025", "04/03/2025"], ["19 April 2025", "4 March 2025"], "3 April 2025"),
         (["4/19/2025", "4/3/2025"], ["19 April 2025", "3 April 2025"], "4 March 2025"),
     ],

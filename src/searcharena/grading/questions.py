@@ -125,7 +125,11 @@ def asks_two_things(question: str) -> bool:
 
 
 def asks_for_a_date(question: str) -> bool:
-    return bool(re.search(r"^(?:by )?when\b|\b(?:what|which)(?: \w+){0,4} (?:date|deadline)\b", folded_question(question)))
+    return bool(
+        re.search(
+            r"^(?:by )?when\b|\b(?:what|which)(?: \w+){0,4} (?:date|deadline)\b", folded_question(question)
+        )
+    )
 
 
 def asks_for_a_figure(question: str) -> bool:

@@ -22,7 +22,7 @@ def is_address(text: str) -> bool:
 class RetrieverConfig(Config):
     retriever: Annotated[str, OrFunction] = Field(
         "bm25",
-        description="`bm25`, `maxscore` (the same hits, sooner on a large corpus), `dense` or `hybrid`; or"
+        description="`bm25`, `maxscore` (a faster engine for the same hits), `dense` or `hybrid`; or"
         " your own, as a function, `module:name` or the URL of a `/retrieve` service.",
     )
     retriever_key_var: str | None = Field(

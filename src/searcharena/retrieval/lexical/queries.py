@@ -51,8 +51,11 @@ class QueryReader:
             for word, count in counts.items():
                 for term in analyzer().analyze(word):
                     weights[term] += count
-        for phrase, weight in dict(_phrases(words[:_PAIRED_WORDS])).items():
-            for term in analyzer().analyze(phrase):
+        phrases = dict(_phrases(words[:_PAIRED_WORDS]))
+        for weight in set(phrases.values()):
+            for term in analyzer().analyze(
+                " ".join([phrase for phrase in phrases if phrases[phrase] == weight])
+            ):
                 weights[term] = max(weights[term], weight)
         known = [term for term in weights if self._chunks_with(term)]
         if len(known) > MAX_TERMS:

@@ -147,9 +147,9 @@ class _Batch(NamedTuple):
     """The postings of some chunks, in no order."""
 
     chunks: int
-    hashes: NDArray[np.int64]
+    distinct: pa.Array
     terms: NDArray[np.int32]
-    """Of each posting, as a place in `hashes`."""
+    """Of each posting, as a place in `distinct`."""
     rows: NDArray[np.uint16]
     codes: NDArray[np.uint16]
 
@@ -157,16 +157,13 @@ class _Batch(NamedTuple):
 def _counted(texts: pa.Array, codes: _Codes) -> _Batch:
     split = pc.ascii_split_whitespace(texts)
     numbered = split.values.dictionary_encode()
-    distinct = numbered.dictionary.to_pylist()
     numbers, rows = numbers_of(numbered.indices.cast(pa.int64())), numbers_of(split.value_parent_indices())
-    if "" in distinct:  # from a space at either end of a text
-        is_term = numbers != distinct.index("")
-        numbers, rows = numbers[is_term], rows[is_term]
+    is_term = numbers_of(pc.binary_length(split.values)) > 0  # a space at either end gives an empty one
+    numbers, rows = numbers[is_term], rows[is_term]
     lengths = np.bincount(rows, minlength=len(texts))
     keys, counts = np.unique(numbers << 16 | rows, return_counts=True)
     terms, places = (keys >> 16).astype(np.int32), keys.astype(np.uint16)
-    hashes = np.fromiter(map(term_hash, distinct), np.int64)
-    return _Batch(len(texts), hashes, terms, places, codes.of(counts, places, lengths))
+    return _Batch(len(texts), numbered.dictionary, terms, places, codes.of(counts, places, lengths))
 
 
 def _segments(batches: Iterable[pa.Array], codes: _Codes) -> Iterator[list[_Batch]]:
@@ -182,17 +179,24 @@ def _segments(batches: Iterable[pa.Array], codes: _Codes) -> Iterator[list[_Batc
 
 def _inverted(segment: list[_Batch]) -> tuple[NDArray[Any], ...]:
     """The terms' sorted hashes, where each one's postings end, and their rows and codes."""
-    hashes = np.unique(np.concatenate([batch.hashes for batch in segment]))
+    numbered = pa.concat_arrays([batch.distinct for batch in segment]).dictionary_encode()
+    hashes, places = np.unique(
+        np.fromiter(map(term_hash, numbered.dictionary.to_pylist()), np.int64), return_inverse=True
+    )
+    places = places[numbers_of(numbered.indices.cast(pa.int64()))]
     postings = np.empty(sum(len(batch.rows) for batch in segment), np.int64)
     at = first_row = 0
     for batch in segment:
-        terms, rows = hashes.searchsorted(batch.hashes)[batch.terms], first_row + batch.rows.astype(np.int64)
+        terms, rows = places[batch.terms], first_row + batch.rows.astype(np.int64)
         postings[at : at + len(rows)] = terms << 32 | rows << 16 | batch.codes
+        places = places[len(batch.distinct) :]
         at, first_row = at + len(rows), first_row + batch.chunks
     postings.sort()
     ends = postings.searchsorted(np.arange(1, len(hashes) + 1) << 32)
     is_used = np.diff(ends, prepend=0) > 0
-    return hashes[is_used], ends[is_used], (postings >> 16).astype(np.uint16), postings.astype(np.uint16)
+    codes = postings.astype(np.uint16)
+    postings >>= 16
+    return hashes[is_used], ends[is_used], postings.astype(np.uint16), codes
 
 
 def _write_segments(folder: Path, batches: Iterable[pa.Array]) -> NDArray[np.float32]:

@@ -15,7 +15,7 @@ from searcharena.retrieval.retriever import Ranking
 
 _MOST_POINTS = 1 << 29  # times the greatest weight, 2.2, this fits 31 bits
 _FEWEST_POINTS = 1 << 22
-_CLEARLY_BELOW = ties.TIED**3
+_CLEARLY_TIED, _CLEARLY_BELOW = ties.TIED**0.25, ties.TIED**2
 
 
 class _TooClose(Exception):
@@ -50,7 +50,7 @@ class MaxScore(Bm25):
         end_row = first_rows[0].stop if first_rows else self._num_chunks
         entries = sorted(best_rows(hashes, points, limit, end_row, *self._postings).tolist(), reverse=True)
         scores = [entry >> 32 for entry in entries]
-        if any(higher > lower > higher * _CLEARLY_BELOW for higher, lower in pairwise(scores)):
+        if any(_CLEARLY_TIED > lower / higher > _CLEARLY_BELOW for higher, lower in pairwise(scores)):
             raise _TooClose
         if scores and scores[-1] < _FEWEST_POINTS and not first_rows:
             raise _TooClose
