@@ -6,6 +6,7 @@ python benchmarks/costly_patterns.py [--chunks 100000] [--patterns 1000] [--seed
 """
 
 import argparse
+import itertools
 import random
 import statistics
 import sys
@@ -38,6 +39,7 @@ ORDINARY = [
     r"\(\d{3}\) \d{3}-\d{4}|\d{3}\.\d{3}\.\d{4}",
     r"(January|February|March) \d{1,2}, 17\d\d",
     r"\b[A-Z][a-z]+ [A-Z]\. [A-Z][a-z]+,? (Jr|Sr)\b",
+    rf"\b({'|'.join(map(''.join, itertools.product('KQXZ', 'aeiou', 'jqvw')))})\b",
     r"(?i)Item\s+7A?\.\s+Management",
     r"(?i)nobel(\s+\w+){0,5}\s+refused",
 ]

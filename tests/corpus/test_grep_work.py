@@ -76,6 +76,13 @@ def test_a_gap_after_a_word_is_searched_through_hundreds_of_near_misses():
     assert (listed([found]), found.advice) == (["200", "201"], "")
 
 
+def test_a_long_list_of_words_is_one_scan(corpus, monkeypatch):
+    read, matching = [], scans.matching
+    monkeypatch.setattr(scans, "matching", lambda texts, p: read.append(p) or matching(texts, p))
+    pattern = rf"\b({'|'.join(f'{n}0' for n in range(99))}|123456789012)\b"
+    assert listed([corpus.grep(pattern)]) == scanned(pattern) != [] and len(read) <= 3
+
+
 def test_pieces_lose_no_match():
     rng = random.Random(0)
     signs = ["ab", "K", "k", "ſ", "s", "é", "ß", " ", "\n", "1", "中", "\0", "😀"]

@@ -28,8 +28,9 @@ class Cost:
         self.to_start = _WORK_A_CALL + work_to_compile(tree)
         """Arrow compiles the pattern anew for each call."""
         self.a_byte = _WORK_A_BYTE_AND_SIZE * size(tree, thin_gaps=True)
-        self.is_small = size(tree) <= SMALL or _is_one_run(tree)
-        self._states = 2 ** min(size(tree), SMALL)
+        letters = sum(map(len, _words(tree)))  # a list of words has only a state for each letter
+        self.is_small = size(tree) <= SMALL or _is_one_run(tree) or letters > 0
+        self._states = max(2 ** min(size(tree), SMALL), letters)
 
     def of(self, text_bytes: int) -> int:
         work = self.a_byte * text_bytes
