@@ -126,7 +126,9 @@ def test_a_page_is_read_with_the_fewest_chunks(corpus):
 
 
 def test_a_page_says_where_its_number_is_printed(corpus):
-    assert corpus.page(ACME, 3).note.endswith("The page with 3 printed on it is page 5.")
+    assert corpus.page(ACME, 3).note.endswith(
+        "with 1 printed on it. The page with 3 printed on it is page 5."
+    )
     assert corpus.page(ACME, 5).note == ""
     figures = Document("a", "Total\n2\nNothing\nMore", pages=(Page("page 1", 0), Page("page 2", 8)))
     assert Corpus.open([figures]).page("a", 2).note == ""

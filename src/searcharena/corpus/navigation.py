@@ -119,5 +119,8 @@ def _printed_elsewhere(document: Document, number: int) -> str:
         zip([set(), *printed], printed, [*printed[1:], set()], strict=False), 1
     ):
         if number in here and (number - 1 in before or number + 1 in after):
-            return f"This is page {number} of the file. The page with {number} printed on it is page {page}."
+            own = "".join(
+                f", with {other} printed on it" for other in sorted(filter(None, printed[number - 1]))[:1]
+            )
+            return f"This is page {number} of the file{own}. The page with {number} printed on it is page {page}."
     return ""

@@ -95,8 +95,8 @@ class Store:
         for spelling in (name, name.strip(" []")):
             if rows := self.rows_of(spelling):
                 return rows
-            if chunk := self.chunk(spelling):
-                return self.rows_of(chunk.doc_id)
+            if (place := split_chunk_id(spelling)) and (rows := self.rows_of(place[0])):
+                return rows
         return range(0)
 
     @cached_property

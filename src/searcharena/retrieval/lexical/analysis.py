@@ -23,8 +23,8 @@ def system_memory() -> Iterator[None]:
     try:
         yield
     finally:
+        pa.default_memory_pool().release_unused()  # it acts on the default pool, whichever is asked
         pa.set_memory_pool(pool)
-        pa.system_memory_pool().release_unused()
 
 
 class Analysis:
