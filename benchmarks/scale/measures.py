@@ -165,10 +165,11 @@ def threads(folders, queries):
 
 
 def grep(folder, count=11):
-    """Milliseconds to find every match, beside RE2 over the whole text, which must find the same chunks."""
+    """Milliseconds to find every match, beside RE2 over all texts and titles, which must find the same chunks."""
     import pyarrow.compute as pc
 
     from searcharena import Corpus
+    from searcharena.corpus.grep.patterns import OTHER_SPACES
 
     cache_off()
     corpus = Corpus.open(folder)
@@ -181,9 +182,12 @@ def grep(folder, count=11):
     }
 
     def scan(pattern):
-        columns = corpus._file.column("text")
-        found = ((first, pc.match_substring_regex(texts, pattern)) for first, texts in columns)
-        return [first + at for first, mask in found for at in pc.indices_nonzero(mask).to_pylist()]
+        columns = [*corpus._file.column("text"), *corpus._file.column("title")]
+        found = (
+            (first, pc.match_substring_regex(texts, pattern.replace(" ", f"[ {OTHER_SPACES}]")))
+            for first, texts in columns
+        )
+        return sorted({first + at for first, mask in found for at in pc.indices_nonzero(mask).to_pylist()})
 
     scan(words[0])
     corpus.grep("warming up", 1)
