@@ -87,7 +87,7 @@ def test_a_label_means_what_its_row_says(corpus, caplog, row, arguments, right, 
     ("labels", "meant", "not_meant"),
     [
         (
-            ["1240,5", "1.250", "2,125 kg", "1.250.000"],
+            ["1\u202f240,5", "1.250", "2,125 kg", "1.250.000"],
             ["1,240.50", "1250", "2.125 kg", "1.25 million"],
             "1.25",
         ),
