@@ -165,7 +165,7 @@ def threads(folders, queries):
 
 
 def grep(folder, count=11):
-    """Milliseconds to find every match, beside RE2 over all texts and titles, which must find the same chunks."""
+    """Milliseconds to find every match, beside RE2 over all texts and titles, which must agree."""
     import pyarrow.compute as pc
 
     from searcharena import Corpus

@@ -186,7 +186,8 @@ def test_an_outage_is_a_fault_that_resume_mends_and_no_key_is_kept(server, cli, 
     args = through(server, retriever="hybrid", embedding_key_var="EMBED_KEY")
     command = ["eval", env, "--out", "run", "-a", json.dumps({**args, **sources}, default=str)]
     assert searcharena.load(env, **sources, **args).corpus.num_chunks == 3
-    server.script = lambda r: refuses(503, "sk-secret is down") if "automobile" in str(r) else embeds(r)
+    # Only the check on opening passes. A failure of the model's query alone would be no fault.
+    server.script = lambda r: embeds(r) if "harbour" in str(r) else refuses(503, "sk-secret is down")
     failed = cli(*command)
     [record] = read_jsonl(tmp_path / "run/episodes.jsonl")
     assert record["reward"] is None and "503" in record["fault"]

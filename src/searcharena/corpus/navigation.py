@@ -114,13 +114,11 @@ def _printed_elsewhere(document: Document, number: int) -> str:
         printed.append({_number_in(lines[0]), _number_in(lines[-1])})
     if number in printed[number - 1]:
         return ""
+    own = min(filter(None, printed[number - 1]), default=None)
+    asked = f"This is page {number} of the file" + (f", with {own} printed on it" if own else "")
     # A figure may stand alone on a line too, so a neighbour must have the next or the previous number.
-    for page, (before, here, after) in enumerate(
-        zip([set(), *printed], printed, [*printed[1:], set()], strict=False), 1
-    ):
+    befores, afters = [set(), *printed[:-1]], [*printed[1:], set()]
+    for page, (before, here, after) in enumerate(zip(befores, printed, afters, strict=True), 1):
         if number in here and (number - 1 in before or number + 1 in after):
-            own = "".join(
-                f", with {other} printed on it" for other in sorted(filter(None, printed[number - 1]))[:1]
-            )
-            return f"This is page {number} of the file{own}. The page with {number} printed on it is page {page}."
+            return f"{asked}. The page with {number} printed on it is page {page}."
     return ""

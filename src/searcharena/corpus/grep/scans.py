@@ -51,13 +51,6 @@ class Texts(NamedTuple):
             begin = end
 
 
-def joined(parts: Sequence[Texts]) -> Texts:
-    if len(parts) == 1:
-        return parts[0]
-    rows, arrays = zip(*parts, strict=True)
-    return Texts(np.concatenate(rows), pa.concat_arrays(arrays))
-
-
 class _Scan:
     """A pattern, with what it costs and, if it is large, the pieces that each of its alternatives needs."""
 
@@ -107,7 +100,8 @@ class Scanner:
         if self._whole.cost.is_small:
             yield from sorted({*titles.rows[in_titles].tolist(), *chunks.rows[in_chunks].tolist()})
             return
-        both = joined([titles.take(in_titles), chunks.take(in_chunks)])
+        rows, arrays = zip(titles.take(in_titles), chunks.take(in_chunks), strict=True)
+        both = Texts(np.concatenate(rows), pa.concat_arrays(arrays))
         both, cost, last = both.take(np.argsort(both.rows)), self._whole.cost, -1
         for some in both.slices(max(_WORK_AT_ONCE, 4 * cost.to_start) / cost.a_byte):
             self.reached = max(int(some.rows[0]), last + 1)

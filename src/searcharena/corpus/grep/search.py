@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from searcharena.common.query_cache import remembered
 from searcharena.core.errors import UsageError
@@ -13,7 +15,7 @@ from searcharena.corpus.chunk_file import BATCH_ROWS, ChunkFile, numbers_of, tex
 from searcharena.corpus.grep.cost import work_to_compile
 from searcharena.corpus.grep.literals import required
 from searcharena.corpus.grep.patterns import Group, parse
-from searcharena.corpus.grep.scans import OutOfWork, Scanner, Texts, joined, matching
+from searcharena.corpus.grep.scans import OutOfWork, Scanner, Texts, matching
 from searcharena.corpus.grep.signatures import Signatures
 from searcharena.corpus.scopes import Scope, membership
 from searcharena.documents.document import Hit
@@ -43,10 +45,10 @@ class _Found(NamedTuple):
 class Grep:
     def __init__(self, folder: Path, chunks: ChunkFile, hit: Callable[[int, float], Hit]) -> None:
         self._hit, self._rows = hit, chunks.rows
-        self._texts, self._titles, self._parts = (
-            [batch for _, batch in chunks.column(name)] for name in ("text", "title", "part")
-        )
-        self._signatures = Signatures(folder, len(self._texts))
+        names = ("text", "title", "part")
+        columns = [pa.chunked_array([batch for _, batch in chunks.column(name)]) for name in names]
+        self._columns = pa.Table.from_arrays(columns, names)
+        self._signatures = Signatures(folder, columns[0].num_chunks)
         self._cached = remembered(self._find)
 
     def search(self, pattern: str, k: int, scope: Scope) -> Matches:
@@ -80,24 +82,29 @@ class Grep:
     def _candidates(self, tree: Group, scope: Scope) -> Iterator[tuple[Texts, Texts]]:
         """The titles and texts of the chunks whose signatures pass, in lots that are worth a call of RE2."""
         passed, is_inside = self._signatures.passing(required(tree)), membership(scope)
-        titles: list[Texts] = []
-        chunks: list[Texts] = []
-        for batch in np.flatnonzero(passed.any(axis=1)).tolist():
-            rows = np.arange(len(self._texts[batch])) + batch * BATCH_ROWS
-            places = np.flatnonzero(np.unpackbits(passed[batch], count=len(rows), bitorder="little"))
-            places = places[is_inside(rows[places])]
-            for some in Texts(rows, self._texts[batch]).take(places).slices(_MOST_BYTES_AT_ONCE):
-                chunks.append(some)
-                titles.append(self._titles_of(batch, Texts(rows, self._titles[batch]), some))
-                is_enough = sum(len(texts.rows) for texts in chunks) >= _FEWEST_AT_ONCE
-                if is_enough or sum(texts.array.nbytes for texts in chunks) >= _MOST_BYTES_AT_ONCE / 2:
-                    yield joined(titles), joined(chunks)
-                    titles, chunks = [], []
-        if chunks:
-            yield joined(titles), joined(chunks)
+        counts, begin, waiting = np.bitwise_count(passed).sum(axis=1).tolist(), 0, 0
+        for end, count in enumerate(counts, 1):
+            waiting += count
+            if waiting < _FEWEST_AT_ONCE and end < len(counts):
+                continue
+            lot = range(begin * BATCH_ROWS, min(end * BATCH_ROWS, self._rows))
+            bits = np.unpackbits(passed[begin:end].reshape(-1), count=len(lot), bitorder="little")
+            rows = lot.start + np.flatnonzero(bits.view(bool))
+            begin, waiting = end, 0
+            if len(rows := rows[is_inside(rows)]):
+                yield from self._texts_of(lot, rows)
 
-    def _titles_of(self, batch: int, titles: Texts, chunks: Texts) -> Texts:
-        """A title goes with its document's first chunk alone, so that a document is listed for it once."""
-        places = chunks.rows % BATCH_ROWS
-        has_title = titles.lengths[places] > 0
-        return titles.take(places[has_title & (numbers_of(self._parts[batch])[places] == 0)])
+    def _texts_of(self, lot: range, rows: NDArray[np.int64]) -> Iterator[tuple[Texts, Texts]]:
+        bits = np.zeros(len(lot), bool)
+        bits[rows - lot.start] = True
+        packed = pa.py_buffer(np.packbits(bits, bitorder="little"))
+        columns = self._columns.slice(lot.start, len(lot))
+        if len(rows) < len(lot):
+            columns = columns.filter(pa.Array.from_buffers(pa.bool_(), len(lot), [None, packed]))
+        texts, titles, parts = (column.chunk(0) for column in columns.combine_chunks().columns)
+        # A title goes with its document's first chunk alone, so that a document is listed for it once.
+        all_titles = Texts(rows, titles)
+        has_title = (all_titles.lengths > 0) & (numbers_of(parts) == 0)
+        for chunks in Texts(rows, texts).slices(_MOST_BYTES_AT_ONCE):
+            is_among = (chunks.rows[0] <= rows) & (rows <= chunks.rows[-1])
+            yield all_titles.take(np.flatnonzero(has_title & is_among)), chunks

@@ -17,7 +17,7 @@ _KEPT_WORDS = 1 << 18
 
 @contextmanager
 def system_memory() -> Iterator[None]:
-    """Arrow's own allocator would keep what is freed here from the rest of the build."""
+    """Gives back what the block frees. Arrow's own allocator would keep it from the rest of the build."""
     pool = pa.default_memory_pool()
     pa.set_memory_pool(pa.system_memory_pool())
     try:

@@ -10,7 +10,7 @@ import tantivy
 from searcharena.core.errors import UsageError
 from searcharena.corpus.chunk_file import text_array
 from searcharena.retrieval.lexical import maxscore
-from searcharena.retrieval.lexical.analysis import Analysis
+from searcharena.retrieval.lexical.analysis import Analysis, system_memory
 from searcharena.retrieval.lexical.bm25 import open_index
 from searcharena.retrieval.lexical.maxscore.postings import write_postings
 from searcharena.retrieval.lexical.term_file import TermFile, digests_of, earlier_terms
@@ -52,7 +52,7 @@ class Bm25Writer:
 
     def finish(self) -> None:
         del self._analysis  # to make room for writing the last segment
-        with _disk_errors():
+        with _disk_errors(), system_memory():
             self._index.commit()
             self._index.wait_merging_threads()
         if not self._term_file:
