@@ -15,7 +15,7 @@ from searcharena.retrieval.lexical.bm25 import open_index
 from searcharena.retrieval.lexical.maxscore.postings import write_postings
 from searcharena.retrieval.lexical.term_file import TermFile, digests_of, earlier_terms
 
-_SEGMENT_BYTES = 200_000_000
+_SEGMENT_BYTES = 170_000_000
 
 
 class Bm25Writer:
