@@ -125,11 +125,8 @@ def _build(
             reasons = sorted([*build.account, *source.left_out])[:10]
             raise UsageError("\n".join(["The corpus has no documents with text.", *map(str, reasons)]))
         write_manifest(scratch, {**facts, "account": build.account})
-        if (
-            old
-            and not (source.name and old.get("source") == source.name)
-            and not is_same_corpus(folder, scratch)
-        ):
+        is_same_source = old and source.name and old.get("source") == source.name
+        if old and not is_same_source and not is_same_corpus(folder, scratch):
             raise taken
         same_text = [path for path, manifest in cached if manifest.get("fingerprint") == facts["fingerprint"]]
         for earlier in filter(None, dict.fromkeys([build.earlier, *same_text])):

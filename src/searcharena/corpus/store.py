@@ -84,9 +84,8 @@ class Store:
         if not self.has_files:
             raise UsageError(f"No document has the id {name[:200]!r}.")
         if not (files := self._file_names.find(name)):
-            paths = ", ".join(
-                dict.fromkeys(file.path for file in islice(self._files, _NAMES_SHOWN) if file.path)
-            )
+            some = [file.path for file in islice(self._files, _NAMES_SHOWN) if file.path]
+            paths = ", ".join(dict.fromkeys(some))
             raise UsageError(f"No document, folder or path matches {name[:200]!r}. Paths look like: {paths}.")
         return as_scope(file.rows for file in files)
 
@@ -127,12 +126,10 @@ class Store:
 
     def document_named(self, name: str) -> str:
         """The id of the one document that `name` would choose as `within`."""
-        firsts = list(islice(self.first_chunks(self.scope(name)), _NAMES_SHOWN + 1))
+        firsts = list(islice(self.first_chunks(self.scope(name)), _NAMES_SHOWN))
         if len(firsts) > 1:
-            ids = ", ".join(first.doc_id for first in firsts[:_NAMES_SHOWN]) + ", ..." * (
-                len(firsts) > _NAMES_SHOWN
-            )
-            raise UsageError(f"{name[:200]!r} fits several documents. Give one id: {ids}")
+            ids = ", ".join(first.doc_id for first in firsts)
+            raise UsageError(f"{name[:200]!r} fits several documents. Give one id, such as {ids}.")
         return firsts[0].doc_id
 
     def page(self, name: str, page: int | str) -> PageText:
@@ -184,7 +181,7 @@ class Store:
         return line if title_in(line) == hit.title else ""
 
     def find(self, field: str, values: Collection[str]) -> dict[str, list[str]]:
-        """The ids of the documents whose "title" or "url" is each of `values`. It reads the whole column."""
+        """The ids of the documents whose "title", "url" or first "text" is each of `values`."""
         import pyarrow.compute as pc
 
         wanted = text_array([encodable(value) for value in values])
