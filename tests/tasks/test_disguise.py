@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -73,13 +75,12 @@ def test_spans_still_hold_their_sentences():
 def test_years_move_together(seed):
     mask = Mask({}, seed)
     shift = int(mask("1996")) - 1996
-    assert shift and shift % 10 == 0
+    assert 1 <= abs(shift) <= 3
     year, end = 1996 + shift, f"{(97 + shift) % 100:02}"
     assert (
-        mask("1996–97, 1996/97, 1996-07-14, 1990s.")
-        == f"{year}–{end}, {year}/{end}, {year}-07-14, {year - 6}s."
+        mask("1996–97, 1996/97, 1996-07-14, 1996's") == f"{year}–{end}, {year}/{end}, {year}-07-14, {year}'s"
     )
-    assert mask(others := "1,996 0.1996 1996.5 A1996 19960") == others
+    assert mask(others := "1,996 0.1996 1996.5 A1996 19960 1990s 1990's") == others
 
 
 @given(st.text(st.sampled_from("İßǅﬁÅåaAnN 1990-"), max_size=30))
@@ -104,3 +105,46 @@ def test_what_cannot_be_disguised_is_refused():
         load(1, retriever=lambda query, k: [])
     with pytest.raises(searcharena.UsageError, match="no proper names"):
         load(1, corpus=[{"id": name, "text": "北京 is far."} for name in GOLD])
+
+
+def disguised(*texts, question="Who?", seed=1):
+    corpus = [{"id": str(number), "text": text} for number, text in enumerate(texts)]
+    env = load(seed, tasks=[Task("t", question, ("none",))], corpus=corpus)
+    return [env.tasks[0].question, *(document.text for document in env.corpus.documents())]
+
+
+@pytest.mark.parametrize("word", ["Don't", "Don’t", "DON'T", "don't", "Ain't", "Haven't", "Won't", "Shan't"])
+def test_a_contraction_stays_though_it_begins_with_a_name(word):
+    _, text = disguised(f"They sang {word} again. " + "We met Don, Ain, Haven, Won and Shan at Don's. " * 12)
+    assert f"sang {word} again" in text and "Don's" not in text and "'s." in text
+
+
+def test_a_word_that_is_also_a_name_stays_where_it_is_a_word():
+    names, prose = "We met Orla Heath there. " * 12 + "Ask heath@example.org.", "Hares live on the heath."
+    question, about_her, about_hares = disguised(names, prose, question="Who is orla heath?")
+    assert about_hares.endswith("live on the heath.")
+    assert "heath" not in f"{question} {about_her}".lower()
+
+
+def test_a_name_in_lower_case_goes_where_its_document_capitalises_it():
+    _, text = disguised("We met Orla there. " * 12 + "thanks orla")
+    assert "orla" not in text.lower()
+
+
+def test_a_rare_word_that_opens_a_sentence_stays():
+    _, text = disguised("Regrettably, we met Kelly. Emboldened, she left.")
+    assert text.startswith("Regrettably, we met") and "Emboldened" in text and "Kelly" not in text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_and_an_still_fit(seed):
+    _, text = disguised("It is an Oxbury or an Ealing firm, with a Dubrow and a Kessling.", seed=seed)
+    assert re.fullmatch(r"It is (an [AEIOU]\w+( or | firm, with ))+(a [^AEIOU]\w+( and |\.))+", text)
+
+
+def test_a_decade_stays_and_one_that_was_worked_out_skips_its_task():
+    rows = [
+        {"id": decade, "question": "In which decade?", "answer": decade, "gold_doc_ids": GOLD[:1]}
+        for decade in ("1960s", "1980s")
+    ]
+    assert [task.answers for task in load(1, tasks=rows).tasks] == [("1980s",)]

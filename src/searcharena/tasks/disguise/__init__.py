@@ -1,4 +1,4 @@
-"""Turns a labelled set into a fresh world with real prose, which a model can't answer from memory.
+"""Turns a labelled set into a fresh world with real prose, whose names and years a model can't remember.
 
 Proper names are replaced and years shifted. Each keeps its length, so labels keep their spans.
 """
@@ -13,22 +13,22 @@ from searcharena.core.task import Place, Task
 from searcharena.corpus.store import Store
 from searcharena.documents.document import Document, Source
 from searcharena.grading.answers import matches
-from searcharena.tasks.disguise.masks import Mask, years_in
+from searcharena.tasks.disguise.masks import Mask, decades_in, years_in
 from searcharena.tasks.disguise.names import find_names, invent_names
 
-VERSION = 1
+VERSION = 2
 """Raised when the same seed would give another text."""
 
 log = logging.getLogger(__name__)
 
 
 def disguise(tasks: Sequence[Task], corpus: Store, seed: int) -> tuple[list[Task], Source]:
-    names, vocabulary = find_names(corpus.documents())
+    names, also_words, vocabulary = find_names(corpus.documents())
     if not names:
         raise UsageError(
             "disguise found no proper names in the corpus. It tells them by their capital letters."
         )
-    mask = Mask(invent_names(names, vocabulary, seed), seed)
+    mask = Mask(invent_names(names, vocabulary, seed), seed, also_words)
     ids = _new_ids(corpus, mask)
 
     def read() -> Iterator[Document]:
@@ -37,10 +37,12 @@ def disguise(tasks: Sequence[Task], corpus: Store, seed: int) -> tuple[list[Task
 
     fair = [task for task in tasks if _years_can_follow(task, corpus)]
     if not fair:
-        raise UsageError("disguise leaves no task: every answer has a year that its evidence doesn't state.")
+        raise UsageError(
+            "disguise leaves no task: each has a year or a decade that its evidence doesn't state."
+        )
     if len(fair) < len(tasks):
         log.warning(
-            "disguise skipped %d tasks whose answer has a year that their evidence doesn't state.",
+            "disguise skipped %d tasks with a year or a decade that their evidence doesn't state.",
             len(tasks) - len(fair),
         )
     source = Source(f"disguise/{VERSION}/{seed}/{corpus.fingerprint}", read)
@@ -59,12 +61,17 @@ def _new_ids(corpus: Store, mask: Mask) -> dict[str, str]:
 
 
 def _years_can_follow(task: Task, corpus: Store) -> bool:
-    """An answer of 1577 may be a year that was worked out, or the text's $1,577, which is not shifted."""
-    if not (task.facts and (years := years_in(" ".join(task.answers[:1])))):
+    """An answer of 1577 may be a year that was worked out, or the text's $1,577, which is not shifted.
+
+    A decade is not shifted either, so one that was worked out from a year may no longer hold.
+    """
+    answer = " ".join(task.answers[:1])
+    years, decades = years_in(answer), decades_in(f"{task.question} {answer}")
+    if not (task.facts and (years or decades)):
         return True
     documents = (corpus.document(place.doc_id) for fact in task.facts for place in fact.places)
-    texts = [task.question, *(f"{document.title} {document.text}" for document in documents if document)]
-    return years <= years_in(" ".join(texts))
+    evidence = " ".join(f"{document.title} {document.text}" for document in documents if document)
+    return years <= years_in(f"{task.question} {evidence}") and decades <= decades_in(evidence)
 
 
 def _disguised(task: Task, mask: Mask, ids: dict[str, str]) -> Task:

@@ -2,28 +2,47 @@
 
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from searcharena.tasks.disguise.names import WORD, key_of
 
-# Whole decades, so that "the 1990s" stays a decade.
-_SHIFTS = [years for years in range(-90, 100, 10) if years]
+# Enough to make a remembered year wrong, and too little to move an event out of its age.
+_SHIFTS = (-3, -2, -1, 1, 2, 3)
 # A year, and perhaps the end of a span such as 1996-97. A date such as 1996-07-14 has no such end.
 _YEAR = re.compile(
-    r"(?<![^\W_])(?<!\d[.,])(1[1-9]\d\d|20\d\d)(?:([-–/])(\d\d)(?![-–/]?\d))?(?=s?(?![^\W_]))(?![.,]\d(?!\d{3}\b))"
+    r"(?<![^\W_])(?<!\d[.,])(1[1-9]\d\d|20\d\d)(?:([-–/])(\d\d)(?![-–/]?\d))?"
+    r"(?![^\W_])(?!(?<=0)['’]s\b)(?![.,]\d(?!\d{3}\b))"
 )
+_DECADE = re.compile(r"\b(1[1-9]\d0|20\d0)['’]?s\b")
+_JOINS_AN_ADDRESS = frozenset("._@/")
 
 
 class Mask:
-    def __init__(self, names: Mapping[str, str], seed: int) -> None:
-        """`names` has the invented name for each real one's key."""
+    def __init__(self, names: Mapping[str, str], seed: int, also_words: Collection[str] = ()) -> None:
+        """`names` has the invented name for each real one's key. `also_words` are keys such as "bush"."""
         self._words = _Replacements(names)
+        self._also_words = frozenset(also_words)
         self._shift = random.Random(f"disguise years {seed}").choice(_SHIFTS)
 
     def __call__(self, text: str) -> str:
-        pieces = WORD.split(_YEAR.sub(self._shifted, text))
-        pieces[1::2] = map(self._words.__getitem__, pieces[1::2])
-        return "".join(pieces)
+        old = WORD.split(_YEAR.sub(self._shifted, text))
+        new = old.copy()
+        new[1::2] = map(self._words.__getitem__, old[1::2])
+        if not self._also_words.isdisjoint(old):
+            for at in range(1, len(old), 2):
+                if old[at] in self._also_words and not self._is_part_of_a_name(old, at):
+                    new[at] = old[at]
+        return "".join(new)
+
+    def _is_part_of_a_name(self, pieces: list[str], at: int) -> bool:
+        """As "bush" is in "george bush" and in bush@example.org. Words and gaps alternate in `pieces`."""
+        for side in (-1, 1):
+            if 0 < at + 2 * side < len(pieces):
+                gap, word = pieces[at + side], pieces[at + 2 * side]
+                beside_a_name = gap == " " and word.islower() and self._words[word] != word
+                if beside_a_name or gap in _JOINS_AN_ADDRESS:
+                    return True
+        return False
 
     def _shifted(self, found: re.Match[str]) -> str:
         year, dash, end = int(found[1]), found[2], found[3]
@@ -50,3 +69,7 @@ class _Replacements(dict[str, str]):
 
 def years_in(text: str) -> set[str]:
     return {found[1] for found in _YEAR.finditer(text)}
+
+
+def decades_in(text: str) -> set[str]:
+    return set(_DECADE.findall(text))
