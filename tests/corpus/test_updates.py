@@ -68,7 +68,7 @@ def test_only_what_changed_is_read_and_embedded_again(docs, tmp_path, out, model
 
 
 @pytest.mark.parametrize("change", ["model", "damage"])
-def test_vectors_that_cant_be_trusted_are_not_handed_down(docs, tmp_path, model_server, change):
+def test_vectors_that_cant_be_trusted_are_not_reused(docs, tmp_path, model_server, change):
     first = Corpus.open(docs, **embeddings.through(model_server(embeddings.embeds)))
     if change == "damage":
         (data,) = first.path.glob("vectors-*/vectors.f32")
@@ -90,7 +90,7 @@ def test_an_unchanged_file_is_not_even_opened_and_an_edit_is_never_missed(docs, 
     assert opened == ["n7.txt"]
 
 
-@pytest.mark.parametrize(("step", "whole"), [("write_signatures", "old"), ("replace_folder", "new")])
+@pytest.mark.parametrize(("step", "whole"), [("write_search_files", "old"), ("replace_folder", "new")])
 def test_a_kill_leaves_a_whole_index(docs, tmp_path, step, whole):
     out = tmp_path / "index"
     versions = {"old": everything(Corpus.open(docs, out=out))}
@@ -148,7 +148,7 @@ def test_a_released_index_is_refreshed_and_keeps_its_fingerprint(tmp_path):
         old.document(name) for name in dict.fromkeys(old.hit(n).doc_id for n in range(old.num_chunks))
     ]
     new = Corpus.open(documents, out=old.path)
-    assert (old.format, old.account, new.format, new.fingerprint) == (1, None, 2, old.fingerprint)
+    assert (old.account, new.account, new.fingerprint) == (None, [], old.fingerprint)
 
 
 def test_the_account_is_printed_whenever_asked(docs, cli):
@@ -157,7 +157,8 @@ def test_the_account_is_printed_whenever_asked(docs, cli):
     assert cli("index", docs, "--out", "index").stderr == cli("index", "index").stderr == first.stderr
     cli("index", write(docs, {f"{n}.png": "x" for n in range(12)}), "--out", "index")
     assert len(json.loads(cli("index", "index", "--json").stdout)["account"]) == 14
-    assert "And 4 more" in cli("search", docs, "w1").stderr
+    (line,) = cli("search", docs, "w1").stderr.splitlines()
+    assert "Skipped 0.png" in line and "And 13 more" in line and "13 files were skipped" in line
 
 
 def test_the_cache_is_listed_bounded_and_cleared(docs, tmp_path, cli):
@@ -197,3 +198,13 @@ def test_a_refresh_keeps_a_users_file_whose_name_is_like_ours(tmp_path, name):
     with suppress(UsageError):
         Corpus.open(docs, out=out)
     assert (tmp_path / name).exists()
+
+
+def test_a_cached_index_is_found_by_its_fingerprint(docs):
+    released = shutil.copytree(ROOT / "tests/fixtures/format-1/index", stored.indexes_folder() / ("a" * 24))
+    current = Corpus.open(docs)
+    assert stored.index_with_fingerprint(current.fingerprint) == current.path
+    assert Corpus(stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8")).search("Crust3")
+    assert stored.index_with_fingerprint("0" * 24) is None
+    (released / "chunks.arrow").write_bytes(b"damaged")
+    assert stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8") is None

@@ -1,10 +1,11 @@
 """What the cache holds: for the `cache` command, and to find an index that a new one can build on."""
 
 import json
+import logging
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,8 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from searcharena.core.config import cache_dir
-from searcharena.corpus.manifest import MANIFEST
+from searcharena.core.errors import UsageError
+from searcharena.corpus.manifest import MANIFEST, read_manifest
 
 VERSIONS_KEPT = 3
 
@@ -22,6 +24,8 @@ _BOOKKEEPING = {
 }
 _OUR_NAME = re.compile(r"\.?(?:ray-)?[0-9a-f]{24,32}(?:\.[\w-]+)?")
 """SEARCHARENA_CACHE may name a folder that has a user's files too. Ours are named by a digest."""
+
+log = logging.getLogger(__name__)
 
 
 class Entry(NamedTuple):
@@ -41,6 +45,20 @@ def lock_of(index: Path) -> FileLock:
     return FileLock(index.with_name(f".{index.name}.lock"))
 
 
+def locked(index: Path) -> AbstractContextManager[object]:
+    lock = lock_of(index)
+    try:
+        return lock.acquire(timeout=2)
+    except Timeout:
+        log.info("Waiting for another process, which is building the same index.")
+        return lock.acquire()
+
+
+def scratch_of(index: Path) -> Path:
+    """Where an index is built, until it is whole."""
+    return index.with_name(f".{index.name}.building")
+
+
 def cached_indexes() -> Iterator[tuple[Path, dict[str, Any]]]:
     """Each with its manifest, unchecked, and the last used first."""
     for folder in sorted(_ours(indexes_folder().glob("[!.]*/")), key=_last_used, reverse=True):
@@ -49,6 +67,16 @@ def cached_indexes() -> Iterator[tuple[Path, dict[str, Any]]]:
         except (OSError, ValueError):
             manifest = {}
         yield folder, manifest if isinstance(manifest, dict) else {}
+
+
+def index_with_fingerprint(fingerprint: str) -> Path | None:
+    """A sound cached index of the corpus with this fingerprint, whichever release built it."""
+    for folder, manifest in cached_indexes():
+        if manifest.get("fingerprint") == fingerprint:
+            with suppress(UsageError, OSError):  # it is damaged, or of a later release
+                read_manifest(folder)
+                return folder
+    return None
 
 
 def entries() -> list[Entry]:
