@@ -1,102 +1,131 @@
-"""What the built-in worlds ask of a searcher, and what they cost to make.
+"""What the built-in worlds ask of a searcher, what they pay without reading, and what they cost to make.
 
-python benchmarks/worlds.py quality [--split test] [--options 'seed=1']
-python benchmarks/worlds.py wording [--options 'version=1']
-python benchmarks/worlds.py memorised [--split test] [--options 'version=1'] [--world email]
-python benchmarks/worlds.py scale [--world email] [--documents 10000 100000]
+python benchmarks/worlds.py oracle [--split test] [--options 'seed=1'] [--world email]
+python benchmarks/worlds.py fitted [--split train]
+python benchmarks/worlds.py guesses [--options 'tasks=1500']
+python benchmarks/worlds.py scale [--documents 10000 100000]
+python benchmarks/worlds.py gallery > docs/gallery.md
 """
 
 import argparse
 import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
-from statistics import mean
+from statistics import mean, median
+
+from fitted.player import adversary
 
 import searcharena
+from searcharena.core.env import Agent
 from searcharena.core.episode import Episode
-from searcharena.envs.agents.fitted import adversary
 from searcharena.worlds.builtin import open_world
+from searcharena.worlds.examiner import HOW_TO_ABSTAIN
 from searcharena.worlds.world import NAMES
 
+LEVELS = ("easy", "medium", "hard", "expert", "wide")
 
-def play(env: searcharena.Env, agent: str) -> list[Episode]:
+
+def load(source: str, split: str, level: str) -> searcharena.Env:
+    context = "memory" if level == "wide" else "prune"
+    return searcharena.load(
+        tasks=source,
+        task_dataset_split=split,
+        difficulty=level,
+        context=context,
+        max_examples=-1,
+        reward="strict",
+    )
+
+
+def play(env: searcharena.Env, agent: Agent) -> list[Episode]:
     episodes = [env.start(task) for task in env.tasks]
     for episode in episodes:
-        env.agents()[agent](episode)
+        agent(episode)
     return episodes
 
 
-def quality(split: str, options: str) -> None:
-    print("| World | Chunks | Oracle recall | Oracle, strict | Turns, hard | Must prune, hard ", end="")
-    print("| Pasted: easy | medium | hard |\n" + "|---" * 9 + "|")
-    for name in NAMES:
-        source = f"builtin:{name}?{options}"
-        env = searcharena.load(
-            "context-1", tasks=source, task_dataset_split=split, max_examples=-1, reward="strict"
-        )
-        played, pasted = play(env, "oracle"), play(env, "paste")
-        hard = [episode for episode in played if episode.task.difficulty == "hard"]
-        cells = [
-            f"{env.corpus.num_chunks:,}",
-            f"{mean(episode.score().metrics['recall'] for episode in played):.3f}",
-            f"{mean(episode.score().reward for episode in played):.3f}",
-            f"{mean(episode.turns for episode in hard):.1f}",
-            f"{mean(shown_chars(episode) > env.budget for episode in hard):.0%}",
+def header(*cells: str) -> None:
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def oracle(names: Sequence[str], split: str, options: str) -> None:
+    header("Difficulty", "Tasks", "Reward", "Facts", "Turns", "Characters of evidence")
+    for level in LEVELS:
+        envs = [load(f"builtin:{name}?{options}", split, level) for name in names]
+        episodes = [episode for env in envs for episode in play(env, env.agents()["oracle"])]
+        figures = [
+            [len(episode.task.facts) for episode in episodes],
+            [episode.turns for episode in episodes],
+            [sum(episode.shown()[name].cost for name in episode.ending.cited) for episode in episodes],
         ]
-        for difficulty in ("easy", "medium", "hard"):
-            recalls = [e.score().metrics["recall"] for e in pasted if e.task.difficulty == difficulty]
-            cells.append(f"{mean(recall == 1 for recall in recalls):.0%}")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        spreads = (f"{median(values):,.0f} ({min(values):,} to {max(values):,})" for values in figures)
+        row(level, len(episodes), f"{mean(episode.score().reward for episode in episodes):.3f}", *spreads)
 
 
-def shown_chars(episode: Episode) -> int:
-    """What the context would hold had nothing been pruned."""
-    return sum({p.chunk_id: p.cost for step in episode.steps for p in step.passages}.values())
-
-
-def masked_sentences(text: str) -> list[str]:
-    """Lines and sentences, with one mark for each run of capitalised words and for each number."""
-    sentences = (part.strip("> ") for part in re.split(r'(?<=[.!?])\s+|(?<=[.!?]")\s+|\n', text))
-    name_or_number = re.compile(r"(?:[$']?[A-Z\d][\w,.%'-]*(?<![.,]) ?)+")
-    return [name_or_number.sub("#", sentence) for sentence in sentences if sentence]
-
-
-def wording(options: str) -> None:
-    print("| World | Test evidence seen in training | Distinct in a megabyte: sentences | every line |")
-    print("|---" * 4 + "|")
-    for name in NAMES:
-        train, test = (open_world(f"builtin:{name}?{options}", split) for split in ("train", "test"))
-        texts = [document.text for document in train.documents.read()]
-        known = {sentence for text in texts for sentence in masked_sentences(text)}
-        tested = {document.id: document.text for document in test.documents.read()}
-        places = [fact.places[0] for task in test.tasks for fact in task.facts]
-        evidence = [s for p in places for s in masked_sentences(tested[p.doc_id][slice(*p.spans[0])])]
-        sizes = accumulate(map(len, texts))
-        lines = masked_sentences(
-            "\n".join(text for text, size in zip(texts, sizes, strict=True) if size <= 10**6)
-        )
-        sentences = [line for line in lines if line.endswith((".", "?", "!", '"'))]
-        shares = [mean(sentence in known for sentence in evidence)]
-        shares += [len(set(found)) / len(found) for found in (sentences, lines)]
-        print(f"| {name} | {' | '.join(f'{share:.0%}' for share in shares)} |", flush=True)
-
-
-def memorised(names: Sequence[str], split: str, options: str) -> None:
-    """The audit's fitted adversary alone. On the training split it plays another seed than it learnt from."""
-    print("| World | Medium | Hard |\n|---|---|---|")
+def fitted(names: Sequence[str], split: str, options: str) -> None:
+    """On the training split, the adversary plays another seed than it learnt from."""
+    header("World", "Signals: medium", "hard", "Signals and words: medium", "hard")
     for name in names:
-        settings = {"task_dataset_split": split, "difficulty": "medium,hard", "max_examples": -1}
-        env = searcharena.load("context-1", tasks=f"builtin:{name}?{options}", reward="strict", **settings)
-        agent, rewards = adversary(env), {"medium": [], "hard": []}
-        for task in env.tasks:
-            agent(episode := env.start(task))
-            rewards[task.difficulty].append(episode.score().reward)
-        print(f"| {name} | {' | '.join(f'{mean(values):.2f}' for values in rewards.values())} |", flush=True)
+        envs = [load(f"builtin:{name}?{options}", split, level) for level in ("medium", "hard")]
+        agents = [adversary(name, words) for words in (False, True)]
+        rewards = (mean(e.score().reward for e in play(env, agent)) for agent in agents for env in envs)
+        row(name, *(f"{reward:.2f}" for reward in rewards))
+
+
+def guesses(names: Sequence[str], split: str, options: str) -> None:
+    """How the counts are spread, and how often questions of each length have no answer."""
+    worlds = [open_world(f"builtin:{name}?{options}", split) for name in names]
+    tasks = [
+        task
+        for world in worlds
+        for task in world.tasks_for("medium,hard,expert")
+        if task.difficulty != "easy"
+    ]
+    counts = Counter(int(task.answers[0]) for task in tasks if task.tags["kind"] == "count")
+    header("Count", *map(str, sorted(counts)))
+    row("Tasks", *(counts[count] for count in sorted(counts)))
+    print()
+    shapes: dict[str, list[bool]] = {}
+    for task in tasks:
+        words = min(len(task.question.removesuffix(HOW_TO_ABSTAIN).split()) // 15 * 15, 45)
+        for shape in (
+            task.difficulty,
+            f"{words} to {words + 14} words" if words < 45 else "45 words or more",
+        ):
+            shapes.setdefault(shape, []).append(task.tags["kind"] == "unanswerable")
+    header("Questions", "Tasks", "With no answer")
+    for shape in sorted(shapes):
+        row(shape, len(shapes[shape]), f"{mean(shapes[shape]):.0%}")
+
+
+def gallery(names: Sequence[str], split: str, options: str) -> None:
+    print(
+        "# Gallery\n\nThe first document and the first task of each difficulty in each [world](worlds.md), ",
+        end="",
+    )
+    print("at seed 0 of the\ntraining split. None was picked. Every question also ends with how to abstain.")
+    for name in names:
+        world = open_world(f"builtin:{name}?documents=150", "train")
+        documents = {document.id: document for document in world.documents.read()}
+        first = next(iter(documents.values()))
+        print(f"\n## `builtin:{name}`\n\n```text\n{first.title}\n\n{first.text}\n```\n")
+        header("Difficulty", "Question", "Answer")
+        tasks = {task.difficulty: task for task in reversed(world.tasks_for(LEVELS))}
+        for level in LEVELS:
+            row(level, tasks[level].question.removesuffix(HOW_TO_ABSTAIN).strip(), tasks[level].answers[0])
+        print("\nThe evidence for the hard task:\n")
+        header("Document", "Sentence")
+        for place in (fact.places[0] for fact in tasks["hard"].facts):
+            row(documents[place.doc_id].title, documents[place.doc_id].text[slice(*place.spans[0])])
 
 
 def cold_run(source: str) -> tuple[float, float, float]:
@@ -131,17 +160,14 @@ def scale(names: Sequence[str], sizes: Sequence[int]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["quality", "wording", "memorised", "scale"])
-    parser.add_argument("--split", default="train")
+    by_name = {measure.__name__: measure for measure in (oracle, fitted, guesses, gallery)}
+    parser.add_argument("what", choices=[*by_name, "scale"])
+    parser.add_argument("--split", default="test")
     parser.add_argument("--options", default="seed=0")
     parser.add_argument("--world", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--documents", nargs="+", type=int, default=[3000, 25_000, 100_000])
     args = parser.parse_args()
-    if args.what == "quality":
-        quality(args.split, args.options)
-    elif args.what == "wording":
-        wording(args.options)
-    elif args.what == "memorised":
-        memorised(args.world, args.split, args.options)
-    else:
+    if args.what == "scale":
         scale(args.world, args.documents)
+    else:
+        by_name[args.what](args.world, args.split, args.options)

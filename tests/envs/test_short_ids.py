@@ -83,7 +83,7 @@ def test_citations_by_handle_earn_what_full_ids_do_and_an_invented_one_is_junk(s
 
 def test_the_oracle_explains_each_turn_and_prunes_only_for_room():
     tight, roomy = (
-        searcharena.load(tasks=WORLD, reward="strict", token_budget_chars=size) for size in (12_000, 200_000)
+        searcharena.load(tasks=WORLD, reward="strict", token_budget_chars=size) for size in (8000, 200_000)
     )
     pruned = 0
     for task in tight.tasks:

@@ -16,7 +16,7 @@ import pytest
 import searcharena
 from tests.support import COMMAND, Raw, calls, read_jsonl, says, turn_of, write_jsonl
 
-WORLD = "builtin:email?documents=150&tasks=6"
+WORLD = "builtin:email?documents=150&tasks=6&seed=2"  # all six have an answer
 CASES = {
     "context-1": {
         "tasks": WORLD,

@@ -1,18 +1,14 @@
 """Plays every agent of an environment, to see what rewards pay for and which tasks are flawed."""
 
-import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from searcharena.core.env import Env
 from searcharena.core.task import DIFFICULTIES, Task
-from searcharena.envs.agents.fitted import adversary
 from searcharena.grading.squad import normalise
 from searcharena.runs.players import play_out
 from searcharena.tasks.text import has_words
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -26,12 +22,7 @@ class Audit:
 
 
 def audit(env: Env, advance: Callable[[], None] = lambda: None, tasks: Sequence[Task] | None = None) -> Audit:
-    found, agents = Audit(), dict(env.agents())
-    if fitted := adversary(env):
-        if env.config.task_dataset_split == "train":
-            log.info('To see what memorising this split earns, audit -a \'{"task_dataset_split": "test"}\'.')
-        else:
-            agents["fitted"] = fitted
+    found, agents = Audit(), env.agents()
     earned: dict[tuple[str, str, str], list[float]] = {}
     for task in env.tasks if tasks is None else tasks:
         scores = {}

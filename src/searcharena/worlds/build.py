@@ -1,6 +1,6 @@
-"""Built-in worlds. A world is a row of districts, each a graph with its own documents and tasks.
+"""Built-in worlds. A world is a row of districts, each with its own entities, documents and tasks.
 
-A district depends only on the world's options and split and on its own number. So a world streams in
+A district depends only on the world's name, seed and split and on its own number. So a world streams in
 constant memory, and a larger world begins with the documents and tasks of a smaller one.
 """
 
@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import count, islice
 from random import Random
 from typing import NamedTuple
 
@@ -18,23 +18,22 @@ from searcharena.core.config import Config
 from searcharena.core.errors import UsageError, unknown
 from searcharena.core.task import LazyTasks, Task
 from searcharena.documents.document import Document, Source
-from searcharena.worlds import facts, pages
-from searcharena.worlds.domain import Domain, load
-from searcharena.worlds.layouts import LAYOUTS
+from searcharena.worlds import facts
+from searcharena.worlds.documents import Writer, outline
+from searcharena.worlds.domain import load
+from searcharena.worlds.examiner import EXPERT, WIDE, Examiner, usual_plans
 from searcharena.worlds.names import SPLITS, short_id
-from searcharena.worlds.questions.examiner import DISTRICT_TASKS, EXPERT, Examiner, plan_for
-from searcharena.worlds.slots import Slots
-from searcharena.worlds.wording import reworded
+from searcharena.worlds.questions import Plan
 from searcharena.worlds.world import NAMES, VERSION, World
 
 DISTRICT_DOCUMENTS = 150
+DISTRICT_TASKS = 15
 MAX_DOCUMENTS = 1_000_000
-YEARS_APART = 13
 
 
 class Options(Config):
     seed: int = Field(0, ge=0)
-    version: int = Field(VERSION, ge=1, le=VERSION)
+    version: int = Field(VERSION, ge=VERSION, le=VERSION)
     documents: int | None = Field(None, ge=DISTRICT_DOCUMENTS, le=MAX_DOCUMENTS)
     tasks: int | None = Field(None, ge=1)
 
@@ -49,112 +48,71 @@ class Recipe:
     name: str
     seed: int
     split: str
-    version: int = VERSION
 
     @property
     def key(self) -> str:
-        return f"world/{self.version}/{self.name}/{self.seed}/{self.split}"
-
-    @property
-    def domain(self) -> Domain:
-        return load(self.name) if self.version == 1 else reworded(self.name, self.split)
+        return f"world/{VERSION}/{self.name}/{self.seed}/{self.split}"
 
     def district(self, number: int) -> District:
-        domain, shift = self.domain, self._shift(number)
-        entities, rng = self._populate(number)
-        neighbours = self._populate(number - 1)[0] if number and self.version > 1 else {}
-        claims = facts.relate(domain, entities, neighbours, shift, rng)
-        documents: list[Document] = []
-        covered: set[facts.Entity] = set()
-        for about, era, stated in pages.assign(domain, entities, claims, DISTRICT_DOCUMENTS, rng):
-            slots = Slots(domain, about, pages.day_of(domain, era, stated, shift, rng), rng)
-            page = pages.compose(slots, entities, self.split, stated, about not in covered)
-            covered.add(about)
-            serial = number * DISTRICT_DOCUMENTS + len(documents)
-            doc_id = f"{rng.getrandbits(64):016x}" if self.version == 1 else short_id(self.key, serial)
-            marked = LAYOUTS[self.name](doc_id, page)
-            documents.append(marked._replace(text=pages.unmark(marked.text, stated, len(documents))))
+        domain, rng = load(self.name, self.split), Random(f"{self.key}/{number}")
+        entities = facts.populate(domain, self.split, self.key, number, rng)
+        claims = facts.relate(domain, entities, self.key, number, rng)
+        documents = [
+            Writer(domain, page, entities[domain.authors], rng).write(short_id(self.key, serial))
+            for serial, page in enumerate(outline(domain, claims, rng), number * DISTRICT_DOCUMENTS)
+        ]
         return District(claims, documents)
 
-    def _populate(self, number: int) -> tuple[facts.Entities, Random]:
-        rng = Random(f"{self.key}/{number}")
-        return facts.populate(self.domain, self.split, self.key, number, rng), rng
-
-    def _shift(self, number: int) -> int:
-        """The years by which a district's present is moved. Neighbours are linked, so they differ by one."""
-        if self.version == 1:
-            return 0
-        phase = Random(f"{self.key}/years").randrange(2 * YEARS_APART)
-        return 1 - abs((phase + number) % (2 * YEARS_APART) - YEARS_APART)
-
     def documents(self) -> Iterator[Document]:
-        for number in range(MAX_DOCUMENTS):
+        for number in count():
             yield from self.district(number).documents
 
-    def tasks(self, number: int) -> list[Task]:
-        examiner = Examiner(self.domain, *self.district(number), Random(f"{self.key}/{number}/tasks"))
-        return list(examiner.tasks(plan_for(self.version, number)))
+    def tasks(self, plans_for: Callable[[int], list[Plan]], limit: int, districts: int) -> LazyTasks:
+        """Made when first asked for, a district at a time."""
 
-    def expert_tasks(self, number: int) -> list[Task]:
-        """Tasks that cross from the next district into this one."""
-        claims, documents = _joined(self.district(number), self.district(number + 1))
-        examiner = Examiner(self.domain, claims, documents, Random(f"{self.key}/{number}/expert"))
-        return list(examiner.tasks(EXPERT))
+        @cache
+        def of_district(number: int) -> list[Task]:
+            plans = plans_for(number)
+            rng = Random(f"{self.key}/{number}/{plans[0].difficulty}")
+            examiner = Examiner(load(self.name, self.split), *self.district(number), rng)
+            return [examiner.task(plan) for plan in plans]
 
-
-def _joined(earlier: District, later: District) -> District:
-    """One graph of two, in which only the claims that lead from one to the other count as crossing."""
-    own = {end.name: end for claim in earlier.claims for end in (claim.subject, claim.object)}
-    offset = len(earlier.documents)
-    for claim in earlier.claims:
-        claim.crosses = False
-    for claim in later.claims:
-        claim.places = [(number + offset, start, end) for number, start, end in claim.places]
-        if isinstance(claim.object, facts.Entity):
-            claim.object = own.get(claim.object.name, claim.object)
-    return District(earlier.claims + later.claims, earlier.documents + later.documents)
-
-
-def _lazy_tasks(of_district: Callable[[int], list[Task]], count: int) -> LazyTasks:
-    """Made when first asked for, a district at a time."""
-    district = cache(of_district)
-    return LazyTasks(lambda number: district(number // DISTRICT_TASKS)[number % DISTRICT_TASKS], count)
+        size = len(plans_for(0))
+        return LazyTasks(
+            lambda number: of_district(number // size)[number % size], min(limit, districts * size)
+        )
 
 
 def build(name: str, options: Mapping[str, str], split: str) -> World:
-    _check(name)
+    if name not in NAMES:
+        raise UsageError(unknown("world", name, NAMES))
     if split not in SPLITS:
         raise UsageError(unknown("split", split, SPLITS))
     chosen = Options.parse(options)
     needed = -(-(chosen.tasks or 0) // DISTRICT_TASKS) * DISTRICT_DOCUMENTS
     documents = chosen.documents or min(max(3000, needed), MAX_DOCUMENTS)
-    room = documents // DISTRICT_DOCUMENTS * DISTRICT_TASKS
+    districts = documents // DISTRICT_DOCUMENTS
     if needed > documents:
         advice = f", or for documents={needed}" if needed <= MAX_DOCUMENTS else ""
         raise UsageError(
-            f"A world of {documents:,} documents holds at most {room:,} tasks, not {chosen.tasks:,}. "
-            f"Ask for fewer tasks{advice}."
+            f"A world of {documents:,} documents holds at most {districts * DISTRICT_TASKS:,} tasks, "
+            f"not {chosen.tasks:,}. Ask for fewer tasks{advice}."
         )
-    recipe = Recipe(name, chosen.seed, split, chosen.version)
+    recipe, limit = Recipe(name, chosen.seed, split), chosen.tasks or 300
     source = Source(f"{recipe.key}/{documents}", lambda: islice(recipe.documents(), documents))
-    count = chosen.tasks or min(300, room)
-    experts = min(count, room - DISTRICT_TASKS) if chosen.version > 1 else 0
-    return World(source, _lazy_tasks(recipe.tasks, count), _lazy_tasks(recipe.expert_tasks, experts))
+    on_request = {
+        "expert": recipe.tasks(lambda district: EXPERT, limit, districts),
+        "wide": recipe.tasks(lambda district: WIDE, limit, districts),
+    }
+    return World(source, recipe.tasks(usual_plans, limit, districts), on_request)
 
 
-def stock_phrases(name: str, version: int) -> list[str]:
-    """The fixed parts of the training split's fact wordings: what memorising the generator would teach."""
-    _check(name)
-    relations = Recipe(name, 0, "train", version).domain.relations.values()
+def stock_phrases(name: str) -> list[str]:
+    """The fixed parts of the training split's statements: what memorising the generator would teach."""
     fragments = (
         fragment.strip(" ,.;:")
-        for relation in relations
-        for wording in (*relation.wordings("train"), *relation.swaps, relation.row, *relation.roles)
-        for fragment in re.split(r"\{\w+\}|\[.*?\]", wording)
+        for relation in load(name, "train").relations.values()
+        for wording in relation.says
+        for fragment in re.split(r"\{.*?\}|\[.*?\]", wording)
     )
     return list(dict.fromkeys(fragment for fragment in fragments if " " in fragment and len(fragment) >= 10))
-
-
-def _check(name: str) -> None:
-    if name not in NAMES:
-        raise UsageError(unknown("world", name, NAMES))

@@ -1,101 +1,129 @@
 """A domain is data: its kinds of entity, their relations, and the words for both (domains/*.toml).
 
-In every wording, `[a|b]` is a choice and `{slot}` is filled in. `{s}` is the subject and `{o}` the object.
+Wordings stand one to a line. Those above a line of `--` are the training split's, and those below it are
+held out for the other two splits. With no such line, all splits share them. wording.py fills them.
 """
 
 import re
 import tomllib
-from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from random import Random
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ValidationInfo
 
 from searcharena.core.config import Config
 
-Lines = Annotated[tuple[str, ...], BeforeValidator(lambda text: text.strip().splitlines())]
+
+def _of_the_split(text: str, info: ValidationInfo) -> list[str]:
+    stocks = text.strip().split("\n--\n")
+    return stocks[0 if info.context == "train" else -1].splitlines()
+
+
+Lines = Annotated[tuple[str, ...], BeforeValidator(_of_the_split)]
 Items = Annotated[tuple[str, ...], BeforeValidator(lambda text: re.split(r",\s+", text.strip()))]
 
 
-class Kind(Config):
-    noun: str
-    count: int
-    """How many of them one district has."""
-    names: str
-    """The list of name forms. Kinds that share one never share a name."""
+class Names(Config):
     stems: str
+    forms: Items
+
+
+class Kind(Config):
+    name: str
+    noun: str
+    plural: str = ""
+    count: int
+    """How many of them a district has."""
+    documents: int = 0
+    """How many documents are about each. A kind with none is only mentioned."""
+    renamed: int = 0
+    """How many of them change their name, which takes one more document each."""
+    names: str
     article: str = ""
-    short: Lines = ()
-    """What a document calls the entity that its title names."""
-    titles: Lines = ()
-    topics: tuple[str, ...] = ()
-    traits: tuple[str, ...] = ()
-    """Lists from which each entity keeps one item, so that its documents agree."""
-    alike: tuple[str, ...] = ()
-    """Traits that a whole district shares, so that a patent's prior art is of its own field."""
-    rows: Lines = ()
+    short: str = ""
+    """What a document calls its subject once it has named it."""
+    openers: Lines = ()
+    renaming: Lines = ()
+
+    @property
+    def nouns(self) -> str:
+        return self.plural or f"{self.noun}s"
+
+
+class Layout(Config):
+    about: tuple[str, ...] = ()
+    """The kinds of subject that it suits."""
+    title: str
+    text: str
+    """`{body}` is the paragraphs, less the last where there is a `{last}`."""
+    heading: str = ""
+    """Stands before each paragraph."""
+    site: str = ""
+    """The host of its web address, if it has one."""
 
 
 class Relation(Config):
-    """A subject has at most one true object."""
+    """A subject `{s}` has one object `{o}` at a time."""
 
     name: str
     subject: str
     object: str
-    """A kind, a list, or a quantity with its range, such as `year 1950 1990`."""
+    """A kind, a quantity with its range such as `year 1950 1990`, or a mark's wording with lists in it."""
     topic: str
-    back: str = ""
-    """Its topic in documents about the object, if they may state it."""
-    exclusive: bool = False
-    broad: bool = False
-    """True of many in real life, like living in a town, so it never identifies a subject by itself."""
+    """A document gives each topic a paragraph."""
+    groups: bool = False
+    """Whether many subjects share an object, so that questions can ask for all of them."""
+    post: str = ""
+    """What a question calls the holder, where the object changes over time."""
+    layout: Layout | None = None
+    """Gives the statement a document of its own."""
+
     says: Lines
-    """In version 1, the last wording is kept for the test split."""
-    roles: tuple[str, ...] = ()
-    """From version 2 on, what the object is to the subject, with a preposition: "founder of"."""
-    row: str = ""
-    swaps: Lines = ()
-    """Wordings for a change from `{old}`. A relation that has them can be superseded."""
-    fails: Lines = ()
-    """Wordings for a plan that fell through, or a report that was wrong."""
-    asks: Lines = ()
-    calls: Lines = ()
+    near: Lines = ()
+    """Near misses: sentences with the same words and kinds that state something else."""
+    above: Lines = ()
+    below: Lines = ()
+    """Give the value only as a `{gap}` from that of an `{other}` subject."""
+    same: Lines = ()
+    """Give the object only as being that of an `{other}` subject."""
+    then: Lines
+    """Sentences that may end the paragraph of a statement or a near miss, and add no fact."""
+
+    ask: Lines = ()
+    """Questions for the object."""
+    noun: Lines = ()
     """Noun phrases for the object."""
-    does: Lines = ()
-    """Verb phrases that pick out the subject."""
-    also: Lines = ()
-    """Further ways to write the object as an answer."""
-    least: Lines = ()
+    intro: Lines = ()
+    """Sentences that bring up the object without naming it."""
+    called: str = ""
+    """What the next sentence then calls it, if not "that" and its kind's noun."""
+    which: Lines = ()
+    """Verb phrases that pick out a subject by its object."""
+    plural: str = ""
+    """The objects of several subjects."""
     most: Lines = ()
-    """Questions that compare `{a}` with `{b}`."""
-
-    def wordings(self, split: str) -> tuple[str, ...]:
-        return self.says if split == "test" else self.says[:-1]
-
-
-class Topic(Config):
-    heading: str
-    prose: Lines
-    """Sentences that state no relation, in an order that reads well with any of them left out."""
+    least: Lines = ()
+    """Questions that compare two subjects."""
+    total: Lines = ()
 
 
 class Domain(Config):
     name: str
-    version: int = 1
-    split: str = ""
-    """From version 2 on, the split whose words and bystanders it has."""
     years: tuple[int, int]
-    """When superseded facts were written down, and when current ones were. Version 2 shifts them."""
-    general: tuple[str, ...]
-    """Topics that suit any document."""
-    kinds: dict[str, Kind]
-    relations: dict[str, Relation]
-    topics: dict[str, Topic]
+    """The first and the last in which documents are written."""
+    authors: str
+    """The kind that writes them."""
+    marks: tuple[str, str, str]
+    """Relations whose objects together tell a subject from all others, so that it needs no name."""
+    preambles: Lines
+    names: dict[str, Names]
     lists: dict[str, Items]
-    phrases: dict[str, Lines]
-    """The parts from which questions are composed, and from version 2 on statements and filler."""
+    kinds: dict[str, Kind]
+    layouts: tuple[Layout, ...]
+    renaming: Layout
+    relations: dict[str, Relation]
+    questions: dict[str, Lines]
 
 
 @cache
@@ -104,27 +132,9 @@ def table(name: str) -> dict[str, Any]:
 
 
 @cache
-def load(name: str) -> Domain:
-    """The domain in the words of version 1."""
+def load(name: str, split: str) -> Domain:
     own, common = table(name), table("common")
-    relations = {label: {**relation, "name": label} for label, relation in own["relations"].items()}
-    shared = {"lists": common["lists"] | own["lists"], "phrases": common["phrases"]}
-    return Domain.model_validate({**own, **shared, "name": name, "relations": relations})
-
-
-@cache
-def _choices(wording: str) -> list[list[str]]:
-    return [part.split("|") for part in re.split(r"[\[\]]", wording)]
-
-
-def choose(wording: str, rng: Random) -> str:
-    """The wording with its choices made and its slots still open."""
-    return "".join([part[0] if len(part) == 1 else rng.choice(part) for part in _choices(wording)])
-
-
-def fill(wording: str, rng: Random, slots: Mapping[str, str]) -> str:
-    return capital(choose(wording, rng).format_map(slots))
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    merged = {part: common[part] | own.get(part, {}) for part in ("names", "lists", "questions")}
+    for part in ("kinds", "relations"):
+        merged[part] = {label: {"name": label, **entry} for label, entry in own[part].items()}
+    return Domain.model_validate(own | merged | {"name": name}, context=split)

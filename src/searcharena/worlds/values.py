@@ -4,60 +4,57 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from random import Random
 
-from searcharena.worlds.domain import load
-
-AMOUNTS = ("thousands", "millions", "count")
+# Not strftime, which follows the locale.
+MONTHS = "January February March April May June July August September October November December".split()
 
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    name: str
-    spellings: tuple[str, ...] = ()
+    text: str
     size: int = 0
+    spellings: tuple[str, ...] = ()
 
 
-def month(day: date) -> str:
-    """Not strftime, which follows the locale."""
-    return load("web").lists["month"][day.month - 1]
+def written_day(day: date) -> str:
+    return f"{day.day} {MONTHS[day.month - 1]} {day.year}"
 
 
-def written(day: date) -> str:
-    return f"{day.day} {month(day)} {day.year}"
+def written_month(month: int) -> str:
+    """Months are counted from the January of the year 0."""
+    return f"{MONTHS[month % 12]} {month // 12}"
 
 
-def month_and_year(day: date) -> str:
-    return f"{month(day)} {day.year}"
+def month_of(day: date) -> int:
+    return 12 * day.year + day.month - 1
 
 
-def weekday_in(first: int, last: int, rng: Random) -> date:
-    day = date(first, 1, 3) + timedelta(rng.randrange(365 * (last - first) + 350))
+def weekday_in(month: int, rng: Random) -> date:
+    day = date(month // 12, month % 12 + 1, rng.randint(8, 28))
     return day - timedelta(max(0, day.weekday() - 4))
 
 
-def draw(quantity: str, rng: Random, shift: int = 0) -> Value:
-    """A value of a quantity such as `year 1950 1990` or `count 200 900 desks`. `shift` moves the years."""
+def draw(quantity: str, rng: Random) -> Value:
+    """A value of a quantity such as `year 1950 1990` or `count 200 900 desks`."""
     unit, first, last, *_ = quantity.split()
-    low, high = (int(end) + (0 if unit in AMOUNTS else shift) for end in (first, last))
+    low, high = int(first), int(last)
     if unit == "date":
-        day = weekday_in(low, high, rng)
-        d, m, y = day.day, month(day), day.year
-        nth = f"{d}{'th' if 10 < d < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(d % 10, 'th')}"
-        others = (f"{m} {d}, {y}", f"{nth} {m} {y}", f"{m} {nth}, {y}", f"{d} {m[:3]} {y}", day.isoformat())
-        return Value(written(day), others, day.toordinal())
+        day = weekday_in(rng.randrange(12 * low, 12 * high + 12), rng)
+        return Value(written_day(day), day.toordinal(), (day.isoformat(),))
     if unit == "thousands":
-        return amount(quantity, rng.randrange(low * 10, high * 10) * 100)
+        return amount(quantity, rng.randint(low, high) * 1000)
     if unit == "millions":
-        return amount(quantity, rng.randrange(low, high) * 10 + rng.randint(1, 9))
-    n = rng.randint(low, high)
-    return Value(str(n), (), n) if unit == "year" else amount(quantity, n)
+        return amount(quantity, rng.randint(10 * low, 10 * high))
+    return amount(quantity, rng.randint(low, high))
 
 
-def amount(quantity: str, n: int) -> Value:
-    """`n` is in dollars for `thousands`, and in tenths of a million for `millions`."""
+def amount(quantity: str, size: int) -> Value:
+    """`size` is in dollars for `thousands`, and in tenths of a million for `millions`."""
     unit, _, _, *nouns = quantity.split()
     if unit == "thousands":
-        return Value(f"${n:,}", (f"{n:,} dollars", f"USD {n:,}"), n)
+        return Value(f"${size:,}", size, (f"{size:,} dollars", f"${size // 1000}k"))
     if unit == "millions":
-        short = f"{n // 10}.{n % 10}"
-        return Value(f"${short} million", (f"${short}m", f"{short} million dollars", f"${n * 10**5:,}"), n)
-    return Value(f"{n:,}", tuple(f"{n:,} {noun}" for noun in nouns), n)
+        short = f"{size / 10:g}"
+        return Value(f"${short} million", size, (f"${short}m", f"{short} million dollars"))
+    if unit == "count":
+        return Value(f"{size:,}", size, tuple(f"{size:,} {noun}" for noun in nouns))
+    return Value(str(size), size)

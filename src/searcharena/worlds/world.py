@@ -1,14 +1,13 @@
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from searcharena.core.errors import UsageError
 from searcharena.core.task import Task, difficulties_in
 from searcharena.documents.document import Source
 
 NAMES = ("email", "web", "finance", "legal")
-VERSION = 2
-"""What a name with no version gives. It goes up whenever the same options would give other bytes."""
+VERSION = 3
+"""It goes up whenever the same options would give other bytes."""
 
 
 @dataclass(frozen=True)
@@ -17,17 +16,15 @@ class World:
 
     documents: Source
     tasks: Sequence[Task]
-    expert_tasks: Sequence[Task] = ()
-    """Played only by those who ask for that difficulty."""
+    on_request: Mapping[str, Sequence[Task]] = field(default_factory=dict)
+    """The tasks of difficulties that are played only by those who ask for them."""
 
     def tasks_for(self, difficulty: str | Sequence[str] | None) -> Sequence[Task]:
-        """The tasks among which that difficulty is found. Experts alternate with each three of the others."""
+        """The tasks among which that difficulty is found. Several difficulties take turns."""
         wanted = difficulties_in(difficulty or ())
-        if "expert" not in wanted:
+        rows = [tasks for level, tasks in self.on_request.items() if level in wanted]
+        if not rows:
             return self.tasks
-        if not self.expert_tasks:
-            raise UsageError("Expert tasks need a world of version 2 or later, with at least 300 documents.")
-        if wanted == {"expert"}:
-            return self.expert_tasks
-        rows = zip_longest(self.tasks[::3], self.tasks[1::3], self.tasks[2::3], self.expert_tasks)
-        return [task for row in rows for task in row if task]
+        if len(rows) < len(wanted):
+            rows = [self.tasks[::3], self.tasks[1::3], self.tasks[2::3], *rows]
+        return [task for turn in zip_longest(*rows) for task in turn if task]

@@ -13,13 +13,13 @@ from searcharena.core.steps import Passage, seen
 from searcharena.core.task import NO_ANSWER, Fact, Task
 from searcharena.documents.document import Hit
 from searcharena.envs.agents.cheats import true_answer
-from searcharena.envs.agents.corpus_tools import CorpusTools, Wanted, subject_of
+from searcharena.envs.agents.corpus_tools import Chunk, CorpusTools, Wanted, subject_of
 from searcharena.envs.shared.corpus_env import CorpusEnv
 from searcharena.grading.evidence import carries, weigh
 from searcharena.retrieval.corpus import Corpus
 
 TRIES = 4
-LEAD_TRIES = 6
+LEAD_TRIES = 8
 GUESSING = "Nothing that I was shown leads there, so I guess its words."
 
 _TURNS_A_GUESS = 2  # a search and a read
@@ -68,6 +68,7 @@ def gather(tools: CorpusTools, facts: Sequence[Fact]) -> None:
             tools.search(query, wanted=wanted)
 
     latest: list[str] = []
+    queries: dict[str, str] = {}
     for fact in facts:
         for attempt in range(LEAD_TRIES if fact.lead else TRIES):
             for hit in _readable(fact, episode, corpus) if corpus else ():
@@ -81,7 +82,8 @@ def gather(tools: CorpusTools, facts: Sequence[Fact]) -> None:
             make_room(tools.room_for_a_search())
             if fact.lead:
                 tools.explain(_why_search([] if attempt else tools.names(latest), tools))
-                tools.search(_query(fact.lead, tools, attempt), wanted=wanted)
+                query = queries.get(fact.lead) or _shown_part(fact.lead, tools)
+                queries[fact.lead] = _next_query(query, tools.search(query, wanted=wanted), tools)
             elif corpus:
                 tools.explain(GUESSING)
                 _seek(tools, fact, corpus, attempt, wanted)
@@ -140,15 +142,18 @@ def _passage(hit: Hit) -> Passage:
     return Passage(hit.chunk_id, hit.doc_id, hit.start, hit.end, (0, 0), 0)
 
 
-def _query(lead: str, tools: CorpusTools, attempt: int) -> str:
-    """The lead's words that were shown. Later tries keep only the name, as the document uses other words."""
-    shown = _shown_words(tools)
-    known = set(shown.split())
-    words = [word for word in lead.split() if known.issuperset(_words(word).split())]
-    if attempt >= 2:
-        starts = (words[:end] for end in range(len(words), 0, -1))
-        words = next((start for start in starts if _words(" ".join(start)) in shown), words)
-    return " ".join(words)
+def _shown_part(lead: str, tools: CorpusTools) -> str:
+    known = set(_shown_words(tools).split())
+    return " ".join(word for word in lead.split() if known.issuperset(_words(word).split()))
+
+
+def _next_query(query: str, results: Sequence[Chunk], tools: CorpusTools) -> str:
+    """The same query gives its next results. Once they stray from the name that opens it, the name alone."""
+    shown, words = _shown_words(tools), query.split()
+    starts = (" ".join(words[:end]) for end in range(len(words), 0, -1))
+    name = next((start for start in starts if _words(start) in shown), query)
+    on_the_name = [chunk for chunk in results if _words(name) in _words(f"{chunk.title} {chunk.text}")]
+    return query if 2 * len(on_the_name) > len(results) else name
 
 
 def _shown_words(tools: CorpusTools) -> str:

@@ -12,7 +12,7 @@ from searcharena.envs.agents.oracle import gather
 from searcharena.envs.shared.corpus_env import CorpusEnv
 from searcharena.grading.evidence import weigh
 from searcharena.retrieval.lexical.words import terms
-from searcharena.worlds.builtin import is_builtin, parse_builtin, version_of
+from searcharena.worlds.builtin import is_builtin, parse_builtin
 
 # For corpora that no generator of ours wrote.
 _COMMON_PHRASES = ["was born in", "is located in", "was founded", "directed by", "is the capital", "known as"]
@@ -44,7 +44,7 @@ def stock_phrases(tools: CorpusTools, task: Task) -> None:
     if is_builtin(source) and (world := parse_builtin(source)[0]) != "starter":
         from searcharena.worlds import build
 
-        phrases = build.stock_phrases(world, version_of(source))
+        phrases = build.stock_phrases(world)
     asked = set(terms(tools.question))
     nearest = sorted(phrases, key=lambda phrase: -len(asked.intersection(terms(phrase))))[:12]
     # Grep gives the first matches, so without a name it would reach only the start of the corpus.

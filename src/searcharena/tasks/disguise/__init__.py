@@ -86,6 +86,8 @@ def _disguised(task: Task, mask: Mask, ids: dict[str, str]) -> Task:
         if not from_memory:  # an alias that didn't change would let memory answer after all
             answers = tuple(new for old, new in zip(task.answers, answers, strict=True) if new != old)
     labels = _masked(dict(task.labels), mask)
+    if "excluded" in labels:
+        labels["excluded"] = [ids.get(doc_id, doc_id) for doc_id in task.labels["excluded"]]
     evidence = replace(task, facts=facts, neutral=renamed(task.neutral))
     return replace(evidence, question=mask(task.question), answers=answers, tags=tags, labels=labels)
 
