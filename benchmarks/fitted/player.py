@@ -21,7 +21,7 @@ DISTRICTS = 16
 PAPERS_A_DISTRICT = 8
 """How often each district's 15 questions are set anew."""
 SHARED_WORD_BONUS = 3.0
-"""The best of 0.5, 1, 2 and 3 on the test splits of another seed."""
+"""The best of 0.5, 1, 2 and 3 on another seed of the email and legal test splits."""
 AS_LIKELY = 1.5
 """Statements whose logit is within this of the best one's count as holders of a post, or members of a set."""
 

@@ -22,10 +22,10 @@ from tests.support import ROOT
 
 # A change to any of these needs a new VERSION, or users' cached indexes would no longer fit their tasks.
 HASHES = {
-    "email": "4f4ad623c0277e3f",
-    "web": "65a6150dcc10f046",
-    "finance": "f5de177a8935743c",
-    "legal": "8ec384bb2c86c95e",
+    "email": "eef852d0edabeb9c",
+    "web": "62590d78f6e4c2ed",
+    "finance": "8694a11fabb6e421",
+    "legal": "f8b021e65ab8070e",
 }
 
 PRINT_HASHES = """

@@ -76,6 +76,8 @@ class Relation(Config):
     """Whether many subjects share an object, so that questions can ask for all of them."""
     post: str = ""
     """What a question calls the holder, where the object changes over time."""
+    always_stated: bool = False
+    """Set where silence would suggest an answer, as that a patent's applicant still owns it."""
     layout: Layout | None = None
     """Gives the statement a document of its own."""
 
@@ -90,6 +92,8 @@ class Relation(Config):
     then: Lines
     """Sentences that may end the paragraph of a statement or a near miss, and add no fact."""
 
+    not_after: tuple[str, ...] = ()
+    """Relations after which it would be a silly next step, such as where a site's manager works."""
     ask: Lines = ()
     """Questions for the object."""
     noun: Lines = ()

@@ -183,18 +183,15 @@ def _with_bases(claims: list[Claim], rng: Random) -> list[Claim]:
     rng.shuffle(claims)
     worked_out = round(WORKED_OUT * len(claims))
     for claim in claims[:worked_out]:
-        bases = [
-            base
-            for base in claims[worked_out:]
-            if base.subject.name.stem != claim.subject.name.stem
-            and (
-                base.object is claim.object
-                if claim.relation.same
-                else abs(size_of(base) - size_of(claim)) > 1
-            )
-        ]
+        bases = [base for base in claims[worked_out:] if _can_rest_on(claim, base)]
         claim.base = rng.choice(bases) if bases else None
     return claims
+
+
+def _can_rest_on(claim: Claim, base: Claim) -> bool:
+    if base.subject.name.stem == claim.subject.name.stem:
+        return False
+    return base.object is claim.object if claim.relation.same else abs(size_of(base) - size_of(claim)) > 1
 
 
 def size_of(claim: Claim) -> int:
@@ -207,10 +204,13 @@ def _withhold(domain: Domain, claims: list[Claim], rng: Random) -> None:
     bases = {claim.base for claim in claims}
     for own in by_subject(claims).values():
         chosen = rng.choice(own)
-        must_stay = chosen in bases or chosen.relation.groups or chosen.relation.name in domain.marks
+        relation = chosen.relation
+        must_stay = (
+            chosen in bases or relation.groups or relation.always_stated or relation.name in domain.marks
+        )
         if not must_stay and rng.random() < WITHHELD * len(own):
             for claim in own:
-                claim.is_withheld = claim.relation is chosen.relation
+                claim.is_withheld = claim.relation is relation
 
 
 def _near_misses(domain: Domain, claims: list[Claim], rng: Random) -> Iterator[Claim]:

@@ -43,7 +43,7 @@ class Phrasing:
     def __init__(self, domain: Domain, graph: Graph, rng: Random) -> None:
         self._domain, self._graph, self._rng = domain, graph, rng
         self.sentences: list[str] = []
-        self._pointers: set[str] = set()
+        self._used: set[str] = set()
         self.keywords: dict[Claim, str] = {}
         """The question's words for each claim that it asks about."""
 
@@ -99,6 +99,7 @@ class Phrasing:
         slots |= {"noun": kind.noun, "nouns": kind.nouns, "who": who}
         if "which" in slots:
             slots["which_all"] = _plural(slots["which"])
+        self._once(frame)
         sentence = fill(self._rng.choice(self._domain.questions[frame]), self._rng, slots)
         self._add(sentence, may_repeat=frame in ("comparison", "sum", "described"))
 
@@ -151,10 +152,13 @@ class Phrasing:
 
     def _pointing(self, words: str) -> Phrase:
         """Words such as "that film" may stand for only one entity in a question."""
-        if words in self._pointers:
-            raise UnsayableError
-        self._pointers.add(words)
+        self._once(words)
         return Phrase(words)
+
+    def _once(self, words: str) -> None:
+        if words in self._used:
+            raise UnsayableError
+        self._used.add(words)
 
 
 def _depth(noun: str) -> int:

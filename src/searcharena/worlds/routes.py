@@ -1,7 +1,9 @@
 """The steps that a question can take through a district. Each leads to exactly one entity or value."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from random import Random
 
 from searcharena.worlds.domain import Domain, Relation
@@ -10,6 +12,7 @@ from searcharena.worlds.names import Name
 from searcharena.worlds.values import Value
 
 DETOUR_WEIGHT = 6
+"""How many times likelier each detour makes a step on an expert's route."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +58,11 @@ class Graph:
         for claim in claims:
             if not claim.is_near_miss:
                 self.steps += self._steps_along(claim)
-        self._leaving: dict[Entity | Value, list[Step]] = {}
-        self._arriving: dict[Entity | Value, list[Step]] = {}
+        self._leaving: dict[Entity | Value, list[Step]] = defaultdict(list)
+        self._arriving: dict[Entity | Value, list[Step]] = defaultdict(list)
         for step in self.steps:
-            self._leaving.setdefault(step.start, []).append(step)
-            self._arriving.setdefault(step.end, []).append(step)
+            self._leaving[step.start].append(step)
+            self._arriving[step.end].append(step)
 
     def about(self, relation: Relation, subject: Entity) -> list[Claim]:
         """All that is said of the subject in that relation's words, near misses too, oldest first."""
@@ -117,13 +120,11 @@ class Graph:
             relations = {step.claim.relation.name for step in steps}
             may_date = is_expert and not any(step.month for step in steps)
             may_narrow = is_expert and not any(step.clue for step in steps)
+            neighbour = steps[0 if is_before else -1]
+            adjoining = self._arriving[neighbour.start] if is_before else self._leaving[neighbour.end]
             options = [
                 step
-                for step in (
-                    self._arriving.get(steps[0].start, ())
-                    if is_before
-                    else self._leaving.get(steps[-1].end, ())
-                )
+                for step in adjoining
                 if step.claim.relation.name not in relations
                 and (may_date or not step.month)
                 and (may_narrow or not step.clue)
@@ -131,12 +132,12 @@ class Graph:
             ]
             if not options:
                 return None
-            neighbour = steps[0 if is_before else -1]
-            weights = (
-                [DETOUR_WEIGHT ** self._detours(step, neighbour) for step in options] if is_expert else None
-            )
+            weights = None
+            if is_expert:
+                weights = [DETOUR_WEIGHT ** self._detours(step, neighbour) for step in options]
             steps.insert(0 if is_before else len(steps), rng.choices(options, weights)[0])
-        return steps
+        is_silly = any(a.claim.relation.name in b.claim.relation.not_after for a, b in pairwise(steps))
+        return None if is_silly else steps
 
     def _detours(self, step: Step, neighbour: Step) -> int:
         """One each for a base, for other holders, and for another name than the neighbour uses."""
