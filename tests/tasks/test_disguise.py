@@ -148,3 +148,20 @@ def test_a_decade_stays_and_one_that_was_worked_out_skips_its_task():
         for decade in ("1960s", "1980s")
     ]
     assert [task.answers for task in load(1, tasks=rows).tasks] == [("1980s",)]
+
+
+def test_a_folders_file_names_are_disguised_too(tmp_path):
+    (tmp_path / "Kessling").mkdir()
+    (tmp_path / "Kessling/dubrow.txt").write_text("We met Marie Dubrow at the Kessling Institute.")
+    env = load(1, tasks=[Task("t", "Who?", ("Dubrow",))], corpus=str(tmp_path))
+    episode = env.start(env.tasks[0])
+    shown = (
+        episode.call("search_corpus", {"query": "institute"}).text + episode.call("list_documents", {}).text
+    )
+    assert ".txt" in shown and not re.search("(?i)kessling|dubrow", shown)
+
+
+def test_excluded_documents_follow_their_new_ids():
+    task = Task("t", "Who?", ("Dubrow",), labels={"excluded": GOLD[:1]})
+    env = load(1, tasks=[task])
+    assert env.corpus.document(env.tasks[0].labels["excluded"][0])

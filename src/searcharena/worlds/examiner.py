@@ -166,7 +166,7 @@ def _ends_soon_after_the_missing_link(draft: Draft) -> bool:
     """Whether most of the work is still to be done, and no later clue would let a reader work backwards."""
     if sum(step.claim.is_withheld for route in draft.routes for step in route.steps) > 1:
         return False
-    longest = list(max((route.steps for route in draft.routes), key=len))
+    longest = max(draft.routes, key=lambda route: len(route.steps)).steps
     if draft.evidence.missing not in longest:
         return False
     beyond = longest[longest.index(draft.evidence.missing) + 1 :]

@@ -33,7 +33,9 @@ def disguise(tasks: Sequence[Task], corpus: Store, seed: int) -> tuple[list[Task
 
     def read() -> Iterator[Document]:
         for old in corpus.documents():
-            yield old._replace(id=ids[old.id], text=mask(old.text), title=mask(old.title), url=mask(old.url))
+            text, title, url, file = map(mask, (old.text, old.title, old.url, old.file))
+            pages = (p._replace(label=mask(p.label)) if p.label.startswith("sheet") else p for p in old.pages)
+            yield old._replace(id=ids[old.id], text=text, title=title, url=url, file=file, pages=tuple(pages))
 
     fair = [task for task in tasks if _years_can_follow(task, corpus)]
     if not fair:
