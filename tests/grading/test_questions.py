@@ -7,6 +7,7 @@ import pytest
 
 from searcharena import Task
 from searcharena.grading.answer_kinds import is_right
+from searcharena.grading.answers import matches
 
 # A question and its label, then right answers, then wrong ones.
 TABLE = """
@@ -319,3 +320,18 @@ def test_no_mixture_of_questions_labels_and_answers_raises():
         for labels in ({}, {"members": [[label], [question]]}, {"unanswerable": True}):
             is_right(Task("t", question, (label,), labels=labels), answer)
         assert is_right(Task("t", question, (label,)), label)
+
+
+@pytest.mark.parametrize(
+    ("answer", "label", "is_right"),
+    [
+        ("12 tCO2e (from 90 to 78)", "12 tCO2e (90 down to 78)", True),
+        ("2% of the price (4 weeks at 0.5% a week)", "2% of the price (4 weeks x 0.5%)", True),
+        ("Ann Ek, Managing Director", "Ann Ek (their MD)", True),
+        ("13 tCO2e (from 90 to 78)", "12 tCO2e (90 down to 78)", False),
+        ("12 tCO2e (or 90, or 78)", "12 tCO2e (90 down to 78)", False),
+        ("12 tCO2e (actually 90 to 78)", "12 tCO2e (90 down to 78)", False),
+    ],
+)
+def test_notes_that_say_the_same_in_other_words(answer, label, is_right):
+    assert matches(answer, [label]) is is_right

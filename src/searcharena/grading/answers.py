@@ -14,6 +14,7 @@ from searcharena.grading.questions import asks_for_a_figure, asks_for_several, a
 from searcharena.grading.remarks import (
     heads_of_answer,
     heads_of_label,
+    heads_with_the_same_working,
     is_one_value,
     without_honorific,
     without_legal_form,
@@ -59,6 +60,7 @@ def _pairs(answer: str, label: str, question: str) -> Iterator[tuple[str, str]]:
     labels = {label, final_answer(label)} if "&" in label or "\\" in label else {label}
     labels.update(with_full_years(label))
     yield from ((answer, spelling) for spelling in labels)
+    yield from heads_with_the_same_working(answer, label)
     if any(map(is_value, parts_of(label))) and qualifiers_clash(answer, label, question):
         return
     heads = list(dict.fromkeys(heads_of_answer(answer, question)))

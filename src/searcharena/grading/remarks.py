@@ -46,6 +46,7 @@ _CHANGE_OF_VALUE = re.compile(
 _RATE = re.compile(rf"\D*?\b(per (?:{PERIODS}))\b")
 _LINKING = re.compile(r"\b(?:the|a|an|of|in|on|at|as|to|by|for|from|per|is|are|was|were|see|page|source)\b")
 _ONLY_A_UNIT = re.compile(r"(?:in )?(.*?)s?")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _TRAILING_NOTE = re.compile(r"([^()]*[^()\s]) \(([^()]+)\)\.?")
 _ENDS_IN_LEGAL_FORM = re.compile(rf"(?<=\w),? {LEGAL_FORM}\.?$")
 
@@ -56,6 +57,17 @@ def heads_of_answer(answer: str, question: str) -> Iterator[str]:
         if head and _is_harmless(remark, head, question):
             rate = _RATE.match(remark) if is_one_value(head) else None
             yield f"{head} {rate[1]}" if rate else head
+
+
+def heads_with_the_same_working(answer: str, label: str) -> list[tuple[str, str]]:
+    """The two figures alone, where the notes after both have the same numbers, in any words."""
+    mine, theirs = _TRAILING_NOTE.fullmatch(answer), _TRAILING_NOTE.fullmatch(label)
+    if not (mine and theirs and re.match(r"\W?\d", theirs[1])):
+        return []
+    numbers, plain = _NUMBER.findall(theirs[2]), fold(mine[2])
+    has_second_thoughts = DOUBT.search(plain) or _ADDITION.search(plain) or _RETRACTION.search(plain)
+    is_the_same = len(numbers) > 1 and _NUMBER.findall(mine[2]) == numbers
+    return [(mine[1], theirs[1])] if is_the_same and not has_second_thoughts else []
 
 
 def _cuts(answer: str) -> Iterator[tuple[str, str]]:

@@ -20,9 +20,9 @@ _JOBS = frozenset(
     """manager director officer head lead leader chair chairman chairwoman president secretary treasurer
     engineer buyer analyst partner supervisor coordinator administrator controller counsel assistant founder
     executive specialist technician accountant adviser advisor editor ceo cfo cto coo cio
-    ciso vp hr""".split()
+    ciso vp hr md""".split()
 )
-_RANKS = ("chief", "senior", "junior", "deputy", "group")
+_RANKS = ("chief", "senior", "junior", "deputy", "group", "our", "their", "its")
 _PAPERS = frozenset(
     "policy handbook report minutes guide manual agreement contract section clause page slide".split()
 )
