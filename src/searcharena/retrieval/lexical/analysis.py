@@ -17,12 +17,13 @@ _KEPT_WORDS = 1 << 18
 
 @contextmanager
 def system_memory() -> Iterator[None]:
-    """Arrow's own allocator would keep what is freed here from the rest of the build."""
+    """Gives back what the block frees. Arrow's own allocator would keep it from the rest of the build."""
     pool = pa.default_memory_pool()
     pa.set_memory_pool(pa.system_memory_pool())
     try:
         yield
     finally:
+        pa.default_memory_pool().release_unused()  # it acts on the default pool, whichever is asked
         pa.set_memory_pool(pool)
 
 
