@@ -32,3 +32,7 @@ def command(
     if built.account is None:
         note("An earlier release built this index, and kept no account of the files that it skipped.")
     say(f"{built.num_documents:,} documents in {built.num_chunks:,} chunks: {built.path}")
+    if built.has_files and any(
+        entry.file.lower().endswith((".eml", ".msg")) for entry in built.list_documents(None)
+    ):
+        note("The mails of one thread are one document.")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-HEADER_MARK = "[table"
+TABLE_MARK = "[table"
 """Opens each line that is added to a table. A quote may skip such lines."""
 OPENING = "[table]"
 REPEAT = "[table header] "
@@ -38,7 +38,7 @@ def with_repeated_header(lines: Sequence[str], header: Sequence[str]) -> list[st
 
 def last_mark(text: str, after: int, limit: int) -> int | None:
     """Where the last piece of a table starts that does so past `after`, and by `limit`."""
-    first = text.find(HEADER_MARK, max(after, 0), limit + len(HEADER_MARK))
+    first = text.find(TABLE_MARK, max(after, 0), limit + len(TABLE_MARK))
     marks = () if first < 0 else _MARK.finditer(text, first, limit + len(REPEAT))
     return max((mark.start() for mark in marks if after < mark.start() <= limit), default=None)
 

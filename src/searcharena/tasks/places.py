@@ -11,7 +11,7 @@ from searcharena.core.task import Place, Span
 from searcharena.core.text import encodable
 from searcharena.corpus.store import Store
 from searcharena.documents.document import Document
-from searcharena.documents.long_tables import HEADER_MARK, without_repeated_headers
+from searcharena.documents.long_tables import TABLE_MARK, without_repeated_headers
 from searcharena.tasks.draft import Label, Skip
 from searcharena.tasks.names import Names, is_like_a_file
 from searcharena.tasks.pages import (
@@ -128,7 +128,7 @@ class Finder:
         occurrences = []
         for quote in dict.fromkeys(quotes):
             spans = self._text(doc_id).locate(quote, loosely)
-            if not spans and HEADER_MARK in self._document(doc_id).text:
+            if not spans and TABLE_MARK in self._document(doc_id).text:
                 spans = self._text_as_written(doc_id).locate(quote, loosely)
             if not spans and loosely and len(pieces := _pieces(quote)) > 1:
                 return self.quoted(doc_id, [*(q for q in quotes if q != quote), *pieces], loosely, within)
