@@ -3,10 +3,12 @@
 import gzip
 import io
 import posixpath
+import tarfile
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 Element = Any
 """One of lxml's, which has no type annotations."""
@@ -19,6 +21,7 @@ OLE_MARK = b"\xd0\xcf\x11\xe0"
 
 ENCRYPTED = "it is encrypted. Save a copy without the password"
 _OFFICE_ENCRYPTION = "EncryptedPackage".encode("utf-16-le")
+_TAR_MARKS, _TAR_MARK_AT = (b"ustar\0", b"ustar  \0"), 257
 _MARKUP_SUFFIXES = (".xml", ".rels", ".bin", "html")
 _MARKUP_ALWAYS_ALLOWED_BYTES = 2_000_000
 
@@ -76,6 +79,26 @@ def refuse_gzip_bomb(path: Path) -> None:
         raise ValueError(
             f"it unpacks to over {MAX_GROWTH_BYTES / 1e6:.0f} MB, and over {MAX_GZIP_RATIO} times its size"
         )
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[IO[bytes]]:
+    """A file's bytes, out of gzip, and out of tar whatever its name says, as in Search-R1's wiki-18.jsonl."""
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as opened:
+        raw = cast(IO[bytes], opened)
+        is_tar = raw.read(tarfile.BLOCKSIZE).startswith(_TAR_MARKS, _TAR_MARK_AT)
+        raw.seek(0)
+        if not is_tar:
+            yield raw
+            return
+        not_one_file = tarfile.ReadError("it is a tar archive, and not of one plain file. Unpack it first")
+        with tarfile.open(fileobj=raw, mode="r:") as archive:
+            members = (member for member in archive if not member.isdir())
+            if not (first := next(members, None)) or not first.isfile() or first.issparse():
+                raise not_one_file
+            yield cast(IO[bytes], archive.extractfile(first))
+            if next(members, None):  # only now, since looking past a member unpacks all of it
+                raise not_one_file
 
 
 def parse_xml(data: bytes) -> Element:

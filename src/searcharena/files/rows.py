@@ -1,22 +1,23 @@
 """Rows of JSON, CSV, Excel and Parquet files and of hub data sets, each knowing where it came from."""
 
 import csv
-import gzip
 import itertools
 import json
 import logging
 import math
 import re
+import tarfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 
 from searcharena.core.errors import UsageError
 from searcharena.files.decoding import Note, open_text
 from searcharena.files.delimited import CsvFile
+from searcharena.files.packed import unpacked
 from searcharena.files.sheets import (
     CSV_SUFFIXES,
     EXCEL_SUFFIXES,
@@ -130,14 +131,14 @@ def numbered_lines(
 
 @contextmanager
 def open_text_file(path: Path, encoding: str | None, note: Note | None) -> Iterator[IO[str]]:
-    """The text of a file, which may be gzipped."""
+    """The text of a file, which may be gzipped, or the one member of a tar archive."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
-            yield open_text(cast(IO[bytes], raw), encoding, note)
+        with unpacked(path) as raw:
+            yield open_text(raw, encoding, note)
     except UnicodeDecodeError as error:
         problem = f"it is not {error.encoding} text all through. Save it as UTF-8, or set encoding"
         raise UsageError(f"{path}: {problem}.") from None
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, tarfile.TarError) as error:
         raise UsageError(f"Can't read {path}: {error}") from None
 
 
@@ -158,8 +159,10 @@ def is_hub(source: str) -> bool:
     raise UsageError(f"There is no file or folder {source!r}. (A hub id looks like owner/name.)")
 
 
-def load_hub(source: str, split: str, config: str | None = None) -> Any:
-    """One split of a data set, memory-mapped by the datasets library."""
+def load_hub(
+    source: str, split: str, config: str | None = None, split_argument: str = "", config_argument: str = ""
+) -> Any:
+    """One split of a data set, memory-mapped by the datasets library. An error names the argument to set."""
     import datasets
 
     try:
@@ -167,7 +170,12 @@ def load_hub(source: str, split: str, config: str | None = None) -> Any:
     except Exception as error:  # datasets raises many unrelated types
         problem = f"Can't load split {split!r} of the data set {source!r}: {error}"
         path = Path(source).expanduser()
-        if path.parent.exists() and not path.exists():
+        choices = re.search(r"\[.*?\]", str(error))
+        if choices and split_argument and str(error).startswith("Unknown split"):
+            problem = f"{source} has no split {split!r}. Set {split_argument} to one of {choices[0]}."
+        elif choices and config_argument and re.match("Config name is missing|BuilderConfig", str(error)):
+            problem = f"{source} holds several data sets. Set {config_argument} to one of {choices[0]}."
+        elif path.parent.exists() and not path.exists():
             problem = f"There is no file or folder {source!r}, so it was taken for a hub id. {problem}"
         raise UsageError(problem) from None
 

@@ -101,7 +101,7 @@ def _parquet_files(folder: Path, split: str) -> list[Path]:
 
 
 def _hub(source: str, split: str) -> Iterator[_Lazy]:
-    dataset = load_hub(source, split)
+    dataset = load_hub(source, split, split_argument="split")
     column = _prompt_column(dataset.column_names, source)
 
     def prompt(number: int) -> str:

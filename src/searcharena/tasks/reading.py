@@ -74,9 +74,9 @@ class TaskReader:
             found.has_hub_corpus = True
             self._add_beir(found, *beir.rows_on_hub(source, qrels, self.split))
         else:
-            self._add(
-                found, [hub_rows(load_hub(source, self.split, self.hub_config), source)], self.columns.qrels
-            )
+            config_argument = "task_dataset_config" if self.wants_evidence else ""
+            dataset = load_hub(source, self.split, self.hub_config, self.split_argument, config_argument)
+            self._add(found, [hub_rows(dataset, source)], self.columns.qrels)
 
     def _read_path(self, found: TaskFile, path: Path) -> None:
         folder, qrels = path if path.is_dir() else path.parent, self.columns.qrels

@@ -1,8 +1,10 @@
 """Choosing among a source's tasks: by id, by tag, by a stable split, and in a seeded order."""
 
 import hashlib
+import itertools
 import random
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -82,7 +84,13 @@ def selected(tasks: Sequence[Task], config: SelectionConfig) -> list[Task]:
         chosen = _with_tag(chosen, tag, values)
     if config.shuffle:
         random.Random(f"shuffle {config.seed}").shuffle(chosen)
-    return chosen
+    return chosen if config.shuffle or config.task_ids else _sets_in_turn(chosen)
+
+
+def _sets_in_turn(tasks: list[Task]) -> list[Task]:
+    """Search-R1's test.parquet holds seven sets one after another, so its first tasks are all of one."""
+    counters: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+    return sorted(tasks, key=lambda task: next(counters[task.tags.get("data_source", "")]))
 
 
 def _with_tag(tasks: Sequence[Task], tag: str, values: Sequence[str]) -> list[Task]:

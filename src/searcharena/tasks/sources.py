@@ -25,7 +25,8 @@ from searcharena.tasks.task_file import TaskFile
 from searcharena.worlds.builtin import is_builtin, open_world
 
 _WIKIPEDIA = (
-    "Papers search Wikipedia of 2018 in passages of 100 words (wiki-18.jsonl, or DPR's psgs_w100.tsv)."
+    "Papers search Wikipedia of 2018 in passages of 100 words: wiki-18.jsonl.gz from the hub's "
+    "PeterJinGo/wiki-18-corpus, or DPR's psgs_w100.tsv."
 )
 _USUAL_CORPUS = {
     "verl": _WIKIPEDIA,

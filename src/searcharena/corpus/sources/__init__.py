@@ -7,6 +7,7 @@ from pathlib import Path
 from searcharena.core.errors import UsageError
 from searcharena.corpus.sources import contents, folders
 from searcharena.corpus.sources.folders import File
+from searcharena.corpus.sources.front_matter import with_titles
 from searcharena.documents import tables
 from searcharena.documents.document import Document, IndexBuild, Omission, Source
 from searcharena.documents.readers import SUFFIXES
@@ -31,10 +32,10 @@ def source_of(
     """`tasks` is the file of questions, which is left out of a folder that it lies in."""
     encoding = check_encoding(encoding)
     if is_hub(name):
-        dataset = load_hub(name, split, config)
+        dataset = load_hub(name, split, config, "corpus_dataset_split", "corpus_dataset_config")
         return Source(
-            f"hub {dataset._fingerprint} {fields}",
-            lambda: tables.documents(hub_rows(dataset, name), fields, "row"),
+            f"hub {VERSION} {dataset._fingerprint} {fields}",
+            lambda: with_titles(tables.documents(hub_rows(dataset, name), fields, "row")),
             f"{name} ({' '.join(filter(None, [config, split]))})",
         )
     root = Path(name).expanduser()

@@ -7,6 +7,7 @@ from contextlib import closing
 from searcharena.core.errors import UsageError
 from searcharena.corpus.sources import sheets
 from searcharena.corpus.sources.folders import File
+from searcharena.corpus.sources.front_matter import with_titles
 from searcharena.corpus.sources.kept import Item, KeptFiles
 from searcharena.documents import mail, outlook, patents, tables, threads
 from searcharena.documents.document import Document, IndexBuild, Omission
@@ -106,7 +107,7 @@ def _items(file: File, fields: Fields, *, alone: bool = False) -> Iterator[Item]
         yield from sheets.read_sheets(file, fields, alone=alone)
     elif file.kind == "rows":
         rows = read_rows(path, fields.columns, file.encoding, notes.append)
-        yield from tables.documents(rows, fields, name.removesuffix(path.suffix))
+        yield from with_titles(tables.documents(rows, fields, name.removesuffix(path.suffix)))
     elif file.kind == ".xml":
         yield from patents.read_xml(path, name)
     elif file.kind in _MAIL_KINDS:

@@ -79,7 +79,7 @@ def hub_qrels(source: str) -> str | None:
 
 
 def rows_on_hub(source: str, qrels: str, split: str) -> tuple[Iterable[Row], Iterable[Row]]:
-    judgements = hub_rows(load_hub(qrels, split), qrels)
+    judgements = hub_rows(load_hub(qrels, split, split_argument="task_dataset_split"), qrels)
     return hub_rows(load_hub(source, "queries", "queries"), source), judgements
 
 

@@ -1,15 +1,12 @@
 """BrowseComp-Plus's decrypted rows: a fact is an evidence document, and the gold ones bear the answer."""
 
-import re
-
+from searcharena.corpus.sources.front_matter import title_in_front_matter
 from searcharena.documents.tables import as_id
 from searcharena.files.rows import Row
 from searcharena.tasks.draft import Draft, Label, Need
 from searcharena.tasks.row_reader import RowReader
 
 NAME = "BrowseComp-Plus"
-
-_TITLE = re.compile(r"\A---\n(?:.+\n){0,10}?title: *(.*)")
 
 
 def fits(row: Row) -> bool:
@@ -25,6 +22,6 @@ def read(row: Row, reader: RowReader) -> list[Draft]:
 def _pooled(row: Row, key: str, reader: RowReader) -> list[str]:
     documents = row.get(key) or ()
     for document in documents:
-        title = found[1].strip() if (found := _TITLE.match(document["text"])) else ""
+        title = title_in_front_matter(document["text"])
         reader.pool.add(as_id(document["docid"]), document["text"], title, document.get("url") or "")
     return [as_id(document["docid"]) for document in documents]
