@@ -1,4 +1,4 @@
-"""GRPO on context-1 with TRL's AsyncGRPOTrainer, for a 4B model on one node of two GPUs.
+"""GRPO on mix.toml with TRL's AsyncGRPOTrainer, for a 4B model on one node of two GPUs.
 
 Install TRL's extras and start vLLM on one GPU as docs/trainers.md shows, and then on the other:
 
@@ -6,6 +6,8 @@ Install TRL's extras and start vLLM on one GPU as docs/trainers.md shows, and th
 
 The tests build this configuration and run TRL's rollout process with it. It has not been run on a GPU.
 """
+
+from pathlib import Path
 
 from peft import LoraConfig
 
@@ -18,14 +20,7 @@ SETTINGS = {
     "output_dir": "outputs/async-grpo",
     "searcharena": {
         "env": "context-1",
-        "arguments": {
-            "tasks": "builtin:email?tasks=3000",
-            "max_examples": -1,
-            "reward": "strict",
-            "short_ids": True,
-            "use_difficulty_schedule": True,
-            "difficulty_schedule_steps": 200,
-        },
+        "arguments": f"@{Path(__file__).with_name('mix.toml')}",
         "renderer": "qwen3",
         "max_length": 16384,
     },
@@ -38,6 +33,7 @@ SETTINGS = {
     "gradient_accumulation_steps": 32,
     "learning_rate": 1e-5,
     "max_steps": 300,
+    "eval_every": 50,
     "save_steps": 50,
     "report_to": "none",
 }

@@ -1,16 +1,17 @@
-"""GRPO on context-1 with TRL: python examples/grpo.py [--model ID] [--steps N]
+"""GRPO on mix.toml with TRL: python examples/grpo.py [--model ID] [--mix FILE] [--steps N]
 
 Real training needs a GPU and the trl extra. The tests run this file for two steps on the CPU, with a tiny
 random model. docs/trainers.md has more.
 """
 
 import argparse
+from pathlib import Path
 
 from searcharena.hosts.trl import load
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="Qwen/Qwen3-1.7B", help="It needs a tool-calling chat template.")
-parser.add_argument("--tasks", default="builtin:email?tasks=3000")
+parser.add_argument("--mix", default=Path(__file__).with_name("mix.toml"), help="The tasks and their rules.")
 parser.add_argument("--steps", type=int, default=300)
 parser.add_argument("--rollouts", type=int, default=8, help="For each task.")
 parser.add_argument("--tasks-per-step", type=int, default=4)
@@ -18,15 +19,7 @@ parser.add_argument("--max-tokens", type=int, default=24576, help="For all turns
 parser.add_argument("--out", default="outputs/grpo")
 options = parser.parse_args()
 
-arena = load(
-    "context-1",
-    tasks=options.tasks,
-    max_examples=-1,
-    reward="strict",
-    short_ids=True,
-    use_difficulty_schedule=True,
-    difficulty_schedule_steps=options.steps,
-)
+arena = load("context-1", options.mix)
 
 # After load(), which says what to install if these are missing.
 import torch  # noqa: E402
@@ -36,6 +29,7 @@ gpu = torch.cuda.is_available()
 trainer = GRPOTrainer(
     model=options.model,
     train_dataset=arena.train_dataset,
+    eval_dataset=arena.eval_dataset,
     environment_factory=arena.environment_factory,
     reward_funcs=arena.reward,
     args=GRPOConfig(
@@ -47,6 +41,9 @@ trainer = GRPOTrainer(
         max_completion_length=options.max_tokens,
         max_tool_calling_iterations=arena.env.max_turns,
         chat_template_kwargs={"enable_thinking": False},
+        eval_strategy="steps" if arena.eval_dataset else "no",
+        eval_steps=min(50, options.steps),
+        num_generations_eval=1,
         logging_steps=1,
         report_to="none",
         use_cpu=not gpu,

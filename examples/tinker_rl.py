@@ -1,29 +1,21 @@
-"""RL on context-1 with tinker-cookbook, for a 4B model: python examples/tinker_rl.py
+"""RL on mix.toml with tinker-cookbook, for a 4B model: python examples/tinker_rl.py
 
 It needs TINKER_API_KEY, and trains on Tinker's paid service. The tests build this configuration and play its
 groups against a scripted sampler. It has not been run on the service.
 """
 
 import asyncio
+from pathlib import Path
 
 from tinker_cookbook.rl import train
 
 from searcharena.hosts.tinker import DatasetBuilder
 
-MODEL = "Qwen/Qwen3-4B-Instruct-2507"
+MODEL = "Qwen/Qwen3.5-4B"
 SETTINGS = {
     "env": "context-1",
-    "arguments": {
-        "tasks": "builtin:email?tasks=3000",
-        "eval_tasks": "builtin:email?tasks=100",
-        "eval_split": "validation",
-        "max_examples": -1,
-        "reward": "strict",
-        "short_ids": True,
-        "use_difficulty_schedule": True,
-        "difficulty_schedule_steps": 200,
-    },
-    "renderer": "qwen3",
+    "arguments": f"@{Path(__file__).with_name('mix.toml')}",
+    "renderer": {"name": "qwen3.5", "enable_thinking": False},
     "max_turn_tokens": 1024,
     "max_length": 16384,
 }

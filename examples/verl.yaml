@@ -1,4 +1,4 @@
-# GRPO on context-1 with verl 0.9, for a 4B model on one node of eight GPUs. From the searcharena folder:
+# GRPO on mix.toml with verl 0.9, for a 4B model on one node of eight GPUs. From the searcharena folder:
 #
 #     python -m verl.trainer.main_ppo --config-path "$PWD/examples" --config-name verl
 #
@@ -16,20 +16,12 @@ data:
   custom_cls: {path: pkg://searcharena.hosts.verl, name: Tasks}
   train_files: train
   val_files: eval
-  val_max_samples: 100
   train_batch_size: 16
   max_prompt_length: 12288
   max_response_length: 4096
   searcharena:
     env: context-1
-    arguments:
-      tasks: builtin:email?tasks=3000
-      eval_split: validation
-      max_examples: -1
-      reward: strict
-      short_ids: true
-      use_difficulty_schedule: true
-      difficulty_schedule_steps: 200
+    arguments: "@examples/mix.toml"
     renderer: qwen3
     max_turn_tokens: 1024
     max_length: 16384
@@ -61,7 +53,7 @@ trainer:
     sampler:
       custom_sampler: {path: pkg://searcharena.hosts.verl, name: MetricsSampler}
   project_name: searcharena
-  experiment_name: context-1
+  experiment_name: mix
   logger: [console]
   nnodes: 1
   n_gpus_per_node: 8

@@ -1,43 +1,48 @@
-"""The small model and its tokenizer, set up for tool calls and for training on a CPU."""
-
-from pathlib import Path
+"""The small model and its tokenizer, set up for a CPU."""
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
-TEMPLATE = Path(__file__).with_name("template.jinja")
-TRAINED_LAYERS = 12
+NAME = "ibm-granite/granite-4.0-350m"
+TRAINED = "outputs/warmup/model"
 
-BF16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-"""bfloat16 is faster than float32 only on a processor that has instructions for it."""
+# bfloat16 is faster than float32 only on a processor that has instructions for it.
+DTYPE = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
-# How transformers reads back what the template writes.
+# How transformers reads back what Granite's chat template writes. Its tokenizer doesn't say.
 _RESPONSE = {
     "defaults": {"role": "assistant"},
-    "start_anchor": "<|im_start|>assistant\n",
+    "start_anchor": "<|start_of_role|>assistant<|end_of_role|>",
     "fields": {
         "tool_calls": {
-            "open": "<call>",
-            "close": "</call>",
+            "open_pattern": r"\n?<tool_call>",
+            "close": "</tool_call>",
             "repeats": True,
             "content": "json",
             "transform": {"type": "function", "function": "{content}"},
         },
-        "content": {"close": "<|im_end|>", "content": "text"},
+        "content": {"close": "<|end_of_text|>", "content": "text"},
     },
 }
 
 
 def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
     tokenizer = AutoTokenizer.from_pretrained(name)
-    tokenizer.chat_template = TEMPLATE.read_text()  # SmolLM2's own drops tools and tool calls
     tokenizer.response_template = _RESPONSE
     return tokenizer
 
 
-def load_model(name: str) -> PreTrainedModel:
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
-    # No gradient passes through the lower layers, which saves two fifths of the arithmetic.
-    model.model.embed_tokens.requires_grad_(False)
-    model.model.layers[:-TRAINED_LAYERS].requires_grad_(False)
+def load_model(name: str, attention: str = "sdpa") -> PreTrainedModel:
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=DTYPE)
+    model.set_attn_implementation(attention)
     return model
+
+
+def logits_of(model: PreTrainedModel, hidden: torch.Tensor) -> torch.Tensor:
+    return model.lm_head(hidden).float() / model.config.logits_scaling
+
+
+def shared_length(first: list[int], second: list[int]) -> int:
+    """The length of the common beginning."""
+    differing = (at for at, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differing, min(len(first), len(second)))

@@ -1,105 +1,106 @@
-"""Samples the turns of many episodes at once on a CPU, and reads each token of an episode only once.
+"""Writes the turns of many episodes at once on a CPU, and reads each token of an episode only once.
 
 `model.generate` would read every prompt again at each turn, padded to the longest.
 """
 
-import copy
+import queue
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 
 import torch
-from model import BF16
-from transformers import AttentionInterface, PreTrainedModel
+from model import load_model, logits_of, shared_length
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
 
-MAX_TURN_TOKENS = 96
-
-
-class Context:
-    """Tokens that the model has read, with their keys and values in each layer."""
-
-    def __init__(self, model: PreTrainedModel, room: int) -> None:
-        config = model.config
-        self.ids: list[int] = []
-        self.states = torch.empty(
-            config.num_hidden_layers, 2, config.num_key_value_heads, room, config.head_dim
-        )
-
-    def shared_with(self, ids: list[int]) -> int:
-        """The length of the common beginning."""
-        differing = (at for at, (own, other) in enumerate(zip(self.ids, ids, strict=False)) if own != other)
-        return next(differing, min(len(self.ids), len(ids)))
+MAX_TURN_TOKENS = 128
 
 
-def _attend(module, queries, keys, values, mask, *, scaling, contexts, **_):
-    """Each row of the batch attends to its own context, so none needs padding."""
+@dataclass(eq=False)
+class Turn:
+    prompt: list[int]
+    earlier: "Turn | None"
+    """A turn whose prompt begins as this one's does, so that its states can be copied."""
+    ids: list[int] = field(default_factory=list)
+    """What the model wrote."""
+    read: int = 0
+    """How many tokens of the prompt and then of `ids` have their keys and values in `states`."""
+    states: torch.Tensor | None = None
+    finished: Future = field(default_factory=Future)
+
+
+def _attend(module, queries, keys, values, mask, *, scaling, turns, **_):
+    """Each row of the batch attends to its own states, so none needs padding."""
     outputs = []
-    for context, query, key, value in zip(contexts, queries, keys, values, strict=True):
-        start, end = len(context.ids), len(context.ids) + query.shape[1]
-        all_keys, all_values = context.states[module.layer_idx, :, None, :, :end]
+    for turn, query, key, value in zip(turns, queries.float(), keys, values, strict=True):
+        start, end = turn.read, turn.read + query.shape[1]
+        all_keys, all_values = turn.states[module.layer_idx, :, None, :, :end]
         all_keys[0, :, start:], all_values[0, :, start:] = key, value
         visible = torch.ones(end - start, end, dtype=torch.bool).tril(start) if end - start > 1 else None
         outputs.append(
-            torch.nn.functional.scaled_dot_product_attention(
-                query[None].float(), all_keys, all_values, visible, scale=scaling, enable_gqa=True
+            scaled_dot_product_attention(
+                query[None], all_keys, all_values, visible, scale=scaling, enable_gqa=True
             )
         )
     return torch.cat(outputs).transpose(1, 2).to(queries.dtype), None
 
 
-AttentionInterface.register("contexts", _attend)
+AttentionInterface.register("turns", _attend)
 
 
 class Sampler:
-    """Samples from a copy of `model`, so make a new one when the weights have changed."""
+    """Takes the likeliest token each time. Threads share one, and their turns are written together."""
 
-    def __init__(self, model: PreTrainedModel, end_id: int, temperature: float = 0.0) -> None:
-        self._model, self._end_id, self._temperature = copy.deepcopy(model).eval(), end_id, temperature
-        self._model.set_attn_implementation("contexts")
-        if BF16:
-            for parameter in self._model.parameters():  # the rotary angles stay in float32
-                parameter.data = parameter.data.bfloat16()
-        self._earlier: list[Context] = []
+    def __init__(self, name: str, end_id: int) -> None:
+        self._model, self._end_id = load_model(name, "turns"), end_id
+        self._waiting: queue.SimpleQueue[Turn] = queue.SimpleQueue()
+        self._latest: Turn | None = None
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def turn(self, prompt: list[int], earlier: Turn | None = None) -> Turn:
+        self._waiting.put(turn := Turn(prompt, earlier))
+        turn.finished.result()
+        return turn
 
     @torch.inference_mode()
-    def turns(self, prompts: list[list[int]]) -> list[list[int]]:
-        """The tokens of one turn after each prompt."""
-        contexts: list[Context] = []
-        for prompt in prompts:
-            contexts.append(self._context_of(prompt[:-1], [*self._earlier, *contexts]))
-        self._earlier = contexts
+    def _work(self) -> None:
+        writing: list[Turn] = []
+        while True:
+            try:
+                while not (writing and self._waiting.empty()):
+                    writing.append(self._waiting.get())
+                    self._read_prompt(writing[-1])
+                writing = self._write_a_token(writing)
+            except Exception as error:
+                for turn in writing:
+                    turn.finished.set_exception(error)
+                writing = []
 
-        written = [prompt[-1:] for prompt in prompts]
-        writing = list(range(len(prompts)))
-        for _ in range(MAX_TURN_TOKENS):
-            hidden = self._read([contexts[n] for n in writing], [written[n][-1:] for n in writing])
-            for n, token in zip(writing, self._choose(hidden[:, -1]), strict=True):
-                written[n].append(token)
-            writing = [n for n in writing if written[n][-1] != self._end_id]
-            if not writing:
-                break
-        return [ids[1:] for ids in written]
+    def _read_prompt(self, turn: Turn) -> None:
+        """All but its last token, which is read with the other turns'."""
+        config, ids = self._model.config, turn.prompt[:-1]
+        head_size = config.hidden_size // config.num_attention_heads
+        room = len(ids) + MAX_TURN_TOKENS
+        turn.states = torch.empty(config.num_hidden_layers, 2, config.num_key_value_heads, room, head_size)
+        if earlier := turn.earlier or self._latest:  # any episode has the same instructions and tools
+            turn.read = shared_length(ids, (earlier.prompt + earlier.ids)[: earlier.read])
+            turn.states[..., : turn.read, :] = earlier.states[..., : turn.read, :]
+        if new := ids[turn.read :]:
+            self._read([turn], [new])
+        turn.earlier, self._latest = None, turn
 
-    def _context_of(self, ids: list[int], others: list[Context]) -> Context:
-        context = Context(self._model, len(ids) + MAX_TURN_TOKENS)
-        if others:
-            nearest = max(others, key=lambda other: other.shared_with(ids))
-            shared = nearest.shared_with(ids)
-            context.ids = ids[:shared]
-            context.states[..., :shared, :] = nearest.states[..., :shared, :]
-        if new := ids[len(context.ids) :]:
-            self._read([context], [new])
-        return context
+    def _write_a_token(self, turns: list[Turn]) -> list[Turn]:
+        """Returns the turns that go on."""
+        hidden = self._read(turns, [(turn.ids or turn.prompt)[-1:] for turn in turns])
+        for turn, token in zip(turns, logits_of(self._model, hidden[:, -1]).argmax(-1).tolist(), strict=True):
+            turn.ids.append(token)
+            if token == self._end_id or len(turn.ids) == MAX_TURN_TOKENS:
+                turn.finished.set_result(None)
+        return [turn for turn in turns if not turn.finished.done()]
 
-    def _read(self, contexts: list[Context], rows: list[list[int]]) -> torch.Tensor:
-        starts = torch.tensor([[len(context.ids)] for context in contexts])
-        positions = starts + torch.arange(len(rows[0]))
-        output = self._model.model(
-            torch.tensor(rows), position_ids=positions, use_cache=False, contexts=contexts
-        )
-        for context, row in zip(contexts, rows, strict=True):
-            context.ids += row
+    def _read(self, turns: list[Turn], rows: list[list[int]]) -> torch.Tensor:
+        positions = torch.tensor([[turn.read] for turn in turns]) + torch.arange(len(rows[0]))
+        output = self._model.model(torch.tensor(rows), position_ids=positions, use_cache=False, turns=turns)
+        for turn in turns:
+            turn.read += len(rows[0])
         return output.last_hidden_state
-
-    def _choose(self, hidden: torch.Tensor) -> list[int]:
-        logits = self._model.lm_head(hidden).float()
-        if not self._temperature:
-            return logits.argmax(-1).tolist()
-        return torch.multinomial((logits / self._temperature).softmax(-1), 1)[:, 0].tolist()

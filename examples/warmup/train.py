@@ -1,102 +1,166 @@
-"""The two stages of training, with TRL's SFTTrainer and GRPOTrainer on a CPU."""
+"""Fine-tune Granite 4.0 350M on exported episodes, on a CPU: python examples/warmup/train.py SAMPLES
 
+Run it again to go on after a stop. docs/warm-up.md has the other stages.
+"""
+
+import argparse
+import hashlib
+import json
+import shutil
+import sys
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import torch
-from datasets import Dataset, interleave_datasets
-from model import BF16, load_model, load_tokenizer
-from sampler import Sampler
-from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
+from model import NAME, TRAINED, load_model, load_tokenizer, logits_of, shared_length
+from peft import LoraConfig, get_peft_model
+from torch.nn.functional import cross_entropy, scaled_dot_product_attention
+from transformers import (
+    AttentionInterface,
+    PreTrainedTokenizerBase,
+    Trainer,
+    TrainingArguments,
+    set_seed,
+)
+from transformers.trainer_utils import get_last_checkpoint
 
-from searcharena.hosts.trl import Arena
-
-ROLLOUTS = 4
-TASKS_A_STEP = 4
-TEMPERATURE = 0.8
-
-_ON_A_CPU = {
-    "use_cpu": True,
-    "bf16": BF16,
-    "activation_checkpointing": False,
-    "per_device_train_batch_size": 1,
-    "adam_beta2": 0.95,
-    "save_strategy": "no",
-    "report_to": "none",
-    "disable_tqdm": True,
-}
+SAMPLES_A_STEP = 4
+NOT_TRAINED = -100
 
 
-class CpuSft(SFTTrainer):
+def tokenized(sample: dict, tokenizer: PreTrainedTokenizerBase) -> dict:
+    """A sample's tokens, with the model's turns of its completion as the labels."""
+    messages = sample["prompt"] + sample["completion"]
+
+    def tokens(count: int, **options: bool) -> list[int]:
+        return tokenizer.apply_chat_template(messages[:count], sample["tools"], **options).input_ids
+
+    ids, labels = tokens(len(messages)), []
+    for at in range(len(sample["prompt"]), len(messages)):
+        if messages[at]["role"] == "assistant":
+            start, end = (
+                len(tokens(at, add_generation_prompt=True)),
+                len(tokens(at + 1)) - 1,
+            )  # less a line end
+            labels += [NOT_TRAINED] * (start - len(labels)) + ids[start:end]
+    return {"ids": ids[: len(labels)], "labels": labels}
+
+
+def packed(samples: list[dict]) -> dict:
+    """One row: the instructions and tools that the samples share, and then the rest of each."""
+    first = samples[0]["ids"]
+    unlabelled = min(
+        next(at for at, label in enumerate(s["labels"]) if label != NOT_TRAINED) for s in samples
+    )
+    shared = min(unlabelled - 1, *(shared_length(first, sample["ids"]) for sample in samples))
+    ids, positions, targets = first[:shared], list(range(shared)), [NOT_TRAINED] * shared
+    for sample in samples:
+        ids += sample["ids"][shared:-1]
+        positions += range(shared, len(sample["ids"]) - 1)
+        targets += sample["labels"][shared + 1 :]
+    ends = list(accumulate((len(sample["ids"]) - 1 - shared for sample in samples), initial=shared))
+    row = {"ids": ids, "positions": positions, "targets": targets}
+    return {**{name: torch.tensor([values]) for name, values in row.items()}, "ends": ends}
+
+
+def _attend(module, queries, keys, values, mask, *, scaling, ends, **_):
+    """Each sample of a packed row attends to the shared beginning and to itself."""
+    outputs = []
+    for start, end in pairwise([0, *ends]):
+        shared = min(start, ends[0])
+        key, value = (torch.cat([x[:, :, :shared], x[:, :, start:end]], dim=2) for x in (keys, values))
+        visible = torch.ones(end - start, key.shape[2], dtype=torch.bool).tril(shared)
+        outputs.append(
+            scaled_dot_product_attention(
+                queries[:, :, start:end], key, value, visible, scale=scaling, enable_gqa=True
+            )
+        )
+    return torch.cat(outputs, dim=2).transpose(1, 2), None
+
+
+AttentionInterface.register("packed", _attend)
+
+
+class PackedTrainer(Trainer):
     def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
-        """The same loss, with logits only where there is a label. On the CPU, TRL makes them everywhere."""
-        labels = inputs["labels"][:, 1:]
-        with self.accelerator.autocast():
-            hidden = model.model(inputs["input_ids"], use_cache=False).last_hidden_state[:, :-1]
-            logits, wanted = model.lm_head(hidden[labels >= 0]), labels[labels >= 0]
-        total = torch.nn.functional.cross_entropy(logits.float(), wanted, reduction="sum")
-        return total / (num_items_in_batch or len(wanted))
+        """With logits only where there is a label, since the vocabulary is large."""
+        granite, targets = model.get_base_model(), inputs["targets"]
+        output = granite.model(
+            inputs["ids"], position_ids=inputs["positions"], use_cache=False, ends=inputs["ends"]
+        )
+        trained = targets != NOT_TRAINED
+        return cross_entropy(logits_of(granite, output.last_hidden_state[trained]), targets[trained])
 
 
-class CpuGrpo(GRPOTrainer):
-    """TRL's own tool loop, advantages and loss, with a sampler that suits a CPU."""
-
-    def _generate(self, prompts):
-        model = self.accelerator.unwrap_model(self.model)
-        self._sampler = Sampler(model, self.processing_class.eos_token_id, self.temperature)
-        return super()._generate(prompts)
-
-    def _generate_single_turn(self, prompt_ids, *_, **__):
-        return self._sampler.turns(prompt_ids), None, None
-
-    def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
-        """TRL pads each rollout to the longest of its step. The padding costs time and changes nothing."""
-        length = int(inputs["completion_mask"].sum())
-        cut = {name: inputs[name][:, :length] for name in ("completion_ids", "completion_mask", "tool_mask")}
-        return super().compute_loss(model, inputs | cut, return_outputs, num_items_in_batch)
-
-
-def sft_trainer(name: str, samples: Dataset, out: Path, steps: int, learning_rate: float) -> SFTTrainer:
-    config = SFTConfig(
-        output_dir=str(out),
-        assistant_only_loss=True,  # with the prompt and completion columns: each turn once
-        max_length=None,
+def make_trainer(name: str, samples: list[dict], checkpoints: Path, steps: int, rate: float) -> Trainer:
+    set_seed(0)
+    tokenizer = load_tokenizer(name)
+    adapter = LoraConfig(r=16, lora_alpha=32, target_modules="all-linear")
+    settings = TrainingArguments(
+        output_dir=str(checkpoints),
         max_steps=steps,
-        gradient_accumulation_steps=2,
-        learning_rate=learning_rate,
-        warmup_steps=5,
-        lr_scheduler_type="warmup_stable_decay",
-        lr_scheduler_kwargs={"num_decay_steps": steps // 2, "decay_type": "linear"},
-        logging_steps=10,
-        **_ON_A_CPU,
+        per_device_train_batch_size=SAMPLES_A_STEP,
+        learning_rate=rate,
+        adam_beta2=0.95,
+        warmup_steps=3,
+        save_steps=5,
+        save_total_limit=2,
+        logging_steps=5,
+        remove_unused_columns=False,
+        use_cpu=True,
+        report_to="none",
+        disable_tqdm=True,
     )
-    return CpuSft(load_model(name), config, train_dataset=samples, processing_class=load_tokenizer(name))
+    model = get_peft_model(load_model(name, "packed"), adapter)
+    return PackedTrainer(
+        model, settings, lambda rows: packed([tokenized(r, tokenizer) for r in rows]), samples
+    )
 
 
-def grpo_trainer(
-    name: str, arenas: dict[str, Arena], out: Path, steps: int, learning_rate: float
-) -> GRPOTrainer:
-    """Each of the `arenas` gives an equal share of the tasks."""
-    sets = [
-        arena.train_dataset.add_column("environment", [source] * len(arena.train_dataset))
-        for source, arena in arenas.items()
-    ]
-    config = GRPOConfig(
-        output_dir=str(out),
-        max_steps=steps,
-        num_generations=ROLLOUTS,
-        gradient_accumulation_steps=ROLLOUTS * TASKS_A_STEP,
-        temperature=TEMPERATURE,
-        max_completion_length=2048,
-        max_tool_calling_iterations=max(arena.env.max_turns for arena in arenas.values()),
-        learning_rate=learning_rate,
-        logging_steps=1,
-        **_ON_A_CPU,
-    )
-    return CpuGrpo(
-        load_model(name),
-        reward_funcs=[arena.reward for arena in arenas.values()],
-        args=config,
-        train_dataset=interleave_datasets(sets),
-        processing_class=load_tokenizer(name),
-        environment_factory={source: arena.environment_factory for source, arena in arenas.items()},
-    )
+def save(trainer: Trainer, name: str, folder: Path) -> None:
+    """An ordinary model, with the adapter merged in float32, where its small changes are not rounded away."""
+    scratch = folder.with_name(f"{folder.name}.unfinished")
+    trainer.model.float().merge_and_unload().save_pretrained(scratch)
+    load_tokenizer(name).save_pretrained(scratch)
+    scratch.rename(folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("samples", type=Path, help="what `searcharena export` wrote, as JSON Lines")
+    parser.add_argument("--out", type=Path, default=Path(TRAINED))
+    parser.add_argument("--model", default=NAME, help="one of Granite's family")
+    parser.add_argument("--steps", type=int, default=120, help=f"of {SAMPLES_A_STEP} samples each")
+    parser.add_argument("--rate", type=float, default=5e-4, help="the learning rate")
+    options = parser.parse_args()
+    if (
+        options.steps < 1
+        or not options.samples.is_file()
+        or not (text := options.samples.read_bytes()).strip()
+    ):
+        parser.error(f"It needs at least one step, and samples in {options.samples}.")
+
+    checkpoints = options.out.with_name(f"{options.out.name}.checkpoints")
+    digest = hashlib.sha256(text).hexdigest()[:12]
+    given = f"{options.model}, samples {digest}, {options.steps} steps at {options.rate}"
+    begun = checkpoints / "options.txt"
+    if (begun.exists() or options.out.exists()) and (not begun.exists() or begun.read_text() != given):
+        sys.exit(
+            f"{options.out} is from other samples or options. Remove it and {checkpoints}, or pass --out."
+        )
+    if not options.out.exists():
+        checkpoints.mkdir(parents=True, exist_ok=True)
+        begun.write_text(given)
+        samples = list(map(json.loads, text.splitlines()))
+        trainer = make_trainer(options.model, samples, checkpoints, options.steps, options.rate)
+        for cut_short in (
+            path for path in checkpoints.glob("checkpoint-*") if not (path / "trainer_state.json").exists()
+        ):
+            shutil.rmtree(cut_short)
+        trainer.train(resume_from_checkpoint=get_last_checkpoint(checkpoints))
+        save(trainer, options.model, options.out)
+    print(f"The model is in {options.out}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -6,13 +6,13 @@ from collections import Counter
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from searcharena import UsageError
 from searcharena.hosts.common import load_splits
 from searcharena.hosts.trl import Arena
-from tests.hosts import parity
+from tests.hosts import failing, parity
 from tests.support import calls, read_jsonl, says
 
 
@@ -64,7 +64,8 @@ def test_any_transcript_earns_what_it_earns_in_a_plain_episode(name, arenas, dat
         if not plain.done:
             plain.act(turn)
     assert arena.reward([turns], [rollout], log_metric=logged.__setitem__) == [plain.score().reward]
-    assert logged == {f"{name}/{k}": v for k, v in {"fault": 0, **plain.score().metrics}.items()}
+    expected = {"fault": 0, "reward": plain.score().reward, **plain.score().metrics}
+    assert logged == {f"{name}/{k}": v for k, v in expected.items()}
 
 
 def test_calls_of_one_turn_do_not_use_up_the_turn_limit_and_late_calls_are_harmless(arenas):
@@ -148,3 +149,33 @@ def test_the_same_scores_with_slips_overflow_and_a_judge(model_server, tmp_path)
 def test_a_policy_that_rewrites_the_prompt_is_refused_before_training(policy):
     with pytest.raises(UsageError, match="only appends"):
         arena_of("context-1", tasks="builtin:starter", context=policy)
+
+
+def test_no_policy_raises_its_mean_by_causing_failures(model_server, monkeypatch, tmp_path):
+    monkeypatch.setattr("searcharena.common.retries.FIRST_PAUSE_SECONDS", 0)
+    arena = arena_of("context-1", **failing.arguments(model_server, tmp_path))
+    failures = {**failing.OF_THE_MODEL, "no room": lambda: None}
+
+    async def play(script, row, rollout):
+        """TRL's loop, which ends at a reply with no call, or where it has no room."""
+        completion = []
+        while len(completion) < 6 and (reply := script({"messages": row["prompt"] + completion})):
+            completion.append(reply)
+            if "tool_calls" not in reply:
+                break
+            function = reply["tool_calls"][0]["function"]
+            result = await getattr(rollout, function["name"])(**json.loads(function["arguments"]))
+            completion.append({"role": "tool", "content": result})
+        return completion
+
+    @settings(max_examples=8)
+    @given(failing.policies(list(failures)))
+    def check(ways):
+        script, rows = failing.model(ways, failures), list(arena.train_dataset)
+        rollouts = [started(arena, row) for row in rows]
+        completions = [asyncio.run(play(script, *pair)) for pair in zip(rows, rollouts, strict=True)]
+        failing.assert_only_solving_pays(arena.reward(completions, rollouts), ways)
+
+    for ways in failing.each_once(failures):
+        check = example(ways)(check)
+    check()

@@ -27,6 +27,7 @@ COMMANDS = (
     "generate",
     "serve",
     "mcp",
+    "package",
 )
 
 

@@ -6,15 +6,18 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from searcharena import envs
+from searcharena.common.argument_files import read_argument_file
 from searcharena.core.env import Env
 from searcharena.core.errors import UsageError
 from searcharena.core.task import Task
 from searcharena.tasks.mixes import SOURCE
 
 MAX_THREADS = 256
+EVALUATION = ("eval_split", "eval_tasks", "eval_sources")
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,10 +34,21 @@ class Draw(NamedTuple):
     epoch: int = 0
 
 
+def over_file(file: str | Path | None, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """`arguments` over those in a TOML or JSON file, whose name may be written `@FILE`."""
+    if not file:
+        return dict(arguments)
+    base = read_argument_file(str(file).removeprefix("@"))
+    for alternatives in (("tasks", "sources"), EVALUATION):
+        if any(arguments.get(name) for name in alternatives):
+            base = {name: value for name, value in base.items() if name not in alternatives}
+    return base | dict(arguments)
+
+
 def load_splits(name: str | type[Env], arguments: Mapping[str, Any]) -> dict[str, Env]:
     """The environment under "train" and, if an argument for evaluation is given, another under "eval"."""
     rest = dict(arguments)
-    split, tasks, sources = (rest.pop(key, None) for key in ("eval_split", "eval_tasks", "eval_sources"))
+    split, tasks, sources = (rest.pop(key, None) for key in EVALUATION)
     if sources and (split or tasks):
         raise UsageError("Give either eval_sources, each with its own split, or eval_tasks and eval_split.")
     train = envs.load(name, **rest)

@@ -8,7 +8,10 @@ import json
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
+
+from tenacity import RetryError
 
 from searcharena import envs
 from searcharena.core.env import Env
@@ -16,6 +19,7 @@ from searcharena.core.episode import Episode
 from searcharena.core.errors import Fault, PromptTooLong, UsageError, require
 from searcharena.core.steps import Message, Step, Stop
 from searcharena.hosts.common import find, in_order, off_loop
+from searcharena.hosts.refusals import NEUTRAL_TOKENS, reply_or_end
 from searcharena.models.overflow import is_overflow
 
 require("inspect_ai", "inspect")
@@ -87,14 +91,18 @@ def _solver(env: Env) -> Solver:
 async def _play(episode: Episode, state: TaskState) -> None:
     tools = [ToolInfo(**tool["function"]) for tool in episode.tools]
     config = chat.GenerateConfig(stop_seqs=list(episode.env.dialect.stop_strings) or None)
+
+    async def ask_briefly(messages: list[Message]) -> None:
+        brief = config.merge(chat.GenerateConfig(max_tokens=NEUTRAL_TOKENS, max_retries=0))
+        await _generate(await chat.messages_from_openai(messages), tools, brief)
+
     replies: list[chat.ChatMessageAssistant] = []
     state.messages = list(_prompt(episode, replies))
     while not episode.done:
-        try:
-            state.output = output = await _generate(state.messages, tools, config)
-        except PromptTooLong as refusal:
-            episode.overflow(refusal)
+        output = await reply_or_end(episode, partial(_generate, state.messages, tools, config), ask_briefly)
+        if output is None:
             return
+        state.output = output
         replies.append(output.message)
         await off_loop(episode.act, _as_openai(output.message), truncated=output.stop_reason == "max_tokens")
         state.messages = list(_prompt(episode, replies))
@@ -105,12 +113,12 @@ async def _generate(
 ) -> chat.ModelOutput:
     try:
         output = await chat.get_model().generate(messages, tools, config=config)
-    except RuntimeError as error:
+    except (RuntimeError, RetryError) as error:
         # Inspect knows only some servers' words for a prompt that is too long.
         words = getattr(error, "provider_message", None) or ""
         if is_overflow(getattr(error, "status_code", None) or 0, words):
             raise PromptTooLong(words[:300]) from error
-        raise
+        raise Fault(f"The model server failed: {words[:300] or repr(error)[-300:]}") from error
     if output.stop_reason == "model_length":
         raise PromptTooLong(output.completion[:300])
     if output.error and output.stop_reason != "content_filter":

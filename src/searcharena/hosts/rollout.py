@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from searcharena.core.episode import Episode, Score
-from searcharena.core.errors import Fault, PromptTooLong, UsageError
+from searcharena.core.errors import Fault, PromptRefused, PromptTooLong, UsageError
 from searcharena.core.steps import Stop
 from searcharena.grading.cost import SAMPLED_BYTES
 from searcharena.hosts.common import off_loop
@@ -29,7 +29,7 @@ class Sampled(NamedTuple):
 
 
 Sampler = Callable[[list[int]], Awaitable[Sampled]]
-"""Samples one turn after a prompt. It may raise PromptTooLong, or Fault."""
+"""Samples one turn after a prompt. It may raise PromptTooLong, another PromptRefused, or Fault."""
 
 
 @dataclass
@@ -141,9 +141,9 @@ class TokenRollout:
             )
 
     def _stop_for(self, fault: Fault) -> None:
-        """A prompt that the model made too long is its own doing, and is scored."""
+        """A prompt that is refused for what the model put in it, such as its length, is scored."""
         self.prompt = None
-        if isinstance(fault, PromptTooLong) and self.episode.steps and not self.episode.done:
+        if isinstance(fault, PromptRefused) and self.episode.steps and not self.episode.done:
             self.episode.overflow(fault)
             self.score = self.episode.score()
         else:

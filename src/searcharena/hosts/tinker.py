@@ -74,7 +74,7 @@ class Group(rl.EnvGroupBuilder):
         return [(r.score.reward if r.score else fmean(earned or [0.0]), r.metrics) for r in rollouts]
 
     def logging_tags(self) -> list[str]:
-        return [self.training.source(self.split, self.position)]
+        return [self.training.source(self.split, self.position, self.step, self.epoch)]
 
 
 class Batches(rl.RLDataset):

@@ -76,10 +76,10 @@ class Training(Config):
         env = self._env(split)
         return Episode(env, Task("", "") if self._draws(split) else env.tasks[position]).messages()
 
-    def source(self, split: str, position: int) -> str:
-        """The name under which a row's results are logged. A drawn task's source isn't known beforehand."""
-        env = self._env(split)
-        return env.name if self._draws(split) else source_of(env, env.tasks[position])
+    def source(self, split: str, position: int, step: int = 0, epoch: int = 0) -> str:
+        """The name under which the results of `start` with the same arguments are logged."""
+        episode = self.start(split, position, step, epoch)
+        return source_of(episode.env, episode.task)
 
     def start(self, split: str, position: int, step: int, epoch: int = 0) -> Episode:
         """The episode for a row, once the trainer has taken `step` steps. A group's rollouts get one task.

@@ -18,17 +18,25 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property, partial, reduce
+from pathlib import Path
 from types import GenericAlias
 from typing import Any
 
-from searcharena.common.argument_files import read_argument_file
 from searcharena.core.env import Env
 from searcharena.core.episode import MAX_CALLS_PER_TURN, Episode, Score
 from searcharena.core.errors import Fault, UsageError, require
 from searcharena.core.steps import Message, Step, Stop
 from searcharena.core.task import Task
 from searcharena.core.tools import Arguments, Tool
-from searcharena.hosts.common import find, first_step, in_order, load_for_training, off_loop, source_of
+from searcharena.hosts.common import (
+    find,
+    first_step,
+    in_order,
+    load_for_training,
+    off_loop,
+    over_file,
+    source_of,
+)
 from searcharena.hosts.trl_tags import roll_out
 
 __all__ = ["Arena", "load"]
@@ -45,12 +53,10 @@ _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "obje
 log = logging.getLogger(__name__)
 
 
-def load(name: str | type[Env] = "context-1", file: str | None = None, /, **arguments: Any) -> "Arena":
+def load(name: str | type[Env] = "context-1", file: str | Path | None = None, /, **arguments: Any) -> "Arena":
     """Takes the environment's arguments and `eval_sources`, over those in a `file`, written `@FILE`."""
     require("trl", "trl")
-    if file:
-        arguments = read_argument_file(file.removeprefix("@")) | arguments
-    return Arena(load_for_training(name, arguments))
+    return Arena(load_for_training(name, over_file(file, arguments)))
 
 
 class Arena:
@@ -101,7 +107,7 @@ class Arena:
         log_metric: Callable[[str, float], None] = lambda name, value: None,
         **_: Any,
     ) -> list[float | None]:
-        """None for a fault, which TRL leaves out of its group. Logs every metric."""
+        """None for a fault, which TRL leaves out of its group. Logs every metric, by source."""
         if environments is None:
             raise UsageError(_NEEDS_FACTORY)
         self._trainer_state = trainer_state
@@ -118,7 +124,8 @@ class Arena:
                 rewards.append(None)
                 continue
             rewards.append(score.reward if score else None)
-            for name, value in {"fault": float(score is None), **(score.metrics if score else {})}.items():
+            logged = {"fault": 0.0, "reward": score.reward, **score.metrics} if score else {"fault": 1.0}
+            for name, value in logged.items():
                 log_metric(f"{source_of(self.env, rollout._episode.task)}/{name}", value)
         return rewards
 

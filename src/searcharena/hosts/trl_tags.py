@@ -23,8 +23,7 @@ class _TrainersTemplate:
         self._trainer, self._tokenizer = trainer, tokenizer
 
     def get_stop_token_ids(self) -> list[int]:
-        # Earlier versions of TRL stop only at the tokenizer's.
-        return list(getattr(self._trainer, "eos_token_ids", [self._tokenizer.eos_token_id]))
+        return list(self._trainer.eos_token_ids)
 
     def bridge_to_next_turn(self, prompt: list[int], ids: list[int], new: list[Message], **_: Any) -> Any:
         """After a turn that ended its message, `new` follows as the template would write it."""
@@ -56,7 +55,7 @@ def roll_out(episodes: Sequence[Episode], prompts: Sequence[list[Message]], trai
     with ThreadPoolExecutor(1) as thread:  # in a notebook, this thread already runs an event loop
         while playing := [rollout for rollout in rollouts if rollout.prompt is not None]:
             # The trainer's own sampler, with or without vLLM, as its tool loop calls it.
-            ids, logprobs, *_ = trainer._generate_single_turn([r.prompt for r in playing], None, {}, 1)
+            ids, logprobs, *_ = trainer._generate_single_turn([r.prompt for r in playing], None, 1)
             has_logprobs = logprobs is not None
             turns = list(map(Sampled, ids, logprobs or [None] * len(ids)))
             thread.submit(asyncio.run, _take_together(playing, turns)).result()

@@ -16,7 +16,7 @@ from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopMetr
 from verl.trainer.ppo.v1.replay_buffer import ReplayBuffer
 
 from searcharena.core.errors import Fault, UsageError
-from searcharena.hosts.common import off_loop
+from searcharena.hosts.common import off_loop, source_of
 from searcharena.hosts.rollout import Sampled
 from searcharena.hosts.training import Training
 
@@ -59,9 +59,12 @@ class Tasks(torch.utils.data.Dataset):
 
     def __getitem__(self, row: int) -> dict[str, Any]:
         position = self._positions[row]
+        # A training row's task may be drawn only when it is played, so its source is logged then.
+        is_training = self._split == "train"
+        source = self._training.env if is_training else self._training.source(self._split, position)
         return {
             "agent_name": AGENT_NAME,
-            "data_source": self._training.source(self._split, position),
+            "data_source": source,
             "raw_prompt": self._training.opening(self._split, position),
             "index": position,
             "extra_info": {"split": self._split, "index": position, "rows": len(self)},
@@ -104,6 +107,7 @@ class AgentLoop(AgentLoopBase):
             extra_fields = {
                 "reward_extra_info": metrics,
                 "episode_reward": reward,
+                "source": source_of(episode.env, episode.task),
                 "group_size": self.rollout_config.n,
                 "min_global_steps": min(known),
                 "max_global_steps": max(known),
@@ -144,6 +148,7 @@ class MetricsSampler(ReplayBuffer):
         for fields in episodes:
             for name, value in {"reward": fields["episode_reward"], **fields["reward_extra_info"]}.items():
                 values[name].append(value)
+                values[f"{fields['source']}/{name}"].append(value)
         means = {name: fmean(numbers) for name, numbers in values.items()}
         group_size = episodes[0]["group_size"]
         means["fault"] = 1 - len(episodes) / (batch_size * group_size)

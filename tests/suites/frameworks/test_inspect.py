@@ -118,8 +118,12 @@ class ScoreDown(Capitals):
         return super().score(episode)
 
 
-def fails_on_peru(reply, turn=1):
+def fails_on_peru(reply, turn=1, is_down=True):
+    """A server that `is_down` fails a neutral request too."""
+
     def script(request):
+        if parity.question_of(request) == "Say hello.":
+            return reply() if is_down else says("Hello.")
         fails = "Peru" in parity.question_of(request) and turn_of(request) == turn
         return reply() if fails else knows_capitals(request)
 
@@ -145,6 +149,13 @@ def test_a_fault_is_left_out_of_the_mean(evaluate, env, script, options):
     log, _ = evaluate(arena(env), script, **options)
     assert rewards(log) == {"Tanzania": 1, "Finland": 1}
     assert figures(log)["mean"] == figures(log)["exact_match"] == 1
+
+
+@pytest.mark.parametrize("turn", [0, 1])
+@pytest.mark.parametrize("status", [400, 503])
+def test_a_server_that_fails_only_on_what_an_episode_holds_is_no_way_out(evaluate, status, turn):
+    log, _ = evaluate(arena(Capitals), fails_on_peru(lambda: Raw(status, "{}"), turn, is_down=False))
+    assert rewards(log) == {"Tanzania": 1, "Finland": 1, "Peru": 0}
 
 
 @pytest.mark.parametrize("error", TOO_LONG)

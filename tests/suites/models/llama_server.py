@@ -14,7 +14,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from tests.support import ROOT
 
-TEMPLATE = ROOT / "examples/warmup/template.jinja"
+TEMPLATE = ROOT / "tests/fixtures/chatml_with_calls.jinja"
 SLOTS = 4
 
 

@@ -12,11 +12,12 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 from transformers.utils import get_json_schema
 from trl import GRPOConfig, GRPOTrainer
 from trl.chat_template_utils import qwen2_5_chat_template
+from trl.trainer.utils import pad
 
 from searcharena.hosts.trl import load
-from tests.hosts import parity
+from tests.hosts import mix, parity
 from tests.hosts.parity import CASES, Model
-from tests.support import ROOT
+from tests.support import ROOT, says
 
 
 def written(name, arguments):
@@ -65,7 +66,9 @@ def trainer_for(arena, folder, out, kind=GRPOTrainer, reward=None, **settings):
 def test_two_steps_in_which_sampled_calls_earn_rewards_and_move_the_model(tiny, tmp_path):
     folder, tokenizer = tiny
     schedule = {"use_beta_schedule": True, "beta_schedule_warmup_steps": 0, "beta_schedule_decay_steps": 2}
-    arena = load("context-1", tasks="builtin:starter", max_examples=1, max_turns=2, **schedule)
+    arena = load(
+        "context-1", tasks="builtin:starter", max_examples=1, max_turns=2, reward="default", **schedule
+    )
     allowed = {*tokenizer.convert_tokens_to_ids([GOOD, POOR]), tokenizer.eos_token_id}
     batches = []
 
@@ -95,32 +98,44 @@ def test_two_steps_in_which_sampled_calls_earn_rewards_and_move_the_model(tiny, 
     assert len({value for _, rewards in batches for value in rewards}) > 1
 
 
+def writing(texts_after, **options):
+    """GRPOTrainer as it is, over a model whose `generate` writes `texts_after(prompts)`."""
+
+    def trainer(**given):
+        made = GRPOTrainer(**given, **options)
+        tokenizer = made.processing_class
+
+        def generate(input_ids, attention_mask, **_):
+            prompts = [ids[mask.bool()] for ids, mask in zip(input_ids, attention_mask, strict=True)]
+            replies = [
+                torch.tensor(tokenizer.encode(text)) for text in texts_after(tokenizer.decode(prompts))
+            ]
+            return torch.cat([input_ids, pad(replies, tokenizer.eos_token_id)], dim=1)
+
+        made.model.generate = generate
+        return made
+
+    return trainer
+
+
 def scripted(script):
-    """GRPOTrainer with its own tool loop and parser, and the script in place of sampling."""
+    def reply_to(prompt):
+        turns = re.findall(r"<\|im_start\|>(\w+)\n(.*?)<\|im_end\|>", prompt, re.DOTALL)
+        roles = ("tool" if text.startswith("<tool_response>") else role for role, text in turns)
+        reply = script(
+            {"messages": [{"role": r, "content": t} for r, (_, t) in zip(roles, turns, strict=True)]}
+        )
+        made = (call["function"] for call in reply.get("tool_calls", ()))
+        text = reply["content"] + "\n".join(written(f["name"], json.loads(f["arguments"])) for f in made)
+        return text + "<|im_end|>"
 
-    class Scripted(GRPOTrainer):
-        def _generate_single_turn(self, prompt_ids, *args, **kwargs):
-            return [self._reply(self.processing_class.decode(ids)) for ids in prompt_ids], None, None
-
-        def _reply(self, prompt):
-            turns = re.findall(r"<\|im_start\|>(\w+)\n(.*?)<\|im_end\|>", prompt, re.DOTALL)
-            roles = ("tool" if text.startswith("<tool_response>") else role for role, text in turns)
-            reply = script(
-                {"messages": [{"role": r, "content": t} for r, (_, t) in zip(roles, turns, strict=True)]}
-            )
-            made = (call["function"] for call in reply.get("tool_calls", ()))
-            text = reply["content"] + "\n".join(written(f["name"], json.loads(f["arguments"])) for f in made)
-            return self.processing_class.encode(
-                text + "<|im_end|>" * (reply.get("finish_reason") != "length")
-            )
-
-    return Scripted
+    return writing(lambda prompts: map(reply_to, prompts))
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_same_scores_as_our_own_runner(name, tiny, model_server, tmp_path):
     expected = parity.reference(name, model_server(model := Model(name)), tmp_path)
-    arena, scores = load(name, **CASES[name]), {}
+    arena, scores = load(name, **CASES[name], **({"reward": "default"} if name == "context-1" else {})), {}
 
     def reward(completions, environments, task_id, **_):
         for completion, environment, task in zip(completions, environments, task_id, strict=True):
@@ -163,9 +178,21 @@ def test_the_model_is_shown_the_environments_tools(name):
         assert get_json_schema(getattr(rollout, tool["function"]["name"])) == expected
 
 
-def test_the_example_runs(tiny, tmp_path, monkeypatch):
-    small = ["--steps", "2", "--rollouts", "2", "--tasks-per-step", "1", "--max-tokens", "8"]
-    places = ["--model", str(tiny[0]), "--tasks", "builtin:email?documents=150", "--out", str(tmp_path)]
+def test_the_example_trains_on_one_file_by_weight_and_evaluates_by_source(tiny, tmp_path, monkeypatch):
+    model = mix.Model(file := mix.small_copy(tmp_path))
+
+    def script(request):
+        """TRL asks for one more reply after the answer."""
+        return says("") if "Submitted." in request["messages"][-1]["content"] else model(request)
+
+    monkeypatch.setattr("trl.GRPOTrainer", scripted(script))
+    small = ["--steps", "4", "--rollouts", "2", "--tasks-per-step", "20", "--max-tokens", "4000"]
+    places = ["--model", str(tiny[0]), "--mix", str(file), "--out", str(tmp_path)]
     monkeypatch.setattr(sys, "argv", ["grpo.py", *small, *places])
-    assert runpy.run_path(ROOT / "examples" / "grpo.py")["trainer"].state.global_step == 2
+    history = runpy.run_path(ROOT / "examples" / "grpo.py")["trainer"].state.log_history
     assert (tmp_path / "model.safetensors").exists()
+    assert any(step.get("grad_norm") for step in history)
+    assert all(any(f"{source}/reward" in step for step in history) for source in mix.SHARES)
+    model.assert_trained_by_weight(epochs=2)
+    model.assert_evaluated_once()
+    mix.assert_logged_by_source(next(step for step in history if "eval_reward" in step), "eval_{}/{}")

@@ -12,7 +12,7 @@ from searcharena.core.errors import Fault
 from searcharena.envs.search_r1.env import CORRECTION
 from searcharena.hosts.trl import load
 from tests.hosts import parity
-from tests.suites.models.test_grpo import tiny, trainer_for  # noqa: F401
+from tests.suites.models.test_grpo import tiny, trainer_for, writing  # noqa: F401
 
 BATCH = {"num_generations": 2, "per_device_train_batch_size": 6, "max_completion_length": 12}
 
@@ -22,11 +22,8 @@ def test_the_same_scores_as_our_own_runner_and_results_are_masked(tiny, model_se
     arena, scores, tokenizer = load("search-r1", **parity.TAGS), {}, tiny[1]
     turns = {task.question: parity.tag_turns(way, task) for way, task in enumerate(arena.env.tasks)}
 
-    class Scripted(GRPOTrainer):
-        def _generate_single_turn(self, prompt_ids, *args):
-            prompts = map(tokenizer.decode, prompt_ids)
-            texts = [next(turns[q].pop(0)["content"] for q in turns if q in prompt) for prompt in prompts]
-            return [tokenizer.encode(text + "<|im_end|>") for text in texts], None, None
+    def texts_after(prompts):
+        return [next(turns[q].pop(0)["content"] for q in turns if q in p) + "<|im_end|>" for p in prompts]
 
     def reward(completions, environments, task_id, **_):
         for completion, environment, task in zip(completions, environments, task_id, strict=True):
@@ -36,7 +33,7 @@ def test_the_same_scores_as_our_own_runner_and_results_are_masked(tiny, model_se
             scores[task] = {"reward": value, **{key.partition("/")[2]: v for key, v in logged.items()}}
         return [scores[task]["reward"] for task in task_id]
 
-    kind = partial(Scripted, rollout_func=arena.rollout_func)
+    kind = writing(texts_after, rollout_func=arena.rollout_func)
     trainer = trainer_for(arena, tiny[0], tmp_path, kind, reward, **BATCH)
     batch = trainer._generate_and_score_completions(list(arena.train_dataset))
     parity.assert_same_with_tags(scores, expected)
@@ -60,11 +57,7 @@ def test_an_open_tag_earns_nothing_and_a_fault_is_not_trained_on_even_in_a_noteb
     unclosed = "<answer>right<|im_end|>"
     turns = iter([[unclosed, "<answer>right</answer>", "<answer>banana</answer>"], [unclosed]])
 
-    class Scripted(GRPOTrainer):
-        def _generate_single_turn(self, *args):
-            return list(map(tokenizer.encode, next(turns))), None, None
-
-    kind = partial(Scripted, rollout_func=arena.rollout_func)
+    kind = writing(lambda prompts: next(turns), rollout_func=arena.rollout_func)
     trainer = trainer_for(
         arena, tiny[0], tmp_path, kind, **{**BATCH, "num_generations": 3}, scale_rewards="none"
     )

@@ -1,37 +1,32 @@
-"""The warm-up example, in TRL's real trainers, on a tiny random model with SmolLM2's tokenizer."""
+"""The warm-up example, on a tiny random model with Granite's architecture, tokenizer and chat template."""
 
 import importlib
 import json
-import subprocess
+import re
+import shutil
 import sys
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 import torch
-from datasets import load_dataset
-from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
-from trl import GRPOTrainer, SFTTrainer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import searcharena
-from searcharena.hosts.trl import load
-from tests.support import ROOT, calls, in_order, read_jsonl
+from searcharena.runs.export import export
+from tests import manual
+from tests.hosts import mix
+from tests.support import ROOT, read_jsonl
 
 FOLDER = ROOT / "examples/warmup"
-
+STARTER = {"tasks": "builtin:starter", "max_examples": 2, "reward": "strict", "short_ids": True}
 TURNS = [
-    calls(("search_corpus", {"query": "Instagram"})),
-    calls(("grep_corpus", {"pattern": "Facebook"})),
-    None,
-    calls(("submit_answer", {"answer": "2012"})),
+    ("search_corpus", {"query": "Facebook acquire Instagram café", "k": 2}),
+    ("grep_corpus", {"pattern": "Google", "k": 1}),
+    ("prune_chunks", {"doc_ids": ["c3"]}),
+    ("submit_answer", {"answer": "2012", "supporting_doc_ids": ["c1"]}),
 ]
-
-
-def script(request):
-    """Prunes the first chunk that it was shown, on its third turn."""
-    if turn := in_order(*TURNS)(request):
-        return turn
-    first = next(message["content"] for message in request["messages"] if message["role"] == "tool")
-    return calls(("prune_chunks", {"doc_ids": [first[1 : first.index("]")]]}))
 
 
 @pytest.fixture(scope="module")
@@ -39,71 +34,91 @@ def example():
     """Its modules, in float32, so that results can be compared exactly."""
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(FOLDER)
-        patch.setattr(importlib.import_module("model"), "BF16", False)
-        names = ("model", "sampler", "play", "train", "report")
+        patch.setattr(importlib.import_module("model"), "DTYPE", torch.float32)
+        names = ("model", "sampler", "players", "train")
         yield SimpleNamespace(**{name: importlib.import_module(name) for name in names})
 
 
 @pytest.fixture(scope="module")
 def tiny(example, tmp_path_factory):
-    """A model with one layer more than the example trains."""
-    folder = tmp_path_factory.mktemp("tiny")
-    tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2, "initializer_range": 0.5}
-    layers = example.model.TRAINED_LAYERS + 1
-    config = LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=layers, num_key_value_heads=1, **sizes)
+    folder, config = tmp_path_factory.mktemp("tiny"), AutoConfig.from_pretrained(example.model.NAME).to_dict()
+    sizes = {
+        "hidden_size": 16,
+        "shared_intermediate_size": 8,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+    }
+    layers = {"num_hidden_layers": 2, "layer_types": config["layer_types"][:2], "mamba_n_heads": 2}
+    scales = {
+        "initializer_range": 0.5,
+        "attention_multiplier": 0.5,
+        "embedding_multiplier": 1,
+        "dtype": "float32",
+    }
     torch.manual_seed(0)
-    LlamaForCausalLM(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
+    AutoModelForCausalLM.from_config(
+        AutoConfig.for_model(**config | sizes | layers | scales)
+    ).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(example.model.NAME).save_pretrained(folder)
     return str(folder)
 
 
 @pytest.fixture
-def requests(cli, model_server):
-    server = model_server(script)
-    args = json.dumps({"tasks": "builtin:starter", "max_search_results": 2, "max_examples": 1})
-    assert cli("eval", "-a", args, "-m", "m", "-b", server.url, "--out", "run").returncode == 0
-    assert "2 samples" in cli("export", "run", "--out", "samples.parquet").stdout
-    return server.requests
+def played(example, tiny, tmp_path, monkeypatch):
+    """The scripted turns of two episodes that prune, their run, and its samples."""
+    tokenizer, turns = example.model.load_tokenizer(tiny), []
+
+    def turn(prompt, earlier):
+        name, arguments = TURNS[len(turns) % len(TURNS)]
+        call = json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False)
+        ids = tokenizer.encode(f"So.\n<tool_call>\n{call}\n</tool_call>{tokenizer.eos_token}")
+        turns.append(example.sampler.Turn(prompt, None, ids))
+        return turns[-1]
+
+    monkeypatch.setattr(example.players, "_load", lambda name: (tokenizer, SimpleNamespace(turn=turn)))
+    run = searcharena.evaluate(searcharena.load(**STARTER), example.players.after, tmp_path / "run")
+    export(tmp_path / "run", file := tmp_path / "samples.jsonl")
+    return SimpleNamespace(tokenizer=tokenizer, turns=turns, run=run, file=file, samples=read_jsonl(file))
 
 
-@pytest.fixture
-def trainer(example, requests, tiny, tmp_path):
-    files = str(tmp_path / "samples.parquet")
-    samples = load_dataset("parquet", data_files=files, split="train", cache_dir=tmp_path / "cache")
-    return example.train.sft_trainer(tiny, samples, tmp_path / "trainer", steps=2, learning_rate=3e-4)
+def test_the_labels_are_each_turn_once_after_the_prompt_that_an_evaluation_shows(example, played):
+    assert next(played.run.records())["reward"] == 1
+    assert len(played.samples) == 4
+    trained = []
+    for sample in played.samples:
+        row = example.train.tokenized(sample, played.tokenizer)
+        is_trained = "".join("01"[label >= 0] for label in row["labels"])
+        trained += [
+            (row["ids"][: run.start()], row["labels"][slice(*run.span())])
+            for run in re.finditer("1+", is_trained)
+        ]
+    assert trained == [(turn.prompt, turn.ids) for turn in played.turns]
 
 
-def test_the_loss_covers_each_call_once_after_the_prompt_that_the_model_had(trainer, requests):
-    tokenizer, trained = trainer.processing_class, []
-    for row in trainer.train_dataset:
-        batch = trainer.data_collator([row])
-        ids, labels = batch["input_ids"][0].tolist(), batch["labels"][0].tolist()
-        for at, label in enumerate(labels):
-            if label != -100:
-                if labels[at - 1] == -100:
-                    trained.append((tokenizer.decode(ids[:at]), []))
-                trained[-1][1].append(label)
+def test_a_packed_row_has_the_loss_of_its_samples_apart_and_training_lowers_it(
+    example, played, tiny, tmp_path
+):
+    trainer = example.train.make_trainer(tiny, played.samples, tmp_path / "checkpoints", steps=5, rate=1e-2)
+    rows, batch = (
+        [example.train.tokenized(s, played.tokenizer) for s in played.samples],
+        trainer.data_collator(played.samples),
+    )
+    assert batch["ids"].numel() < sum(len(row["ids"]) for row in rows) / 2
 
-    expected = []
-    for request in requests:
-        options = {"tools": request["tools"], "add_generation_prompt": True, "tokenize": False}
-        function = script(request)["tool_calls"][0]["function"]
-        call = json.dumps({"name": function["name"], "arguments": json.loads(function["arguments"])})
-        context = tokenizer.apply_chat_template(request["messages"], **options)
-        expected.append((context, f"<call>{call}</call><|im_end|>"))
-    assert [(context, tokenizer.decode(ids)) for context, ids in trained] == expected
-    assert len(expected) == len(TURNS)
-    assert "search_corpus(query)" in expected[0][0]
-    assert "(pruned)" in expected[-1][0]
+    def loss_apart(name):
+        model = example.model.load_model(name)
+        losses = [
+            model(torch.tensor([row["ids"]]), labels=torch.tensor([row["labels"]])).loss.item()
+            for row in rows
+        ]
+        counts = [sum(label >= 0 for label in row["labels"]) for row in rows]
+        return sum(loss * count for loss, count in zip(losses, counts, strict=True)) / sum(counts)
 
-
-def test_the_examples_loss_is_trls_and_training_lowers_it(trainer):
-    batch = trainer.data_collator([trainer.train_dataset[1]])
-    before = trainer.compute_loss(trainer.model, dict(batch)).item()
-    assert before == pytest.approx(SFTTrainer.compute_loss(trainer, trainer.model, dict(batch)).item())
+    assert trainer.compute_loss(trainer.model, batch).item() == pytest.approx(before := loss_apart(tiny))
     trainer.train()
-    assert trainer.compute_loss(trainer.model, dict(batch)).item() < before
+    after = trainer.compute_loss(trainer.model, batch).item()
+    example.train.save(trainer, tiny, tmp_path / "model")
+    assert before - 1e-3 > after == pytest.approx(loss_apart(tmp_path / "model"))
 
 
 def test_the_sampler_writes_what_generate_does_whatever_it_has_read_before(example, tiny, monkeypatch):
@@ -114,96 +129,64 @@ def test_the_sampler_writes_what_generate_does_whatever_it_has_read_before(examp
         ids = model.generate(torch.tensor([prompt]), max_new_tokens=6, do_sample=False, eos_token_id=end_id)
         return ids[0, len(prompt) :].tolist()
 
-    prompts = [[5, 6, 7, 8], [5, 6, 7, 8], [5, 6, 90, 91, 92, 93], [40]]
+    prompts, turns = [[5, 6, 7, 8], [5, 6, 7, 8], [5, 6, 90, 91, 92, 93], [40]], [None] * 4
     end_id = generated(prompts[2], 0)[2]
-    sampler = example.sampler.Sampler(model, end_id)
+    sampler = example.sampler.Sampler(tiny, end_id)
     for _ in range(3):
-        turns = sampler.turns(prompts)
-        assert turns == [generated(prompt, end_id) for prompt in prompts]
-        prompts = [[*prompt, *turn, 70, 71] for prompt, turn in zip(prompts, turns, strict=True)][::-1]
+        with ThreadPoolExecutor(4) as threads:
+            turns = list(threads.map(sampler.turn, prompts, turns))
+        assert [turn.ids for turn in turns] == [generated(prompt, end_id) for prompt in prompts]
+        assert any(len(set(turn.ids)) > 2 for turn in turns), "a model that repeats itself would show nothing"
+        prompts = [[*turn.prompt, *turn.ids, 70, 71] for turn in turns[::-1][:2] + turns[2:]]
 
 
-def scripted(tokenizer, *turns):
-    """A sampler that writes each text in its turn, and then nothing."""
+def test_training_goes_on_after_a_stop_and_keeps_to_its_options(example, played, tiny, tmp_path, monkeypatch):
+    steps = []
 
-    def turn_after(prompt):
-        number = tokenizer.decode(prompt).count("<|im_start|>assistant") - 1
-        return tokenizer.encode("".join(turns[number : number + 1]) + tokenizer.eos_token)
+    def train(out, count=7, stop_after=None):
+        def packed(rows, pack=example.train.packed):
+            if len(steps) == stop_after:
+                raise KeyboardInterrupt
+            return steps.append(len(steps)) or pack(rows)
 
-    return SimpleNamespace(turns=lambda prompts: [turn_after(prompt) for prompt in prompts])
+        with monkeypatch.context() as patch:
+            patch.setattr(example.train, "packed", packed)
+            flags = ["--model", tiny, "--out", tmp_path / out, "--steps", count, "--rate", 0.01]
+            patch.setattr(sys, "argv", ["train.py", *map(str, [played.file, *flags])])
+            example.train.main()
+        return example.model.load_model(tmp_path / out).state_dict()
 
-
-def written(name, **arguments):
-    return f"So.<call>{json.dumps({'name': name, 'arguments': arguments})}</call>"
-
-
-SOLUTION = [
-    written("search_corpus", query="Facebook acquire Instagram"),
-    written("submit_answer", answer="2012", supporting_doc_ids=["c1"]),
-]
-STARTER = {"tasks": "builtin:starter", "max_examples": 1, "reward": "strict", "short_ids": True}
-
-
-def test_an_evaluation_is_a_run_of_the_sampled_turns(example, tiny, tmp_path, monkeypatch):
-    sampler = scripted(example.model.load_tokenizer(tiny), *SOLUTION)
-    monkeypatch.setattr(example.play, "Sampler", lambda *_: sampler)
-    example.play.evaluate(tiny, searcharena.load(**STARTER), tmp_path / "run")
-    (episode,) = read_jsonl(tmp_path / "run" / "episodes.jsonl")
-    assert (episode["answer"], episode["reward"]) == ("2012", 1)
+    with pytest.raises(KeyboardInterrupt):
+        train("stopped", stop_after=6)
+    steps.clear()
+    resumed = train("stopped")
+    assert 0 < len(steps) <= 3
+    torch.testing.assert_close(resumed, train("whole"))
+    with pytest.raises(SystemExit, match="other samples or options"):
+        train("whole", count=8)
 
 
-def test_grpo_shows_the_prompts_of_an_evaluation_and_keeps_trls_loss(example, tiny, tmp_path, monkeypatch):
-    tokenizer, asked, losses = example.model.load_tokenizer(tiny), [], []
-    good, poor = scripted(tokenizer, *SOLUTION), scripted(tokenizer, "No idea.")
-
-    def turns(prompts):
-        asked.append(prompts[0])
-        return good.turns(prompts[:1]) + poor.turns(prompts[1:])
-
-    cut_loss = example.train.CpuGrpo.compute_loss
-
-    def both_losses(self, model, inputs, **options):
-        loss = cut_loss(self, model, inputs, **options)
-        losses.append((loss.item(), GRPOTrainer.compute_loss(self, model, inputs, **options).item()))
-        return loss
-
-    monkeypatch.setattr(example.train, "Sampler", lambda *_: SimpleNamespace(turns=turns))
-    monkeypatch.setattr(example.train, "TASKS_A_STEP", 1)
-    monkeypatch.setattr(example.train.CpuGrpo, "compute_loss", both_losses)
-    arena = load(**STARTER, max_search_results=2)
-    arenas = {"one": arena, "other": load(**STARTER, max_search_results=2)}
-    trainer = example.train.grpo_trainer(tiny, arenas, tmp_path, steps=1, learning_rate=1e-3)
-    trainer.train()
-
-    assert trainer.state.log_history[0]["reward"] == 1 / example.train.ROLLOUTS
-    assert all(ours == pytest.approx(trls) and ours != 0 for ours, trls in losses)
-    in_training, asked[:] = asked[:2], []
-    example.play.play(SimpleNamespace(turns=turns), tokenizer, arena.env)
-    assert asked == in_training
+def test_it_learns_only_from_worlds_under_the_rules_of_its_test():
+    training, test = (tomllib.loads((FOLDER / name).read_text()) for name in ("mix.toml", "transfer.toml"))
+    assert all(source["tasks"].startswith("builtin:") for source in training["sources"])
+    assert test["arguments"].items() <= training.items()
 
 
-@pytest.mark.parametrize(
-    ("query", "is_a_hop"), [("East Langham mayor", True), ("Daria Zubakis born", False), ("Oslo", False)]
-)
-def test_a_second_hop_searches_for_a_name_that_only_a_result_gave(example, query, is_a_hop):
-    first = {
-        "tool": "search_corpus",
-        "arguments": {"query": "Zubakis"},
-        "text": "Daria was born in East Langham.",
-    }
-    episode = {"steps": [first, {"tool": "search_corpus", "arguments": {"query": query}, "text": "Oslo"}]}
-    assert example.report.takes_a_second_hop(episode, "Who leads the town of Daria Zubakis?") is is_a_hop
-
-
-def test_the_script_runs_from_start_to_finish_and_keeps_to_its_options(tiny, tmp_path):
-    def run(*more):
-        command = [sys.executable, FOLDER / "run.py", "--model", tiny, "--out", tmp_path, "-n", "2", *more]
-        return subprocess.run([*command, "--grpo-steps", "1"], capture_output=True, text=True)
-
-    done = run("--sft-steps", "2")
-    assert done.returncode == 0, done.stderr
-    assert "| grpo - heuristic |" in done.stdout
-    oracle = json.loads((tmp_path / "world-oracle/summary.json").read_text())["metrics"]["reward"]["mean"]
-    assert oracle > 0
-    assert f"| oracle | {oracle:.3f} |" in done.stdout
-    assert "Pass a new --out" in run("--sft-steps", "3").stderr
+def test_the_manuals_commands_run_from_start_to_finish(tiny, tmp_path):
+    """In a copy of the examples with small worlds, stand-ins for the hub's data, and the tiny model."""
+    warmup = shutil.copytree(ROOT / "examples", tmp_path / "clone/examples") / "warmup"
+    mix.hub_folder(warmup / "dgslibisey/MuSiQue", "default", "validation", [mix.musique_row(0, "Aldley")])
+    mix.hub_folder(warmup / "hotpotqa/hotpot_qa", "distractor", "validation", [mix.hotpot_row("Aldley")])
+    for name, old, new in [
+        ("mix.toml", r"\?tasks=\d+", "?documents=150&tasks=6"),
+        ("model.py", 'ibm-granite/[^"]*', tiny),
+        ("train.py", r'("--steps", type=int, default=)\d+', r"\g<1>2"),
+        ("sampler.py", r"(MAX_TURN_TOKENS =) \d+", r"\1 8"),
+    ]:
+        (warmup / name).write_text(re.sub(old, new, (warmup / name).read_text()))
+    commands = manual.script(ROOT / "docs/warm-up.md", {"minutes", "the network"})
+    commands = re.sub(r"uv run (--extra \w+ )?", "", commands).replace("--max-tokens 2048", "--max-tokens 8")
+    manual.run(commands, tmp_path, tmp_path / "clone")
+    table = (tmp_path / "outputs/warmup/transfer/table.md").read_text()
+    assert all(name in table for name in ("before", "after", "heuristic", "hotpotqa", "musique"))
+    assert (tmp_path / "outputs/warmup/grpo/model.safetensors").exists()

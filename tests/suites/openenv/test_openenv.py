@@ -1,19 +1,26 @@
 """The server against the real openenv package, and against the MCP client that comes with it."""
 
 import asyncio
-import os
+import importlib
+import re
+import runpy
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import jsonschema
 import pytest
+import yaml
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 from openenv.core import GenericEnvClient
+from typer.testing import CliRunner
 
 from searcharena import SearchAction
+from searcharena.hosts.publishing import write_packages
 from tests.server.support import SEARCH, Served, action
 from tests.support import ROOT
 
@@ -70,14 +77,38 @@ def test_validate_passes_on_the_url(served):
     assert "openenv-http/1.x" in validate("--url", served.url)
 
 
-def test_validate_passes_on_the_folder(tmp_path):
-    # The validator refuses symbolic links, which the suites' own environments have. So it gets a copy.
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0")[:-1]:
-        if os.path.lexists(ROOT / name):
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, tmp_path / name, follow_symlinks=False)
-    assert "PASS  static.manifest" in validate(tmp_path, "--level", "static", "--skip-build")
+@pytest.fixture
+def folder(tmp_path):
+    return write_packages(ROOT, tmp_path / "hubs")[-1]
+
+
+def test_validate_passes_on_the_folder(folder):
+    assert "PASS  static.manifest" in validate(folder, "--level", "static", "--skip-build")
+
+
+def test_push_takes_the_folder_and_what_it_would_upload_builds_the_whole_package(
+    folder, monkeypatch, tmp_path
+):
+    """The command checks and stages it. The hub's client is a stand-in, which keeps the upload here."""
+    push, space, hub = importlib.import_module("openenv.cli.commands.push"), tmp_path / "space", Mock()
+    hub.upload_folder.side_effect = lambda folder_path, **_: shutil.copytree(folder_path, space)
+    monkeypatch.setattr(push, "HfApi", lambda: hub)
+    monkeypatch.setattr(push, "whoami", lambda: {"name": "someone"})
+    done = CliRunner().invoke(push.app, [str(folder)])
+    assert done.exit_code == 0, done.output
+    assert hub.upload_folder.call_args.kwargs["repo_id"] == "someone/search_env"
+
+    card = yaml.safe_load((space / "README.md").read_text().split("---")[1])
+    assert (card["sdk"], card["app_port"], card["base_path"]) == ("docker", 8000, "/web")
+    copied = re.findall(r"(?m)^COPY (.*) \S+$", (space / "Dockerfile").read_text())
+    assert all((space / name).exists() for name in " ".join(copied).split())
+    assert runpy.run_path(str(space / "client.py"))["SearchAction"] is SearchAction
+
+    def files_of_wheel(project, out):
+        subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", out, project], check=True)
+        return zipfile.ZipFile(next(out.glob("*.whl"))).namelist()
+
+    assert files_of_wheel(space, tmp_path / "theirs") == files_of_wheel(ROOT, tmp_path / "ours")
 
 
 def test_the_mcp_client_plays_a_whole_episode(served):

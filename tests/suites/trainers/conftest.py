@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+from tests.hosts import mix
+
 os.environ.update(WANDB_MODE="disabled", RAY_USAGE_STATS_ENABLED="0", TINKER_TELEMETRY="0")
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -13,12 +15,16 @@ QWEN_TOKENS = {
     "<filename>": "</tool_response>",
     "<gh_stars>": "<think>",
     "<issue_start>": "</think>",
+    "<issue_comment>": "<|vision_start|>",
+    "<issue_closed>": "<|vision_end|>",
+    "<jupyter_start>": "<|image_pad|>",
+    "<jupyter_text>": "<|video_pad|>",
 }
 
 
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
-    """SmolLM2's config and tokenizer, with six spare tokens renamed so that Qwen3's renderer can use it."""
+    """SmolLM2's config and tokenizer, with spare tokens renamed so that Qwen's renderers can use it."""
     from transformers import AutoConfig, AutoTokenizer
 
     folder = tmp_path_factory.mktemp("model")
@@ -37,3 +43,8 @@ def tokenizer(model_folder):
     from transformers import AutoTokenizer
 
     return AutoTokenizer.from_pretrained(model_folder)
+
+
+@pytest.fixture(scope="session")
+def mix_file(tmp_path_factory):
+    return mix.small_copy(tmp_path_factory.mktemp("mix"))

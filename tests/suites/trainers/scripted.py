@@ -19,9 +19,9 @@ from tests.hosts import parity
 from tests.support import ModelServer, calls
 
 MAX_TURN_TOKENS = 1500
-WORLD = parity.CASES["context-1"]
+WORLD = {**parity.CASES["context-1"], "reward": "default"}
 SCHEDULE = {"use_beta_schedule": True, "beta_schedule_warmup_steps": 0, "beta_schedule_decay_steps": 4}
-FAULTY = {"tasks": parity.WORLD, "grader": f"{__name__}:fails_on_banana", **SCHEDULE}
+FAULTY = {"tasks": parity.WORLD, "reward": "default", "grader": f"{__name__}:fails_on_banana", **SCHEDULE}
 
 
 def settings(arguments=WORLD, **changes):
@@ -145,7 +145,7 @@ SMALL_WORLD = "builtin:email?documents=300&tasks=12"
 def solved_by_the_oracle(name, arguments):
     """Under a recipe's own arguments, on a smaller world of the same kind."""
     assert arguments["reward"] == "strict"
-    kept = {key: value for key, value in arguments.items() if not key.startswith("eval_")}
+    kept = {key: value for key, value in arguments.items() if not key.endswith("sources")}
     env = searcharena.load(name, **{**kept, "tasks": SMALL_WORLD})
     episodes = [env.start(task) for task in env.tasks]
     for episode in episodes:

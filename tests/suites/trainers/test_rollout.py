@@ -7,13 +7,14 @@ import random
 import numpy as np
 import pytest
 import torch
+from hypothesis import example, given, settings
 from transformers import AutoModelForCausalLM, DynamicCache
 
 import searcharena
 from searcharena.core.errors import Fault, PromptTooLong, UsageError
 from searcharena.hosts.rollout import Sampled
 from searcharena.hosts.training import Training
-from tests.hosts import parity
+from tests.hosts import failing, parity
 from tests.suites.trainers import scripted
 from tests.suites.trainers.conftest import MODEL
 from tests.support import ROOT, calls, in_order
@@ -127,7 +128,7 @@ def test_the_runners_scores_in_a_sequence_for_each_segment(name, tokenizer):
 
 def test_a_plain_chat_template_is_extended_without_rendering_a_turn_again(model_folder, tokenizer):
     plain = type(tokenizer).from_pretrained(model_folder)
-    plain.chat_template = (ROOT / "examples/warmup/template.jinja").read_text()
+    plain.chat_template = (ROOT / "tests/fixtures/chatml_with_calls.jinja").read_text()
     odd = '<tool_call>{"arguments":{"query":"Instagram"},   "name":"search_corpus"}</tool_call><|im_end|>'
     renderer = {"name": "default", "tool_parser": "qwen3"}
     rollout = play(plain, writing(plain, odd, "2012<|im_end|>"), arguments=STARTER, renderer=renderer)
@@ -143,7 +144,7 @@ def test_a_template_and_a_parser_that_would_earn_nothing_are_found_before_traini
     fallback = Training(arguments=STARTER, renderer={"name": "default", "tool_parser": "qwen3"})
     with pytest.raises(UsageError, match="leaves the tools out"):
         fallback.check(tokenizer)
-    template = (ROOT / "examples/warmup/template.jinja").read_text()
+    template = (ROOT / "tests/fixtures/chatml_with_calls.jinja").read_text()
     for tag, warns in (("tool_call>", False), ("call>", True)):
         own = type(tokenizer).from_pretrained(model_folder)
         own.chat_template = template.replace("call>", tag)
@@ -368,3 +369,27 @@ def test_a_group_gets_one_task_and_the_draws_follow_the_step():
     early, again, late = ([training.start("train", n, step).task for n in range(40)] for step in (0, 0, 10))
     assert early == again
     assert [sum(task.difficulty == "easy" for task in tasks) > 20 for tasks in (early, late)] == [True, False]
+
+
+def test_no_policy_raises_its_mean_by_causing_failures(tokenizer, model_server, monkeypatch, tmp_path):
+    monkeypatch.setattr("searcharena.common.retries.FIRST_PAUSE_SECONDS", 0)
+    arguments = failing.arguments(model_server, tmp_path)
+    fills_the_sample = {**calls(("search_corpus", {"query": "Hm"})), "content": " um" * 1400}
+    failures = {**failing.OF_THE_MODEL, "overflow": lambda: fills_the_sample}
+
+    @settings(max_examples=12)
+    @given(failing.policies(list(failures)))
+    def check(ways):
+        model = scripted.TokenModel(tokenizer, failing.model(ways, failures))
+        rollouts = [play(tokenizer, model, n, arguments=arguments, max_length=4000) for n in range(6)]
+        failing.assert_only_solving_pays(
+            [rollout.score and rollout.score.reward for rollout in rollouts], ways
+        )
+        assert all(rollout.sequences for rollout in rollouts), "each is in the loss"
+        stops.update(rollout.episode.stop for rollout in rollouts)
+
+    stops = set()
+    for ways in failing.each_once(failures):
+        check = example(ways)(check)
+    check()
+    assert stops >= {"context_limit", "token_limit", "query_refused", "ungraded"}

@@ -3,17 +3,21 @@
 import asyncio
 import pickle
 import runpy
+from pathlib import Path
 
 import pytest
 import tinker
+import tinker_cookbook
+from renderers.base import MODEL_RENDERER_MAP
 from tinker_cookbook.rl.data_processing import assemble_training_data, compute_advantages
 from tinker_cookbook.rl.metric_util import RLTestSetEvaluator, compute_trajectory_metrics
 from tinker_cookbook.rl.rollouts import do_group_rollout_and_filter_constant_reward
 
+from searcharena.hosts.rollout import Sampled
 from searcharena.hosts.tinker import DatasetBuilder
 from searcharena.hosts.training import Training
 from tests.contexts import scripted as policies
-from tests.hosts import parity
+from tests.hosts import mix, parity
 from tests.suites.trainers import scripted
 from tests.support import ROOT
 
@@ -68,7 +72,9 @@ def test_each_context_policy_sends_the_prompts_that_export_writes(
     policy, model_folder, tokenizer, model_server, tmp_path
 ):
     prompts, rewards = policies.reference(policy, model_server, tmp_path)
-    train, _ = datasets(model_folder, policies.arguments(policy), groups_per_batch=2, group_size=1)
+    train, _ = datasets(
+        model_folder, policies.arguments(policy, reward="default"), groups_per_batch=2, group_size=1
+    )
     model = scripted.TokenModel(tokenizer, policies.model)
     earned = [play(group, model).get_total_rewards()[0] for group in train.get_batch(0)]
     model.assert_prompts_are(prompts)
@@ -115,8 +121,53 @@ def test_evaluation_counts_faults_and_leaves_them_out_of_the_reward(model_folder
     assert logged["test/env/all/reward"] > logged["test/env/all/reward/total"]
 
 
-def test_the_recipe_is_valid_and_the_oracle_finishes_within_it(tokenizer):
-    config = runpy.run_path(str(ROOT / "examples/tinker_rl.py"))["config"]
-    training = Training.parse(config.dataset_builder.searcharena)
-    assert config.max_tokens == training.max_turn_tokens
+def test_one_file_trains_by_weight_and_evaluates_by_source(mix_file, model_folder, tokenizer):
+    train, held_out = datasets(model_folder, f"@{mix_file}", groups_per_batch=40, group_size=2)
+    model = scripted.TokenModel(tokenizer, script := mix.Model(mix_file))
+    groups = [*train.get_batch(0), *train.get_batch(1)]
+    played = [play(group, model) for group in groups]
+    assert any(advantages.max() > 0 for advantages in compute_advantages(played))
+    script.assert_trained_by_weight(epochs=2)
+    logged = compute_trajectory_metrics(played, [group.logging_tags() for group in groups])
+    assert sum(logged[f"env/{source}/total_episodes"] for source in mix.SHARES) == 160
+
+    logged = asyncio.run(RLTestSetEvaluator(held_out, scripted.MAX_TURN_TOKENS)(SamplingClient(model)))
+    script.assert_evaluated_once()
+    mix.assert_logged_by_source(logged, "test/env/{}/{}")
+
+
+@pytest.fixture(scope="module")
+def recipe():
+    return runpy.run_path(str(ROOT / "examples/tinker_rl.py"))["config"]
+
+
+def test_the_recipe_is_valid_and_the_oracle_finishes_within_it(recipe, tokenizer):
+    training = Training.parse(recipe.dataset_builder.searcharena)
+    assert recipe.max_tokens == training.max_turn_tokens
     scripted.assert_the_oracle_finishes(training, tokenizer)
+
+
+def test_the_recipe_has_the_model_of_the_cookbooks_search_recipe_and_reads_its_calls(
+    recipe, tokenizer, caplog
+):
+    theirs = (Path(tinker_cookbook.__file__).parent / "recipes/search_tool/train.py").read_text()
+    assert f'model_name: str = "{recipe.model_name}"' in theirs
+    settings = recipe.dataset_builder.searcharena
+    assert settings["renderer"]["name"] == MODEL_RENDERER_MAP[recipe.model_name]
+    training = Training.parse({**settings, "arguments": {"tasks": "builtin:starter", "short_ids": True}})
+    training.check(tokenizer)
+    assert "can't read a tool call" not in caplog.text
+
+    def in_xml(name, **arguments):
+        parameters = "".join(
+            f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in arguments.items()
+        )
+        return tokenizer.encode(
+            f"<tool_call>\n<function={name}>\n{parameters}</function>\n</tool_call><|im_end|>"
+        )
+
+    rollout = training.rollout(training.start("train", 0, 0), tokenizer)
+    assert tokenizer.decode(rollout.prompt).endswith("<think>\n\n</think>\n\n")
+    asyncio.run(rollout.take(Sampled(in_xml("search_corpus", query="Facebook acquire Instagram", k=2))))
+    asyncio.run(rollout.take(Sampled(in_xml("submit_answer", answer="2012", supporting_doc_ids='["c1"]'))))
+    assert (rollout.score.reward, len(rollout.sequences)) == (1, 1)

@@ -6,7 +6,9 @@ import re
 import runpy
 import sys
 from collections import defaultdict
+from contextlib import contextmanager, suppress
 
+import numpy as np
 import pytest
 import torch
 from peft import get_peft_model
@@ -17,7 +19,7 @@ from searcharena.core.errors import UsageError
 from searcharena.hosts.training import Training
 from searcharena.hosts.trl_async import ArenaConfig, ArenaTrainer, _cut, train_dataset
 from tests.contexts import scripted as policies
-from tests.hosts import parity
+from tests.hosts import mix, parity
 from tests.suites.trainers import scripted
 from tests.support import ROOT, Raw, says
 
@@ -56,8 +58,10 @@ def test_a_missing_kernels_package_is_named_before_the_model_loads(monkeypatch):
 
 
 def test_all_that_was_sampled_after_a_closing_tag_is_cut():
-    whole = TurnRecord([1, 2, 3], [4, 5], [-0.1, -0.2], None, [[4], [5]], [{4: -0.1}, {5: -0.2}])
-    assert _cut(whole, 1) == TurnRecord([1, 2, 3], [4], [-0.1], None, [[4]], [{4: -0.1}])
+    likely = np.array([[4, 6], [5, 7]]), np.array([[-0.1, -3], [-0.2, -2]])
+    cut = _cut(TurnRecord([1, 2, 3], [4, 5], [-0.1, -0.2], None, [[4], [5]], *likely), 1)
+    kept = [np.asarray(value).tolist() for value in vars(cut).values()]
+    assert kept == [[1, 2, 3], [4], [-0.1], None, [[4]], [[4, 6]], [[-0.1, -3]]]
 
 
 def vllm(model):
@@ -74,39 +78,82 @@ def vllm(model):
 def test_each_context_policy_sends_the_prompts_that_export_writes(policy, model_server, tokenizer, tmp_path):
     prompts, _ = policies.reference(policy, model_server, tmp_path)
     model = scripted.TokenModel(tokenizer, policies.model)
-    config = configure(
-        tmp_path,
-        searcharena=scripted.settings(policies.arguments(policy)),
-        vllm_server_base_url=model_server(vllm(model)).url.removesuffix("/v1"),
-        max_completion_length=scripted.MAX_TURN_TOKENS,
-        num_generations=2,
-        max_concurrent_rollouts=2,
-    )
-    worker, finished = worker_for(config, tokenizer), set()
-    worker.start()
-    try:
-        while not finished >= {0, 1, 2}:  # the third group shows that the two tasks' groups have ended
-            try:
-                sample = worker.rollout_buffer.get(timeout=1)
-            except queue.Empty:
-                worker.check_health(120)
-                continue
-            finished.add(sample if isinstance(sample, int) else sample.group_id)
-    finally:
-        worker.stop()
+    with rolling_out(model, policies.arguments(policy, reward="default"), model_server, tmp_path) as worker:
+        groups_until(worker, lambda groups: groups.keys() >= {0, 1, 2})  # the two tasks, and one more
     model.assert_prompts_are(prompts)
 
 
-def worker_for(config, tokenizer):
-    return AsyncRolloutWorker(
+@contextmanager
+def rolling_out(model, arguments, model_server, folder, version=1, group_size=2, at_once=2, **resumed):
+    config = configure(
+        folder,
+        searcharena=scripted.settings(arguments),
+        vllm_server_base_url=model_server(vllm(model)).url.removesuffix("/v1"),
+        max_completion_length=scripted.MAX_TURN_TOKENS,
+        num_generations=group_size,
+        max_concurrent_rollouts=at_once,
+    )
+    worker = AsyncRolloutWorker(
         config,
         loop_cls=ArenaTrainer.loop_cls,
         model_name="scripted",
         dataset=train_dataset(config),
         reward_funcs=[],
-        processing_class=tokenizer,
-        eos_token_ids=[tokenizer.eos_token_id],
+        processing_class=model.tokenizer,
+        eos_token_ids=[model.tokenizer.eos_token_id],
+        **resumed,
     )
+    worker.update_model_version(version)
+    worker.start()
+    try:
+        yield worker
+    finally:
+        worker.stop()
+
+
+def groups_until(worker, is_enough):
+    """The samples of each group, by its number. TRL drops a group whose rewards are all equal."""
+    groups = defaultdict(list)
+    while not is_enough(groups):
+        try:
+            sample = worker.rollout_buffer.get(timeout=1)
+        except queue.Empty:
+            worker.check_health(120)
+            continue
+        dropped = isinstance(sample, int)
+        groups[sample if dropped else sample.group_id] += [] if dropped else [sample]
+    return groups
+
+
+def means_logged(worker):
+    totals = defaultdict(lambda: np.zeros(2))
+    with suppress(queue.Empty):
+        for _ in range(worker.metrics_queue.qsize()):
+            for name, value in worker.metrics_queue.get(timeout=1).items():
+                if isinstance(value, tuple):
+                    totals[name] += value
+    return {name: total / count for name, (total, count) in totals.items() if count}
+
+
+def test_one_file_trains_by_weight_and_evaluates_by_source_also_after_a_resume(
+    mix_file, model_server, tokenizer, tmp_path
+):
+    model, consumed = scripted.TokenModel(tokenizer, script := mix.Model(mix_file)), [1, 3]
+    resumed = {"dataset_start_index": 5, "consumed_groups": consumed}
+    with rolling_out(model, f"@{mix_file}", model_server, tmp_path, at_once=4, **resumed) as worker:
+        groups = groups_until(worker, lambda groups: groups.keys() >= set(range(70)))
+        logged = means_logged(worker)
+    script.assert_trained_by_weight(epochs=3)
+    script.assert_evaluated_once()
+    mix.assert_logged_by_source(logged, "eval/{}/{}")
+    assert all(f"{source}/reward" in logged for source in mix.SHARES)
+
+    training = Training.parse(scripted.settings(f"@{mix_file}"))
+    trained = {number: groups[number] for number in range(50) if groups[number]}
+    assert len(trained) > 10 and not trained.keys() & set(consumed)
+    for number, samples in trained.items():
+        task = training.start("train", training.order("train")[5 + number], 0).task
+        assert all(task.question in tokenizer.decode(sample.input_ids) for sample in samples)
 
 
 def test_the_rollout_process_gives_the_runners_rewards_and_no_advantage_to_a_fault(
@@ -126,33 +173,13 @@ def test_the_rollout_process_gives_the_runners_rewards_and_no_advantage_to_a_fau
 
     # At version 1001 the trainer has taken 1,000 steps, which brings the schedule to the runner's.
     arguments = {**scripted.WORLD, "training_step": 5000, "grader": scripted.FAULTY["grader"]}
-    config = configure(
-        tmp_path,
-        searcharena=scripted.settings(arguments),
-        vllm_server_base_url=model_server(vllm(model)).url.removesuffix("/v1"),
-        max_completion_length=scripted.MAX_TURN_TOKENS,
-        num_generations=3,
-        max_concurrent_rollouts=3,
-    )
-    rows, groups = train_dataset(config), defaultdict(list)
-    worker = worker_for(config, tokenizer)
-    worker.update_model_version(1001)
-    worker.start()
-    try:
-        while not groups.keys() >= set(range(7)) or max(groups) < 9:
-            try:
-                sample = worker.rollout_buffer.get(timeout=1)
-            except queue.Empty:
-                worker.check_health(120)
-                continue
-            dropped = isinstance(sample, int)  # TRL drops a group whose rewards are all equal
-            groups[sample if dropped else sample.group_id] += [] if dropped else [sample]
-        logged = [worker.metrics_queue.get(timeout=10) for _ in range(12)]
-    finally:
-        worker.stop()
+    with rolling_out(model, arguments, model_server, tmp_path, 1001, group_size=3, at_once=3) as worker:
+        groups = groups_until(worker, lambda groups: groups.keys() >= set(range(7)) and max(groups) >= 9)
+        logged = means_logged(worker)
+    positions = Training.parse(scripted.settings(arguments)).order("train")
 
     trained = set()
-    for group_id, position in enumerate(rows["position"]):
+    for group_id, position in enumerate(positions):
         expected = scripted.reference()[script.env.tasks[position].id]["reward"]
         rewards = {sample.advantage: sample.metrics["reward_trained"] for sample in groups[group_id]}
         assert [rewards[key] for key in sorted(rewards)] == (pytest.approx([0, expected]) if expected else [])
@@ -160,7 +187,7 @@ def test_the_rollout_process_gives_the_runners_rewards_and_no_advantage_to_a_fau
         trained.add(len(groups[group_id]))
     assert max(trained) > 2, "an episode that prunes is several rows"
 
-    task = script.env.tasks[rows["position"][longest := max(range(6), key=lambda n: len(groups[n]))]]
+    task = script.env.tasks[positions[longest := max(range(6), key=lambda n: len(groups[n]))]]
     turns = [turn for turn in model.turns if task.question in tokenizer.decode(turn[0])]
     distinct = {json.dumps(turn): turn for turn in turns if "banana" not in tokenizer.decode(turn[1])}
     model.turns = list(distinct.values())
@@ -168,10 +195,6 @@ def test_the_rollout_process_gives_the_runners_rewards_and_no_advantage_to_a_fau
         (s.input_ids.tolist(), s.completion_mask, s.old_log_probs.tolist()) for s in groups[longest]
     )
 
-    totals = {
-        name: [sum(push[name][part] for push in logged if name in push) for part in (0, 1)]
-        for name in ("context-1/fault", "context-1/beta", "context-1/reward")
-    }
-    assert totals["context-1/fault"][0] > 0
-    assert totals["context-1/reward"][0] > 0
-    assert totals["context-1/beta"][0] / totals["context-1/beta"][1] == pytest.approx(3)
+    assert logged["context-1/fault"] > 0
+    assert logged["context-1/reward"] > 0
+    assert logged["context-1/beta"] == pytest.approx(3)

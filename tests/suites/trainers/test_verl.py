@@ -1,6 +1,7 @@
 """verl's own config, data loading, agent loop worker, queue and advantages, with a scripted server."""
 
 import asyncio
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,7 +24,7 @@ from verl.workers.rollout.replica import TokenOutput
 from searcharena.core.errors import Fault, UsageError
 from searcharena.hosts.training import Training
 from tests.contexts import scripted as policies
-from tests.hosts import parity
+from tests.hosts import mix, parity
 from tests.suites.ray import conftest as ray_suite
 from tests.suites.trainers import scripted
 from tests.support import ROOT
@@ -61,6 +62,34 @@ def configure(model_folder, arguments, rollouts):
     return config
 
 
+def generate(config, model, batch):
+    async def in_a_worker():
+        worker = AgentLoopWorkerTQ.__ray_actor_class__(config, Server(model))
+        await worker.generate_sequences(batch)
+        await asyncio.gather(*worker.background_tasks)
+
+    asyncio.run(in_a_worker())
+
+
+def validate(config, tokenizer, model):
+    """What the trainer's own validation logs."""
+    dataset = create_rl_dataset(config.data.val_files, config.data, tokenizer, None)
+    trainer = SimpleNamespace(
+        config=config,
+        tokenizer=tokenizer,
+        global_steps=0,
+        trainer_mode="sync",
+        val_dataloader=[collate_fn([dataset[row] for row in range(len(dataset))])],
+        agent_loop_manager=SimpleNamespace(generate_sequences=partial(generate, config, model)),
+        reward_loop_manager=SimpleNamespace(reward_loop_worker_handles=[]),
+        _add_prompts_to_generate=None,
+    )
+    trainer.replay_buffer = PPOTrainer._build_replay_buffer(trainer)
+    for name in ("_maybe_log_val_generations", "_val_metrics_update"):
+        setattr(trainer, name, partial(getattr(PPOTrainer, name), trainer))
+    return PPOTrainer._validate(trainer)
+
+
 def step(config, tokenizer, model, global_steps=1):
     """What the trainer does in a step, up to the batch that it samples from the queue."""
     dataset = create_rl_dataset(config.data.train_files, config.data, tokenizer, None)
@@ -70,20 +99,15 @@ def step(config, tokenizer, model, global_steps=1):
     tensordict_utils.assign_non_tensor_data(batch, "global_steps", global_steps)
     tags = [{"is_prompt": True, "status": "pending", "global_steps": global_steps}] * len(dataset)
     tq.kv_batch_put(keys=list(rows["uid"]), partition_id="train", tags=tags)
-
-    async def generate():
-        worker = AgentLoopWorkerTQ.__ray_actor_class__(config, Server(model))
-        await worker.generate_sequences(batch)
-        await asyncio.gather(*worker.background_tasks)
-
-    asyncio.run(generate())
+    generate(config, model, batch)
     trainer = SimpleNamespace(config=config, trainer_mode="sync", _add_prompts_to_generate=None)
     sampled, logged = PPOTrainer._build_replay_buffer(trainer).sample(global_steps, "train", len(dataset))
     fields = ["uid", "input_ids", "response_mask", "rollout_log_probs", "rm_scores", "extra_fields"]
     return sampled, tq.kv_batch_get(sampled.keys, "train", select_fields=fields), logged
 
 
-def test_the_recipe_is_valid_and_the_oracle_finishes_within_it(tokenizer):
+def test_the_recipe_is_valid_and_the_oracle_finishes_within_it(tokenizer, monkeypatch):
+    monkeypatch.chdir(ROOT)
     config = recipe()
     validate_config(config, need_reference_policy(config), need_critic(config))
     training = Training.parse(OmegaConf.to_container(config.data.searcharena))
@@ -140,7 +164,7 @@ def test_each_context_policy_sends_the_prompts_that_export_writes(
     prompts, rewards = policies.reference(policy, model_server, tmp_path)
     model, config = (
         scripted.TokenModel(tokenizer, policies.model),
-        configure(model_folder, policies.arguments(policy), 1),
+        configure(model_folder, policies.arguments(policy, reward="default"), 1),
     )
     _, data, logged = step(config, tokenizer, model, global_steps=10 + policies.POLICIES.index(policy))
     model.assert_prompts_are(prompts)
@@ -184,3 +208,17 @@ def test_the_only_survivor_of_a_group_is_not_trained_on(queue, model_folder, tok
     assert {key for key in tq.kv_list()["train"] if key.startswith("4-")} == set(sampled.keys)
     with pytest.raises(Fault, match="nothing to train on"):
         step(config, tokenizer, scripted.TokenModel(tokenizer, halved), global_steps=5)
+
+
+def test_one_file_trains_by_weight_and_evaluates_by_source(queue, mix_file, model_folder, tokenizer):
+    model = scripted.TokenModel(tokenizer, script := mix.Model(mix_file))
+    config = configure(model_folder, f"@{mix_file}", 2)
+    sampled, data, logged = step(config, tokenizer, model, global_steps=2)
+    tq.kv_clear(keys=sampled.keys, partition_id="train")
+    assert len({float(scores.sum()) for scores in data["rm_scores"].unbind()}) > 1
+    script.assert_trained_by_weight()
+    assert all(f"env/{source}/reward" in logged for source in mix.SHARES)
+
+    logged = {name.partition("/")[2]: value for name, value in validate(config, tokenizer, model).items()}
+    script.assert_evaluated_once()
+    mix.assert_logged_by_source(logged, "{}/{}/mean@1")

@@ -5,9 +5,10 @@ from collections import Counter
 
 import pytest
 import verifiers as vf
+from hypothesis import example, given, settings
 
 from tests.contexts import scripted as policies
-from tests.hosts import parity
+from tests.hosts import failing, mix, parity
 from tests.hosts.parity import CASES, WORLD, Model
 from tests.support import Raw, calls, in_order, read_jsonl, says
 
@@ -74,8 +75,13 @@ def test_the_same_prompts_and_scores_with_tags(model_server, tmp_path):
 def test_a_fault_has_no_metrics_and_is_left_out_of_scored_reward(model_server, tmp_path):
     model = Model("context-1")
     failures = {1: Raw(400, "{}"), 2: Raw(400, '{"error": {"message": "over the context length"}}')}
-    server = model_server(lambda r: failures.get(model.tasks[parity.question_of(r)][0]) or model(r))
-    rows, _ = vf_eval("context-1", CASES["context-1"], server, tmp_path, "-r", 2)
+
+    def script(request):
+        """It fails the neutral requests too."""
+        number, _ = model.tasks.get(parity.question_of(request), (1, None))
+        return failures.get(number) or model(request)
+
+    rows, _ = vf_eval("context-1", CASES["context-1"], model_server(script), tmp_path, "-r", 2)
 
     faults = [row for row in rows if row["error"]]
     assert sorted(row["example_id"] for row in faults) == [1, 1, 2, 2]
@@ -87,8 +93,8 @@ def test_a_fault_has_no_metrics_and_is_left_out_of_scored_reward(model_server, t
 def test_a_fault_is_left_out_of_its_groups_baseline(model_server):
     env = vf.load_environment("bfcl-v4-web-search", **CASES["bfcl-v4-web-search"])
     answer = env.get_eval_dataset()[0]["answer"].split(" | ")[0]
-    replies = [says(f"Final Answer: {answer}"), says("Final Answer: wrong"), Raw(400, "{}")]
-    outputs = evaluate(env, model_server(lambda request: replies.pop()), rollouts=3)
+    replies = [says(f"Final Answer: {answer}"), says("Final Answer: wrong")]
+    outputs = evaluate(env, model_server(lambda _: replies.pop() if replies else Raw(400, "{}")), rollouts=3)
     assert sorted(output["advantage"] for output in outputs) == pytest.approx([-0.35, 0, 0.35])
     assert [output["reward"] for output in outputs if output["error"]] == [pytest.approx(0.35)]
 
@@ -179,3 +185,40 @@ def test_the_same_scores_with_slips_overflow_and_a_judge(model_server, tmp_path)
         for row in outputs
     }
     parity.assert_same(scores, expected)
+
+
+def test_no_policy_raises_its_mean_by_causing_failures(model_server, monkeypatch, tmp_path):
+    monkeypatch.setattr("searcharena.common.retries.FIRST_PAUSE_SECONDS", 0)
+    env = vf.load_environment("context-1", **failing.arguments(model_server, tmp_path))
+
+    @settings(max_examples=6)
+    @given(failing.policies(failing.OF_A_CHAT_SERVER))
+    def check(ways):
+        outputs = evaluate(env, model_server(failing.model(ways)), n=6)
+        failing.assert_only_solving_pays([output["metrics"].get("scored_reward") for output in outputs], ways)
+
+    for ways in failing.each_once(failing.OF_A_CHAT_SERVER):
+        check = example(ways)(check)
+    check()
+
+
+def test_a_rollout_that_alone_runs_out_of_time_is_scored(model_server):
+    env = vf.load_environment("search-rl")
+    env.set_kwargs(timeout_seconds=2)
+    (output,) = evaluate(env, model_server(failing.slow_on_the_task))
+    assert (output["error"], output["metrics"]["scored_reward"]) == (None, 0)
+
+
+def test_one_file_gives_training_rows_by_weight_and_evaluation_rows_by_source(model_server, tmp_path):
+    file = mix.small_copy(tmp_path)
+    env = vf.load_environment("context-1", arguments_file=str(file), tasks_per_step=40, num_training_steps=2)
+    server = model_server(model := mix.Model(file))
+    client = vf.ClientConfig(api_base_url=server.url, api_key_var="LOCAL_KEY")
+    outputs = asyncio.run(env.generate(env.get_dataset(), client, "scripted"))["outputs"]
+    assert [output["error"] for output in outputs] == [None] * 80
+    model.assert_trained_by_weight(epochs=2)
+
+    outputs = evaluate(env, server, n=-1)
+    model.assert_evaluated_once()
+    right = {(output["info"]["source"], output["metrics"]["exact_match"]) for output in outputs}
+    assert right == {("hotpotqa", 1), ("email-test", 0)}

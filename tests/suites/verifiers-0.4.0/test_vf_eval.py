@@ -1,12 +1,15 @@
 import asyncio
+import contextlib
 import itertools
 import json
 import time
 import tomllib
 from collections import Counter
+from statistics import fmean
 
 import pytest
 import verifiers.v1 as vf
+from hypothesis import example, given, settings
 from verifiers.v1.clients import EvalClientConfig, ModelContext
 from verifiers.v1.serve import EnvClient
 from verifiers.v1.serve.server import EnvServer
@@ -15,7 +18,7 @@ from verifiers.v1.utils.loaders import load_environment, resolve_env_config
 import context_1
 from searcharena import UsageError, envs
 from tests.contexts import scripted as policies
-from tests.hosts import parity
+from tests.hosts import failing, mix, parity
 from tests.hosts.parity import CASES, WORLD, Model
 from tests.support import ROOT, Raw, calls, in_order, read_jsonl, says
 
@@ -39,7 +42,11 @@ def client(server):
 
 
 def play(server, name, arguments, n=1, **agent):
-    env = load_environment(config(name, arguments, **agent))
+    return play_config(server, config(name, arguments, **agent), n)
+
+
+def play_config(server, resolved, n):
+    env = load_environment(resolved)
     context = ModelContext(client=client(server), model="scripted", sampling=vf.SamplingConfig())
 
     async def main():
@@ -165,8 +172,8 @@ def test_a_passing_failure_and_broken_arguments_are_no_faults(model_server):
 def test_the_system_prompt_is_a_text_or_a_file(model_server, tmp_path):
     server = model_server(in_order(says("Paris")))
     (tmp_path / "prompt.txt").write_text("From a file.")
-    for given in ("Be brief.", tmp_path / "prompt.txt"):
-        play(server, "search-rl", {"system_prompt": given})
+    for prompt in ("Be brief.", tmp_path / "prompt.txt"):
+        play(server, "search-rl", {"system_prompt": prompt})
     assert [request["messages"][0]["content"] for request in server.requests] == ["Be brief.", "From a file."]
     with pytest.raises(UsageError, match="system prompt's file"):
         play(server, "search-rl", {"system_prompt": "promt.txt"})
@@ -202,14 +209,59 @@ def test_the_curriculum_reaches_an_env_server_as_prime_rl_drives_it(model_server
     assert [episode.traces[0].metrics["beta"] for episode in asyncio.run(main())] == [4, 3, 2]
 
 
-def test_the_sources_of_the_prime_rl_example_resolve():
+def test_the_prime_rl_recipe_trains_on_one_file_by_weight_and_evaluates_by_source(model_server, tmp_path):
     orchestrator = tomllib.loads((ROOT / "examples" / "prime-rl.toml").read_text())["orchestrator"]
-    train, held_out = (
-        resolve_env_config(orchestrator[part]["source"][0]["env"]) for part in ("train", "eval")
-    )
+    server = model_server(model := mix.Model(mix.small_copy(tmp_path)))
+
+    def as_an_env_server_gets_it(source):
+        with contextlib.chdir(tmp_path):
+            resolved = resolve_env_config(source["env"])
+        assert resolved.agent.runtime.type == "subprocess"
+        return resolve_env_config(resolved.model_dump(mode="json"))
+
+    (train,) = map(as_an_env_server_gets_it, orchestrator["train"]["source"])
     assert train.taskset.tasks_per_step == orchestrator["batch_size"] // orchestrator["train"]["group_size"]
-    assert held_out.taskset.task_dataset_split == "validation"
-    assert train.agent.runtime.type == held_out.agent.runtime.type == "subprocess"
+    traces = play_config(server, train, 80)
+    assert all(trace.ok and "strict_reward" in trace.metrics for trace in traces)
+    assert {trace.task.data.source for trace in traces} == mix.SHARES.keys()
+    model.assert_trained_by_weight(epochs=2)
+
+    logged = {}
+    for source in orchestrator["eval"]["source"]:
+        traces = play_config(server, as_an_env_server_gets_it(source), 100)
+        logged[f"{source['name']}/reward"] = fmean(trace.reward for trace in traces)
+        logged[f"{source['name']}/exact_match"] = fmean(trace.metrics["exact_match"] for trace in traces)
+    model.assert_evaluated_once()
+    mix.assert_logged_by_source(logged, "{}/{}")
+
+
+def test_a_flag_wins_over_the_file_and_a_wrong_source_is_named(tmp_path):
+    chosen = {"arguments_file": mix.small_copy(tmp_path), "reward": "outcome"}
+    arguments = config("context-1", {**chosen, "tasks": WORLD}).taskset.arguments()
+    assert (arguments["reward"], arguments["short_ids"], "sources" in arguments) == ("outcome", True, False)
+    with pytest.raises(ValueError, match="Did you mean 'hotpotqa'"):
+        config("context-1", {**chosen, "eval_source": "hotpot"})
+
+
+def test_no_policy_raises_its_mean_by_causing_failures(model_server, monkeypatch, tmp_path):
+    monkeypatch.setattr("searcharena.common.retries.FIRST_PAUSE_SECONDS", 0)
+    arguments = failing.arguments(model_server, tmp_path)
+
+    @settings(max_examples=6)
+    @given(failing.policies(failing.OF_A_CHAT_SERVER))
+    def check(ways):
+        traces = play(model_server(failing.model(ways)), "context-1", arguments, n=6)
+        failing.assert_only_solving_pays([trace.reward if trace.ok else None for trace in traces], ways)
+        assert not any("Say hello" in trace.model_dump_json() for trace in traces), "it would be trained on"
+
+    for ways in failing.each_once(failing.OF_A_CHAT_SERVER):
+        check = example(ways)(check)
+    check()
+
+
+def test_a_rollout_that_alone_runs_out_of_time_is_scored(model_server):
+    (trace,) = play(model_server(failing.slow_on_the_task), "search-rl", {}, timeout={"rollout": 2})
+    assert (trace.ok, trace.reward, trace.info["stop"]) == (True, 0, "timeout")
 
 
 def test_the_same_scores_with_slips_overflow_and_a_judge(model_server, tmp_path):

@@ -1,16 +1,23 @@
 """verifiers 0.4: the loop around an Episode, run in this process so that it can send a pruned history."""
 
+import json
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import aiohttp
 import verifiers.v1 as vf
+from verifiers.v1.clients import resolve_client
+from verifiers.v1.dialects.chat import ChatDialect
+from verifiers.v1.errors import ProviderError
 from verifiers.v1.runtimes import ProgramResult
 
 from searcharena.common.retries import Transient, is_transient, with_retries_async
 from searcharena.core.episode import Episode
-from searcharena.core.errors import Fault, PromptRefused, PromptTooLong
+from searcharena.core.errors import Fault, PromptTooLong
 from searcharena.core.steps import Message
 from searcharena.hosts.common import off_loop
+from searcharena.hosts.refusals import NEUTRAL_TOKENS, reply_or_end
 from searcharena.models.answers import as_mistake, read_answer
 from searcharena.models.apis import APIS
 from searcharena.models.history import REPAIRS
@@ -44,6 +51,7 @@ class Harness(vf.Harness[vf.HarnessConfig]):
         request = {"model": ctx.model, **({"tools": episode.tools} if episode.tools else {})}
         if stop := episode.env.dialect.stop_strings:
             request["stop"] = list(stop)
+        trace.state.ask_briefly = partial(_ask_briefly, ctx, trace, request)
         # aiohttp, because a session costs next to nothing; verifiers sets the time limits.
         async with aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {secret}"}, timeout=aiohttp.ClientTimeout()
@@ -52,13 +60,27 @@ class Harness(vf.Harness[vf.HarnessConfig]):
                 history = episode.messages()
                 if is_replaced:
                     history = system + [m for m in history if m["role"] != "system"]
-                try:
-                    reply = await _complete(session, f"{endpoint}/chat/completions", request, history)
-                except PromptRefused as refusal:
-                    episode.overflow(refusal)
-                    break
-                await off_loop(episode.act, reply.message, truncated=reply.truncated)
+                ask = partial(_complete, session, f"{endpoint}/chat/completions", request, history)
+                if reply := await reply_or_end(episode, ask, trace.state.ask_briefly):
+                    await off_loop(episode.act, reply.message, truncated=reply.truncated)
         return ProgramResult(exit_code=0, stdout="", stderr="")
+
+
+async def _ask_briefly(ctx: Any, trace: vf.Trace, request: dict[str, Any], messages: list[Message]) -> None:
+    """Through a client of its own, since all that goes to the endpoint is in the trace, and is trained on."""
+    if trace.stop_condition and not trace.is_timeout:
+        raise Fault("A limit of verifiers refused the turn.")
+    dialect, sampling = ChatDialect(), ctx.sampling.model_copy(update={"max_tokens": NEUTRAL_TOKENS})
+    body = dialect.apply_overrides({**request, "messages": messages}, ctx.model, sampling)
+    client = resolve_client(ctx.client)
+    try:
+        response = await client.get_response(dialect, body, sampling)
+        with suppress(Unreadable):
+            read_answer(json.dumps(response.raw).encode(), APIS["chat"])
+    except (ProviderError, Refusal) as error:
+        raise Fault(str(error)) from error
+    finally:
+        await client.close()
 
 
 async def _complete(

@@ -3,6 +3,8 @@
 import itertools
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from statistics import fmean
 from typing import Any, Self
 
@@ -15,8 +17,18 @@ from searcharena.core.config import Config
 from searcharena.core.env import Env
 from searcharena.core.episode import Episode
 from searcharena.core.errors import Fault, PromptTooLong
-from searcharena.core.steps import Message
-from searcharena.hosts.common import Draw, find, for_training, in_order, load_splits, off_loop, source_of
+from searcharena.core.steps import Message, Stop
+from searcharena.hosts.common import (
+    Draw,
+    find,
+    for_training,
+    in_order,
+    load_splits,
+    off_loop,
+    over_file,
+    source_of,
+)
+from searcharena.hosts.refusals import NEUTRAL_TOKENS, end_late, reply_or_end
 from searcharena.models.history import parseable
 from searcharena.models.overflow import is_overflow
 
@@ -36,6 +48,7 @@ class StepCounting(Config):
 
 def load(name: str | type[Env], arguments: Mapping[str, Any]) -> "Environment":
     rest = dict(arguments)
+    rest = over_file(rest.pop("arguments_file", None), rest)
     counting = StepCounting.parse({key: rest.pop(key) for key in StepCounting.model_fields if key in rest})
     return Environment(load_splits(name, rest), counting)
 
@@ -85,7 +98,7 @@ class Environment(vf.MultiTurnEnv):
 
     async def get_prompt_messages(self, state: State) -> list[Any]:
         """The episode's prompt, with the model's own messages as they came, but cut or closed at a tag."""
-        episode, kinds = state["episode"], {"system": SystemMessage, "user": UserMessage, "tool": ToolMessage}
+        episode = state["episode"]
 
         def reply(turn: int, logged: Message) -> Any:
             own = state["replies"].get(turn, AssistantMessage(content=""))
@@ -93,29 +106,52 @@ class Environment(vf.MultiTurnEnv):
             return own.model_copy(update={"content": logged["content"]}) if has_tags else own
 
         return [
-            kinds[message["role"]](**message) if message["role"] in kinds else reply(turn, message)
+            reply(turn, message) if message["role"] == "assistant" else _typed(message)
             for turn, message in episode.prompt()
         ]
 
     async def get_model_response(self, state: State, prompt: list[Any], *args: Any, **kwargs: Any) -> Any:
+        episode = state["episode"]
+
+        async def ask() -> Any:
+            try:
+                return await self._ask(state, prompt, *args, **kwargs)
+            except Fault as fault:
+                mended = parseable(episode.messages())
+                if _status(fault) not in (400, 422, 500) or mended == episode.messages():
+                    raise
+            repaired = [_with_arguments(old, new) for old, new in zip(prompt, mended, strict=True)]
+            return await self._ask(state, repaired, *args, **kwargs)
+
         try:
-            return await self._ask(state, prompt, *args, **kwargs)
-        except vf.ModelError as error:
-            history = state["episode"].messages()
-            mended = parseable(history)
-            if getattr(error.__cause__, "status_code", 0) not in (400, 422, 500) or mended == history:
-                raise
-        prompt = [_with_arguments(old, new) for old, new in zip(prompt, mended, strict=True)]
-        return await self._ask(state, prompt, *args, **kwargs)
+            response = await reply_or_end(episode, ask, partial(self._ask_briefly, state))
+        except Fault as fault:
+            raise vf.ModelError(str(fault)) from fault.__cause__
+        if response is None:
+            raise vf.OverlongPromptError if episode.stop is Stop.CONTEXT_LIMIT else _Refused
+        return response
 
     async def _ask(self, state: State, prompt: list[Any], *args: Any, **kwargs: Any) -> Any:
         """verifiers knows the wording of fewer servers for a prompt that is too long."""
         try:
             return await super().get_model_response(state, prompt, *args, **kwargs)
-        except vf.ModelError as error:
-            if is_overflow(getattr(error.__cause__, "status_code", 0), str(error.__cause__)):
-                raise vf.OverlongPromptError from error
-            raise
+        except (vf.ModelError, vf.OverlongPromptError) as error:
+            if _is_silence(error):
+                raise
+            cause = error.__cause__ or error
+            is_too_long = is_overflow(getattr(cause, "status_code", 0), str(cause))
+            kind = PromptTooLong if is_too_long or isinstance(error, vf.OverlongPromptError) else Fault
+            raise kind(str(cause)) from cause
+
+    async def _ask_briefly(self, state: State, messages: list[Message]) -> None:
+        given = state["sampling_args"] or {}
+        limit = "max_completion_tokens" if "max_completion_tokens" in given else "max_tokens"
+        # With no trajectory, since a token client would take the prompt for the rollout's next one.
+        apart = State({**state, "trajectory": []})
+        with suppress(vf.EmptyModelResponseError):
+            await self._ask(
+                apart, list(map(_typed, messages)), sampling_args={**given, limit: NEUTRAL_TOKENS}
+            )
 
     async def add_model_response(self, state: State, prompt_messages: list[Any], response: Any) -> None:
         """Act at once: the parent would skip a turn that a limit makes the last."""
@@ -146,8 +182,9 @@ class Environment(vf.MultiTurnEnv):
 
     @vf.stop(priority=200)
     async def episode_ended(self, state: State) -> bool:
-        error = state["error"]
-        if isinstance(error, vf.EmptyModelResponseError) and "no content" in str(error):
+        if isinstance(state["error"], _Refused):
+            state["error"] = None
+        if _is_silence(state["error"]):
             # Saying nothing is a reply. As an error, it would be a way out of a low score.
             state["error"] = None
             state["episode"].act({"content": ""})
@@ -158,15 +195,16 @@ class Environment(vf.MultiTurnEnv):
         state["completion"] = messages[len(state["prompt"]) :]
 
     @vf.cleanup
-    async def name_the_fault(self, state: State) -> None:
-        """verifiers would score a time-out, and a first prompt that is too long, as they stand."""
-        if state["error"] is None and state.get("prompt_too_long"):
-            try:
-                state["episode"].overflow(PromptTooLong("The model's server refused the prompt as too long."))
-            except PromptTooLong as refusal:
-                state["error"] = vf.OverlongPromptError(str(refusal))
-        if state["error"] is None and state.get("timed_out"):
-            state["error"] = vf.InfraError("The rollout ran out of time.")
+    async def end_if_late(self, state: State) -> None:
+        """verifiers would score a time-out as it stands, even if the server hangs for every request."""
+        if state["error"] is not None or not state.get("timed_out"):
+            return
+        try:
+            if "episode" not in state:
+                raise Fault("The rollout ran out of time before it began.")
+            await end_late(state["episode"], partial(self._ask_briefly, state), self.timeout_seconds)
+        except Fault as fault:
+            state["error"] = vf.InfraError(str(fault))
 
 
 class Rubric(vf.Rubric):
@@ -207,6 +245,25 @@ def scored_reward(state: State) -> float:
 
 def num_turns(state: State) -> float:
     return len(state["trajectory"])
+
+
+class _Refused(vf.Error):
+    """Stops the parent's loop, once a refusal has ended the episode. It is no error of the rollout."""
+
+
+def _is_silence(error: BaseException | None) -> bool:
+    return isinstance(error, vf.EmptyModelResponseError) and "no content" in str(error)
+
+
+def _status(fault: Fault) -> int:
+    return getattr(fault.__cause__, "status_code", 0)
+
+
+def _typed(message: Message) -> Any:
+    kinds = {"system": SystemMessage, "user": UserMessage, "tool": ToolMessage, "assistant": AssistantMessage}
+    if calls := message.get("tool_calls"):
+        message = {**message, "tool_calls": [{"id": call["id"], **call["function"]} for call in calls]}
+    return kinds[message["role"]](**message)
 
 
 def _with_arguments(message: Any, source: Message) -> Any:

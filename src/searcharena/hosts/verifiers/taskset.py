@@ -16,9 +16,11 @@ from pydantic import Field, create_model, field_validator, model_validator
 from searcharena import envs
 from searcharena.core.env import Env
 from searcharena.core.episode import Episode
-from searcharena.core.errors import Fault, UsageError
+from searcharena.core.errors import Fault, UsageError, unknown
 from searcharena.files.decoding import decode
-from searcharena.hosts.common import find, for_training, off_loop
+from searcharena.hosts.common import EVALUATION, find, for_training, off_loop, over_file, source_of
+from searcharena.hosts.refusals import end_late
+from searcharena.tasks.mixes import checked_sources
 
 _envs: dict[str, Env] = {}
 """By digest of their arguments. An env server rebuilds a task from its data, with no word of its taskset."""
@@ -30,6 +32,7 @@ class Data(vf.TaskData):
 
     env: str
     position: int
+    source: str = ""
     difficulty: str = ""
     training_step: int | None = None
     epoch: int = 0
@@ -37,6 +40,7 @@ class Data(vf.TaskData):
 
 class State(vf.State):
     episode: Any = Field(None, exclude=True)
+    ask_briefly: Any = Field(None, exclude=True)
 
 
 class Task(vf.Task[Data, State]):
@@ -51,8 +55,10 @@ class Task(vf.Task[Data, State]):
 
     async def finalize(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
         episode = trace.state.episode
-        if episode is None or (trace.is_timeout and not episode.done):
-            raise Fault("The rollout ran out of time.")
+        if trace.state.ask_briefly is None:
+            raise Fault("The rollout ended before its first request.")
+        if trace.is_timeout and not episode.done:
+            await end_late(episode, trace.state.ask_briefly, trace.agent.config.timeout.rollout)
         trace.info.update(stop=episode.stop, answer=episode.ending and episode.ending.answer)
 
     # Asking for the runtime makes vf-replay skip these two: a saved trace has no episode.
@@ -71,7 +77,13 @@ class Config(vf.TasksetConfig):
     system_prompt: str | None = None
     """The system prompt, or a file that holds it."""
 
-    @field_validator("system_prompt", mode="before")
+    arguments_file: str | None = None
+    """A TOML or JSON file of the environment's arguments. Those that are given here take their place."""
+
+    eval_source: str | None = None
+    """Play this one of the file's `eval_sources`, in place of its training tasks."""
+
+    @field_validator("system_prompt", "arguments_file", mode="before")
     @classmethod
     def _as_text(cls, value: Any) -> Any:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -83,9 +95,16 @@ class Config(vf.TasksetConfig):
             return values
         names = cls._argument_names()
         # TOML has no null, so verifiers writes "None".
-        given = {key: None if value == "None" else value for key, value in values.items() if key in names}
-        parsed = envs.make(cls.env_name, given).config.model_dump(exclude_unset=True)
-        return {**{key: value for key, value in values.items() if key not in names}, **parsed}
+        values = {key: None if value == "None" else value for key, value in values.items()}
+        own = {key: value for key, value in values.items() if key not in names}
+        # The file is read once, here, so that a saved config and an env server need only their own fields.
+        file, eval_source = own.pop("arguments_file", None), own.pop("eval_source", None)
+        given = over_file(file, {key: values[key] for key in names & values.keys()})
+        *_, eval_sources = [given.pop(key, None) for key in EVALUATION]
+        env = envs.make(cls.env_name, given)
+        if eval_source:
+            env = env.for_evaluation(None, None, [_named(eval_source, eval_sources or [])])
+        return {**env.config.model_dump(exclude_unset=True), **own}
 
     @classmethod
     def _argument_names(cls) -> set[str]:
@@ -117,6 +136,7 @@ class _Taskset:
                 system_prompt=env.system_prompt,
                 env=self.digest,
                 position=position,
+                source=source_of(env, task),
                 difficulty=task.difficulty,
                 training_step=step,
                 epoch=epoch,
@@ -146,6 +166,15 @@ def taskset_type(name: str) -> type:
 def _endless(kind: type) -> type:
     """Some versions of prime-rl read `INFINITE` from the class, and would list an endless taskset."""
     return type(kind.__name__, (kind,), {"INFINITE": True})
+
+
+def _named(name: str, eval_sources: list[Any]) -> dict[str, Any]:
+    if not eval_sources:
+        raise UsageError("eval_source needs an arguments_file that has eval_sources.")
+    by_name = {entry["name"]: entry for entry in checked_sources(eval_sources)}
+    if name not in by_name:
+        raise UsageError(unknown("eval_source", name, by_name))
+    return by_name[name]
 
 
 def _loaded(digest: str) -> Env:
