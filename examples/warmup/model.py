@@ -5,6 +5,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, P
 
 NAME = "ibm-granite/granite-4.0-350m"
 TRAINED = "outputs/warmup/model"
+QUERIES_A_BLOCK = 192
 
 # bfloat16 is faster than float32 only on a processor that has instructions for it.
 DTYPE = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
@@ -36,6 +37,23 @@ def load_model(name: str, attention: str = "sdpa") -> PreTrainedModel:
     model = AutoModelForCausalLM.from_pretrained(name, dtype=DTYPE)
     model.set_attn_implementation(attention)
     return model
+
+
+def attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scaling: float) -> torch.Tensor:
+    """Causal attention of a sequence's last tokens. Each tensor is heads by tokens by the size of a head.
+
+    On a CPU, torch's own kernel takes twice as long in bfloat16.
+    """
+    outputs, end = [], keys.shape[1] - queries.shape[1]
+    for block in (queries * scaling).split(QUERIES_A_BLOCK, dim=1):
+        heads, count, size = block.shape
+        end += count
+        # Several heads of the queries share one of the keys, so they stand in one matrix.
+        scores = block.reshape(len(keys), -1, size) @ keys[:, :end].mT
+        future = torch.full((count, end), -torch.inf, dtype=scores.dtype).triu(end - count + 1)
+        weights = (scores + future.repeat(heads // len(keys), 1)).softmax(-1)
+        outputs.append((weights @ values[:, :end]).view(heads, count, size))
+    return torch.cat(outputs, dim=1)
 
 
 def logits_of(model: PreTrainedModel, hidden: torch.Tensor) -> torch.Tensor:

@@ -9,8 +9,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 import torch
-from model import load_model, logits_of, shared_length
-from torch.nn.functional import scaled_dot_product_attention
+from model import attend, load_model, logits_of, shared_length
 from transformers import AttentionInterface
 
 MAX_TURN_TOKENS = 128
@@ -32,17 +31,11 @@ class Turn:
 def _attend(module, queries, keys, values, mask, *, scaling, turns, **_):
     """Each row of the batch attends to its own states, so none needs padding."""
     outputs = []
-    for turn, query, key, value in zip(turns, queries.float(), keys, values, strict=True):
-        start, end = turn.read, turn.read + query.shape[1]
-        all_keys, all_values = turn.states[module.layer_idx, :, None, :, :end]
-        all_keys[0, :, start:], all_values[0, :, start:] = key, value
-        visible = torch.ones(end - start, end, dtype=torch.bool).tril(start) if end - start > 1 else None
-        outputs.append(
-            scaled_dot_product_attention(
-                query[None], all_keys, all_values, visible, scale=scaling, enable_gqa=True
-            )
-        )
-    return torch.cat(outputs).transpose(1, 2).to(queries.dtype), None
+    for turn, query, key, value in zip(turns, queries, keys, values, strict=True):
+        all_keys, all_values = turn.states[module.layer_idx, :, :, : turn.read + query.shape[1]]
+        all_keys[:, turn.read :], all_values[:, turn.read :] = key, value
+        outputs.append(attend(query, all_keys, all_values, scaling))
+    return torch.stack(outputs).transpose(1, 2), None
 
 
 AttentionInterface.register("turns", _attend)
@@ -81,7 +74,8 @@ class Sampler:
         config, ids = self._model.config, turn.prompt[:-1]
         head_size = config.hidden_size // config.num_attention_heads
         room = len(ids) + MAX_TURN_TOKENS
-        turn.states = torch.empty(config.num_hidden_layers, 2, config.num_key_value_heads, room, head_size)
+        shape = (config.num_hidden_layers, 2, config.num_key_value_heads, room, head_size)
+        turn.states = torch.empty(shape, dtype=self._model.dtype)
         if earlier := turn.earlier or self._latest:  # any episode has the same instructions and tools
             turn.read = shared_length(ids, (earlier.prompt + earlier.ids)[: earlier.read])
             turn.states[..., : turn.read, :] = earlier.states[..., : turn.read, :]

@@ -12,9 +12,9 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 import torch
-from model import NAME, TRAINED, load_model, load_tokenizer, logits_of, shared_length
+from model import NAME, TRAINED, attend, load_model, load_tokenizer, logits_of, shared_length
 from peft import LoraConfig, get_peft_model
-from torch.nn.functional import cross_entropy, scaled_dot_product_attention
+from torch.nn.functional import cross_entropy
 from transformers import (
     AttentionInterface,
     PreTrainedTokenizerBase,
@@ -26,6 +26,7 @@ from transformers.trainer_utils import get_last_checkpoint
 
 SAMPLES_A_STEP = 4
 NOT_TRAINED = -100
+PROJECTIONS = ["q_proj", "k_proj", "v_proj", "o_proj", "input_linear", "output_linear"]
 
 
 def tokenized(sample: dict, tokenizer: PreTrainedTokenizerBase) -> dict:
@@ -68,14 +69,9 @@ def _attend(module, queries, keys, values, mask, *, scaling, ends, **_):
     outputs = []
     for start, end in pairwise([0, *ends]):
         shared = min(start, ends[0])
-        key, value = (torch.cat([x[:, :, :shared], x[:, :, start:end]], dim=2) for x in (keys, values))
-        visible = torch.ones(end - start, key.shape[2], dtype=torch.bool).tril(shared)
-        outputs.append(
-            scaled_dot_product_attention(
-                queries[:, :, start:end], key, value, visible, scale=scaling, enable_gqa=True
-            )
-        )
-    return torch.cat(outputs, dim=2).transpose(1, 2), None
+        key, value = (torch.cat([x[0, :, :shared], x[0, :, start:end]], dim=1) for x in (keys, values))
+        outputs.append(attend(queries[0, :, start:end], key, value, scaling))
+    return torch.cat(outputs, dim=1).transpose(0, 1)[None], None
 
 
 AttentionInterface.register("packed", _attend)
@@ -94,8 +90,13 @@ class PackedTrainer(Trainer):
 
 def make_trainer(name: str, samples: list[dict], checkpoints: Path, steps: int, rate: float) -> Trainer:
     set_seed(0)
-    tokenizer = load_tokenizer(name)
-    adapter = LoraConfig(r=16, lora_alpha=32, target_modules="all-linear")
+    model, tokenizer = load_model(name, "packed"), load_tokenizer(name)
+    # No gradient passes through the lower half, which saves a third of the arithmetic.
+    layers = model.config.num_hidden_layers
+    adapter = LoraConfig(
+        r=16, lora_alpha=32, target_modules=PROJECTIONS, layers_to_transform=list(range(layers // 2, layers))
+    )
+    model = get_peft_model(model, adapter)
     settings = TrainingArguments(
         output_dir=str(checkpoints),
         max_steps=steps,
@@ -111,7 +112,6 @@ def make_trainer(name: str, samples: list[dict], checkpoints: Path, steps: int, 
         report_to="none",
         disable_tqdm=True,
     )
-    model = get_peft_model(load_model(name, "packed"), adapter)
     return PackedTrainer(
         model, settings, lambda rows: packed([tokenized(r, tokenizer) for r in rows]), samples
     )

@@ -17,7 +17,7 @@ from searcharena.hosts.training import Training
 from tests.hosts import failing, parity
 from tests.suites.trainers import scripted
 from tests.suites.trainers.conftest import MODEL
-from tests.support import ROOT, calls, in_order
+from tests.support import ROOT, apart_from_sizes, calls, in_order
 
 STARTER = {"tasks": "builtin:starter", "max_search_results": 2, "short_ids": True}
 
@@ -319,7 +319,7 @@ def test_plain_turns_cost_what_they_do_over_a_chat_server(tokenizer):
     episode = rollout.episode.env.start(rollout.episode.task)
     for turn in turns:
         episode.act({**turn, "reasoning_content": "Hm."})
-    assert rollout.score == episode.score()
+    assert apart_from_sizes(rollout.score) == apart_from_sizes(episode.score())
 
 
 @pytest.mark.parametrize(

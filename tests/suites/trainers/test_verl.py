@@ -213,10 +213,11 @@ def test_the_only_survivor_of_a_group_is_not_trained_on(queue, model_folder, tok
 def test_one_file_trains_by_weight_and_evaluates_by_source(queue, mix_file, model_folder, tokenizer):
     model = scripted.TokenModel(tokenizer, script := mix.Model(mix_file))
     config = configure(model_folder, f"@{mix_file}", 2)
-    sampled, data, logged = step(config, tokenizer, model, global_steps=2)
-    tq.kv_clear(keys=sampled.keys, partition_id="train")
+    for global_steps in (2, 6):  # the second is in the next pass over the rows
+        sampled, data, logged = step(config, tokenizer, model, global_steps)
+        tq.kv_clear(keys=sampled.keys, partition_id="train")
     assert len({float(scores.sum()) for scores in data["rm_scores"].unbind()}) > 1
-    script.assert_trained_by_weight()
+    script.assert_trained_by_weight(epochs=2)
     assert all(f"env/{source}/reward" in logged for source in mix.SHARES)
 
     logged = {name.partition("/")[2]: value for name, value in validate(config, tokenizer, model).items()}
