@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import sys
+from itertools import takewhile
 
 import pytest
 import torch
@@ -91,7 +92,11 @@ def test_two_steps_in_which_sampled_calls_earn_rewards_and_move_the_model(tiny, 
     for (completions, rewards), logged, beta in zip(
         batches, trainer.state.log_history[:2], (4, 3), strict=True
     ):
-        found = ["thirteen employees" in str(completion) for completion in completions]
+        # No prompt follows the last turn, so its results were never shown.
+        first_results = (
+            takewhile(lambda m: m["role"] == "tool", completion[1:]) for completion in completions
+        )
+        found = ["thirteen employees" in str(list(results)) for results in first_results]
         assert [value > 0 for value in rewards] == found
         assert logged["reward"] == pytest.approx(sum(rewards) / 6)
         assert logged["context-1/beta"] == beta

@@ -120,6 +120,13 @@ def test_every_argument_is_a_flag(name):
     )
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_an_env_server_knows_the_tasks_of_a_config_that_was_saved_for_it(name):
+    resolved = config(name, {"tasks": CASES[name]["tasks"]})
+    saved = resolve_env_config(resolved.model_dump(mode="json"))
+    assert vf.load_taskset(saved.taskset).digest == vf.load_taskset(resolved.taskset).digest
+
+
 def test_load_environment_names_the_command_to_use():
     with pytest.raises(UsageError, match=r"vf-eval context-1 --env\.taskset\.tasks"):
         context_1.load_environment()
@@ -217,7 +224,9 @@ def test_the_prime_rl_recipe_trains_on_one_file_by_weight_and_evaluates_by_sourc
         with contextlib.chdir(tmp_path):
             resolved = resolve_env_config(source["env"])
         assert resolved.agent.runtime.type == "subprocess"
-        return resolve_env_config(resolved.model_dump(mode="json"))
+        saved = resolve_env_config(resolved.model_dump(mode="json"))
+        assert vf.load_taskset(saved.taskset).digest == vf.load_taskset(resolved.taskset).digest
+        return saved
 
     (train,) = map(as_an_env_server_gets_it, orchestrator["train"]["source"])
     assert train.taskset.tasks_per_step == orchestrator["batch_size"] // orchestrator["train"]["group_size"]

@@ -101,7 +101,9 @@ class Config(vf.TasksetConfig):
         file, eval_source = own.pop("arguments_file", None), own.pop("eval_source", None)
         given = over_file(file, {key: values[key] for key in names & values.keys()})
         *_, eval_sources = [given.pop(key, None) for key in EVALUATION]
-        env = envs.make(cls.env_name, given)
+        # A saved config states every None, and must still give the digest of the one that it was saved from.
+        unset = {key for key in names if cls.model_fields[key].default is None and given.get(key) is None}
+        env = envs.make(cls.env_name, {key: value for key, value in given.items() if key not in unset})
         if eval_source:
             env = env.for_evaluation(None, None, [_named(eval_source, eval_sources or [])])
         return {**env.config.model_dump(exclude_unset=True), **own}
