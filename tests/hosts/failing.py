@@ -20,16 +20,19 @@ FAILURES = {**runner.FAILURES, **OF_THE_MODEL}
 OF_A_CHAT_SERVER = [name for name in FAILURES if name != "timeout"]
 
 
+def _ways(failures):
+    """Each failure with the turn at which to cause it. No policy decides the length of its first prompt."""
+    return [(failure, turn) for failure in failures for turn in (0, 1) if (failure, turn) != ("too long", 0)]
+
+
 def policies(failures):
-    """For each task None, or a failure and the turn at which to cause it."""
-    return st.lists(
-        st.none() | st.tuples(st.sampled_from(failures), st.integers(0, 1)), min_size=6, max_size=6
-    )
+    """For each task None, or a way to fail."""
+    return st.lists(st.none() | st.sampled_from(_ways(failures)), min_size=6, max_size=6)
 
 
 def each_once(failures):
-    """Policies in which every failure comes at both turns, beside a task that is solved."""
-    ways = [(failure, turn) for failure in failures for turn in (0, 1)]
+    """Policies that between them fail in every way, beside a task that is solved."""
+    ways = _ways(failures)
     return [[None, *ways[at : at + 5], *[None] * 4][:6] for at in range(0, len(ways), 5)]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from searcharena.core.episode import Episode
-from searcharena.core.errors import Fault, PromptRefused, ReplyTimedOut
+from searcharena.core.errors import Fault, PromptRefused, PromptTooLong, ReplyTimedOut
 from searcharena.core.steps import Message
 from searcharena.models.history import neutral
 
@@ -23,13 +23,14 @@ AskBriefly = Callable[[list[Message]], Awaitable[object]]
 async def reply_or_end(
     episode: Episode, ask: Callable[[], Awaitable[Reply]], ask_briefly: AskBriefly
 ) -> Reply | None:
-    """What `ask` gives, or None after ending the episode. Raises Fault if the server itself is down."""
+    """What `ask` gives, or None after ending the episode. Raises Fault if the failure is the server's own."""
     try:
         return await ask()
     except Fault as fault:
         failure = fault
-    # A server that says why it refuses, and that has answered this episode before, needs no check.
-    if not (isinstance(failure, PromptRefused) and episode.steps):
+    # No check is needed where the server says why it refuses, and has answered this episode before.
+    has_said_why = isinstance(failure, PromptRefused if episode.steps else PromptTooLong)
+    if not has_said_why:
         await _check_it_works(episode, ask_briefly, failure)
     if not isinstance(failure, PromptRefused):
         try:  # the server may have recovered just now
