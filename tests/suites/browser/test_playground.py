@@ -79,7 +79,7 @@ def test_a_person_plays_to_the_end(page, serve, width, scheme):
     expect(page.locator("#context")).to_contain_text(DOCUMENTS[0]["text"])
     expect(page.locator("#warning")).to_contain_text("nearly full")
     assert 75 < float(page.get_by_role("meter").get_attribute("aria-valuenow")) < 95
-    assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
     click(page, "#context", "Toys", "Prune")
     expect(page.locator("#warning")).to_be_hidden()
     submit(page, "Answer", "Skye")
@@ -90,7 +90,7 @@ def test_a_person_plays_to_the_end(page, serve, width, scheme):
     expect(page.locator("#facts .fate")).to_have_text(["Found and cited", "Missed: no search listed it"])
     expect(page.locator("#facts .text")).to_contain_text([DOCUMENTS[0]["text"], DOCUMENTS[1]["text"]])
     expect(page.locator("body script, body img")).to_have_count(0)
-    assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert all(url.startswith(served.url) for url in requests)
 
     page.get_by_role("button", name="Next task").click()

@@ -96,7 +96,7 @@ def test_the_turn_view_shows_what_the_model_saw_as_text(report, page, model_serv
 )
 def test_every_environment_explains_all_its_figures_at_any_width(report, page, flags, best, stages):
     report(*flags, "--agent", "oracle", "-n", 3, "-r", 2)
-    expect(page.locator(".figure .scale").first).to_have_text(f"of {best}")
+    expect(page.locator(".figure:has(h2:has-text('reward')) .scale").first).to_have_text(f"of {best}")
     funnel = page.locator(".card", has_text="were lost").locator(".stage span").all_inner_texts()
     assert [line.split()[0] for line in funnel] == stages
     page.locator("#metrics summary").press("Enter")
