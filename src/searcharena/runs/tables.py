@@ -73,7 +73,7 @@ class Table:
             )
             for metric in self.metrics
         ]
-        spent = [_spending(row) for row in self.rows]
+        spent = [time_and_cost(row) for row in self.rows]
         if names := [name for name in spent[0] if any(each[name] is not None for each in spent)]:
             lines = [
                 [row.name, *(_shown(name, own[name]) for name in names)]
@@ -153,7 +153,7 @@ class Table:
                 for metric in self.metrics:
                     if (cell := self.cell(row, metric, column)).figure is not None:
                         lines.append([*map(as_text, (row.name, column, metric)), *_numbers(cell)])
-            spent = {name: value for name, value in _spending(row).items() if value is not None}
+            spent = {name: value for name, value in time_and_cost(row).items() if value is not None}
             lines += [[as_text(row.name), ALL, name, value, *[None] * 8] for name, value in spent.items()]
         return lines
 
@@ -180,7 +180,7 @@ def dollars(amount: float) -> str:
     return f"${amount:,.{decimals}f}"
 
 
-def _spending(row: Results) -> dict[str, float | None]:
+def time_and_cost(row: Results) -> dict[str, float | None]:
     spent = spending(row)
     latency, cost = spent["latency"] or {}, spent["cost"] or {}
     scored = sum(tally.episodes for tally in row.tallies)
