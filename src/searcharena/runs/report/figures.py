@@ -1,14 +1,16 @@
-"""The run's metrics, each with its range and its meaning."""
+"""What a page must know of a run to show its episodes: its rules, and its metrics with their meanings."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from searcharena.core.legend import Legend
+from searcharena.runs.folder import Run
 from searcharena.runs.summary import Tally, label_of, leading_metrics, worth_showing
 
 
-def explained(summary: Mapping[str, Any], legend: Legend, tally: Tally) -> dict[str, Any]:
+def described(run: Run, tally: Tally) -> dict[str, Any]:
+    summary, legend = {**run.summary, "metrics": dict.fromkeys(tally.metric_names)}, run.env.legend
     rules, names = summary["rules"], worth_showing(summary["metrics"], summary["config"])
     shown = []
     for name in names:
@@ -17,7 +19,20 @@ def explained(summary: Mapping[str, Any], legend: Legend, tally: Tally) -> dict[
         known = meaning or name == "reward" or name in rules.get("metric_ranges", {})
         bounds = tally.range_of(name) if known else None
         shown.append({"name": name, "label": label_of(name, summary), "meaning": meaning, "range": bounds})
-    return {"shown": shown, "leading": leading_metrics(summary), "legend": asdict(legend)}
+    return {
+        **{name: summary[name] for name in ("agent", "rules", "tools")},
+        "name": run.folder.resolve().name,
+        "shown": shown,
+        "leading": leading_metrics(summary),
+        "legend": asdict(legend),
+        "diagnosis": dict(tally.fates),
+        "budget_unit": _budget_unit(summary["config"]),
+        "policy": summary["config"].get("context", "prune"),
+    }
+
+
+def _budget_unit(config: Mapping[str, Any]) -> str:
+    return "tokens" if config.get("tokenizer") or "max_context_tokens" in config else "characters"
 
 
 def _meaning(name: str, legend: Legend) -> str:

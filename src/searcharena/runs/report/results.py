@@ -16,6 +16,7 @@ from searcharena.core.task import Fact, Place, Span
 from searcharena.grading.evidence import carries, weigh
 from searcharena.grading.mentions import spaced, wrote
 from searcharena.grading.quotes import Shown, shown_in
+from searcharena.grading.rewards import PRUNE_TOOLS
 from searcharena.grading.subanswers import subanswers
 
 Card = dict[str, Any]
@@ -57,8 +58,13 @@ def _chunk_card(episode: Episode, number: int, passage: Passage) -> Card:
     steps, facts = episode.steps, episode.task.facts
     shown = shown_in(steps[number], passage)
     spans = [span for fact in facts for place in fact.places for span in shown.spans_of(place)]
-    pruned = next((step.turn for step in steps[number + 1 :] if passage.chunk_id in step.pruned), None)
+    leaving = next((step for step in steps[number:] if passage.chunk_id in step.pruned), None)
     cited = episode.ending is not None and passage.chunk_id in episode.ending.cited
+    is_shown_again = any(
+        later.chunk_id == passage.chunk_id and later.held and later.at[0] < later.at[1]
+        for step in (steps[number + 1 :] if cited else ())
+        for later in step.passages
+    )
     return {
         "id": passage.chunk_id,
         "title": shown.heading,
@@ -66,8 +72,10 @@ def _chunk_card(episode: Episode, number: int, passage: Passage) -> Card:
         "snippet": not passage.held,
         "facts": [(n, claim) for n, fact in enumerate(facts) if (claim := _claim(shown, fact))],
         "runs": _runs(shown.text, spans),
-        "pruned": pruned,
-        "cited": cited and passage.held and pruned is None,
+        "neutral": any(carries(passage, place) for place in episode.task.neutral),
+        "left": leaving.turn if leaving and passage.held else None,
+        "pruned": bool(leaving and passage.held and leaving.tool in PRUNE_TOOLS),
+        "cited": cited and passage.held and not is_shown_again,
     }
 
 

@@ -1,6 +1,6 @@
 "use strict";
 const $ = (id) => document.getElementById(id);
-const run = JSON.parse($("index").textContent);
+const index = JSON.parse($("index").textContent);
 const LONGEST_TEXT = 6000;
 
 // Strings become text nodes, so nothing from a run is ever read as HTML.
@@ -20,6 +20,8 @@ const fixed = (value, digits = 3) => (value === null ? "–" : value.toLocaleStr
 const brief = (value) => (value === null ? "–" : value.toLocaleString("en", { maximumFractionDigits: 3, signDisplay: "negative" }));
 const count = (n, noun) => `${brief(n)} ${noun}${n === 1 ? "" : "s"}`;
 const percent = (share) => `${100 * share}%`;
+const capital = (words) => words[0].toUpperCase() + words.slice(1);
+const dollars = (amount) => `$${amount.toLocaleString("en", amount < 1 ? { maximumSignificantDigits: 3 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 })}`;
 const tag = (tone, words) => el(`span.tag.${tone}`, words);
 
 // Laying out a megabyte of text takes seconds, so the middle of a long one waits for a click.

@@ -1,22 +1,38 @@
 // The page's words for what a run folder names in brief.
 
-const IN_DOCUMENTS = run.legend.facts === "places";
-const FACT = IN_DOCUMENTS ? "fact" : "sub-answer";
+const PAID = "held and paid for";
 
-// The stages at which this environment can lose a fact. Whether the answer was right is counted apart.
+// A fact that doesn't reach a stage has that stage's fate. Whether the answer was right is counted apart.
 const STAGES = [
-  { fate: "never retrieved", name: "Retrieved", why: IN_DOCUMENTS ? "No result showed it." : "No result or page mentioned it." },
-  { fate: "shown but not read", name: "Read", why: "Its document came up, but not the part with the fact." },
-  { fate: "pruned", name: "Kept", why: "It was in the context, and the agent removed it." },
-  { fate: "held but not cited", name: "Cited", why: "It was in the context at the end, but not handed in." },
-].filter(({ fate }) => run.rules.stages.includes(fate) || run.diagnosis[fate]);
+  { fate: "never retrieved", name: "retrieved", why: "Nothing of its document reached the agent." },
+  { fate: "shown but not read", name: "read", why: "Its document came up, but the chunk with the fact never entered the context." },
+  { fate: "pruned", name: "kept", why: "It was in the context, and the agent removed it." },
+  { fate: "held but not cited", name: "cited", why: "It could still be cited at the end, but was not." },
+];
+
+const MISSES = {
+  unsent: "A result had it, but no prompt held that result: the episode ended, or it was dropped in the same turn.",
+  "part read": "It spans several chunks, and only some of them were read.",
+  "in snippet": "A snippet showed all of it, but only a chunk that is read counts as evidence.",
+  listed: "A search listed its chunk, which was not read.",
+  "other part": "Only other parts of its document came up.",
+};
+
+// A run, with the words and the stages that fit its environment.
+function withWords(run) {
+  const inDocuments = run.legend.facts === "places";
+  const applies = ({ fate }) => run.diagnosis[fate] || (run.rules.stages.includes(fate) && (fate !== "pruned" || run.policy === "prune"));
+  const stages = STAGES.filter(applies);
+  if (stages.length === 1) stages[0] = { ...stages[0], why: inDocuments ? "No result showed it." : "No result or page mentioned it." };
+  return { ...run, stages, noun: inDocuments ? "fact" : "sub-answer", metricsByName: new Map(run.shown.map((metric) => [metric.name, metric])) };
+}
 
 const isLost = (fate) => STAGES.some((stage) => stage.fate === fate);
-const fateWords = (fate) => (isLost(fate) ? fate : STAGES.at(-1)?.name.toLowerCase() ?? fate);
+const fateWords = (run, fate) => (isLost(fate) || fate === PAID ? fate : run.stages.at(-1)?.name ?? fate);
 const fateTone = (fate) => (!isLost(fate) ? "good" : fate === "held but not cited" ? "warn" : "bad");
 
 const OUTCOME_TONES = {
-  "right answer": "good", "wrong answer": "bad", "no answer": "plain", solved: "good", "not solved": "bad", fault: "warn",
+  "right answer": "good", "partly right": "warn", "wrong answer": "bad", "no answer": "plain", solved: "good", "not solved": "bad", fault: "warn",
 };
 
 const ENDINGS = {
@@ -39,8 +55,6 @@ const SLIPS = {
   call_unreadable: "The model's server could not parse this call, so it never ran.",
   reply_too_large: "This reply was past the size limit, and counts as cut off.",
 };
-
-const METRICS = new Map(run.shown.map((metric) => [metric.name, metric]));
 
 function rangeWords(range) {
   const [least, most] = range ?? [null, null];

@@ -20,21 +20,35 @@ function promptAt(task, episode, turn) {
   return episode.segments[segment].slice(0, length).map((number) => whole(episode.messages[number]));
 }
 
-function promptView(messages) {
+const reasoningOf = (message) => asText(message.reasoning_content || message.reasoning || "");
+const jsonView = (title, value) => el("details", el("summary.faint", title), longText("pre", JSON.stringify(value, null, 1)));
+
+function messageView(message) {
+  const { role, content, tool_calls: calls, tool_call_id, reasoning_content, reasoning, ...rest } = message;
   const call = (made) => longText("pre.call", `${made.function?.name} ${asText(made.function?.arguments ?? "")}`);
-  const message = (m) => [el("h3", m.role), longText("pre.content", m.content), (m.tool_calls ?? []).map(call)];
-  const tools = run.tools.map((tool) => tool.function.name).join(", ");
-  return el("div.prompt", { tabIndex: 0 }, tools && el("small", `Tools offered: ${tools}`), messages.map(message));
+  const others = Object.entries(rest).filter(([, value]) => value !== null && value?.length !== 0);
+  return [el("h3", role), reasoningOf(message) && longText("pre.faint.reasoning", reasoningOf(message)), longText("pre.content", content),
+    (calls ?? []).map(call), others.map(([name, value]) => jsonView(name, value))];
 }
 
-function cardView(card, hasFacts) {
-  const claims = card.facts.map(([n, claim]) => CLAIMS[claim](`${FACT} ${n + 1}`));
+function promptView(messages, tools) {
+  const tool = ({ function: { name, description, parameters } }) =>
+    el("div.tool", el("pre", el("b", name), " ", description), jsonView("Its arguments", parameters ?? {}));
+  return el("div.prompt", { tabIndex: 0 }, tools.length > 0 && [el("h3", "tools"), tools.map(tool)], messages.map(messageView));
+}
+
+function citedTag(card, hasFacts) {
+  if (card.facts.length > 0 || !hasFacts) return ["good", "cited"];
+  return card.neutral ? ["plain", "cited, and neither needed nor junk"] : ["bad", "cited, but not needed"];
+}
+
+function cardView(run, card, hasFacts) {
+  const claims = card.facts.map(([n, claim]) => CLAIMS[claim](`${run.noun} ${n + 1}`));
   const gold = claims.some(([tone]) => tone === "gold");
-  const needed = card.facts.length > 0;
   const tags = [
     ...claims,
-    card.pruned && [needed ? "bad" : "plain", `pruned in turn ${card.pruned}`],
-    card.cited && (needed || !hasFacts ? ["good", "cited"] : ["bad", "cited, but not needed"]),
+    card.left && (card.pruned ? [card.facts.length ? "bad" : "plain", `pruned in turn ${card.left}`] : ["plain", `left the prompt after turn ${card.left}`]),
+    card.cited && citedTag(card, hasFacts),
   ];
   const size = card.runs.reduce((sum, [words]) => sum + words.length, 0);
   return el(`details.chunk.${gold ? "gold" : ""}.${card.pruned ? "pruned" : ""}`, { open: (gold || card.cited) && size <= OPEN_CARD_CHARS },
@@ -43,9 +57,21 @@ function cardView(card, hasFacts) {
     el("div.text", card.runs.map(([words, marked]) => (marked ? el("mark", words) : words))));
 }
 
-function resultView(step, hasFacts) {
+function resultView(run, step, hasFacts) {
   const plain = (text) => text.trim() && longText(step.error ? "p.text.result.error" : "p.text.result", text.trim());
-  return step.pieces.map((piece) => (typeof piece === "string" ? plain(piece) : cardView(piece, hasFacts)));
+  return [step.pieces.map((piece) => (typeof piece === "string" ? plain(piece) : cardView(run, piece, hasFacts))),
+    step.curated?.length > 0 && el("p.result.curated", "In the memory: ", step.curated.map((id) => [tag("plain", id), " "]))];
+}
+
+function editView({ chunks, first_turn: first, snippets, note }) {
+  const changes = [
+    first && (first === 2 ? "Turn 1 is gone from the prompt." : `Turns 1 to ${first - 1} are gone from the prompt.`),
+    chunks && `The text of ${count(chunks, "chunk")} left the prompt.`,
+    snippets && "The snippets of earlier turns left the prompt.",
+    note === "" && "The pinned note was removed.",
+  ];
+  return el("div.edit", el("p", el("b", "Context edit. "), changes.filter(Boolean).join(" ")),
+    note && el("details", { open: note.length <= OPEN_CARD_CHARS }, el("summary.faint", "Pinned after the question from now on"), longText("pre", note)));
 }
 
 // A call that failed is shown as it was written, since the writing may be what went wrong.
@@ -55,32 +81,33 @@ function callView(step, written) {
   return el("p.call", el("b", step.tool), " ", given);
 }
 
-function turnOpening(step, promptOf) {
+function turnOpening(step, makePrompt) {
   const slot = el("div");
   const toggle = () => {
-    fill(slot, !slot.firstChild && promptView(promptOf()));
+    fill(slot, !slot.firstChild && makePrompt());
     button.ariaExpanded = Boolean(slot.firstChild);
   };
   const button = el("button", "Prompt as the model saw it", { onclick: toggle, ariaExpanded: false });
-  const thought = step.message.reasoning_content ?? step.message.reasoning;
+  const thought = reasoningOf(step.message);
   return el("div.turn", el("header", el("b", `Turn ${step.turn}`), button), slot,
-    thought && longText("p.text.faint", String(thought)), step.said && longText("p.text", step.said));
+    thought && longText("p.text.faint", thought), step.said && longText("p.text", step.said));
 }
 
-function turnViews(task, episode, hasFacts) {
+function turnViews(run, task, episode, hasFacts) {
   const turns = [];
   let calls = [];
   for (const step of episode.steps) {
     if (step.message) {
       const turn = turns.length;
-      turns.push(turnOpening(step, () => promptAt(task, episode, turn)));
+      turns.push(turnOpening(step, () => promptView(promptAt(task, episode, turn), episode.tools ?? run.tools)));
       calls = [...(step.message.tool_calls ?? [])];
     }
     if (!step.message && step.tool === null && step.pieces.some((piece) => typeof piece !== "string")) {
       turns.push(el("div.turn", el("header", el("b", "The evidence that was handed in"))));
     }
     const call = step.tool !== null && callView(step, calls.shift()?.function?.arguments);
-    turns.at(-1)?.append(el("div", call, resultView(step, hasFacts), step.slip && el("p.error", SLIPS[step.slip] ?? step.slip)));
+    turns.at(-1)?.append(el("div", call, resultView(run, step, hasFacts),
+      step.slip && el("p.error", SLIPS[step.slip] ?? step.slip), step.edit && editView(step.edit)));
   }
   return turns;
 }
