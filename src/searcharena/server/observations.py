@@ -46,7 +46,7 @@ def _verdict(answer: str | None, score: Score) -> dict[str, Any]:
     paid = {
         "f_beta_reward": terms.get("f_beta", terms.get("evidence", 0.0)),
         "trajectory_reward": terms.get("trajectory_recall", 0.0),
-        "answer_reward": terms["answer"],
+        "answer_reward": terms.get("answer", terms.get("complete", 0.0)),
     }
     return {
         "answer_submitted": answer,
