@@ -6,6 +6,8 @@ it hasn't played yet. So sending twice spends no step, and a reload or a restart
 
 import hashlib
 import json
+import re
+import unicodedata
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any
@@ -24,6 +26,9 @@ from searcharena.server.wire import Refusal, ResetRequest, read_json, respond, v
 
 TASKS_A_PAGE = 20
 
+_LISTED_CHARS = 300
+_ACCENTS_AND_THOUSANDS = re.compile(r"[\u0300-\u036f]|(?<=\d),(?=\d{3}\b)")
+_PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:", "Cache-Control": "no-cache"}
 
@@ -95,24 +100,24 @@ def router(sessions: Sessions) -> APIRouter:
     @routes.get("/web/tasks")
     def tasks(words: str = "", difficulty: str = "", offset: Annotated[int, Query(ge=0)] = 0) -> Response:
         """A page of the tasks whose question or id has all the `words`. A number finds that task."""
-        env, wanted = sessions.env, words.casefold().split()
-        found = [
-            (number, task)
-            for number, task in enumerate(env.tasks, 1)
-            if difficulty in ("", task.difficulty) and _has_words(number, task, wanted)
+        env, wanted = sessions.env, _words_of(words)
+        fitting = [
+            (number, task) for number, task in enumerate(env.tasks, 1) if _has_words(number, task, wanted)
         ]
+        found = [(number, task) for number, task in fitting if difficulty in ("", task.difficulty)]
         found.sort(key=lambda pair: words.strip() not in (str(pair[0]), pair[1].id))
         present = {task.difficulty for task in env.tasks} - {""}
         return respond(
             {
                 "tasks": [_listed(number, task) for number, task in found[offset : offset + TASKS_A_PAGE]],
                 "found": len(found),
+                "hidden": len(fitting) - len(found) if wanted else 0,
                 "difficulties": [
                     *(d for d in DIFFICULTIES if d in present),
                     *sorted(present - {*DIFFICULTIES}),
                 ],
                 "chunks": sum(corpus.num_chunks for corpus in env.mix.corpora.values()),
-                "reward": env.config.reward,
+                "may_lack_answers": any(task.labels.get("unanswerable") for task in env.tasks),
                 "setup": setup(),
             }
         )
@@ -156,10 +161,23 @@ def router(sessions: Sessions) -> APIRouter:
     return routes
 
 
+def _plain(text: str) -> str:
+    """Case, accents, the shape of quotes and dashes, and the commas in a number make no difference."""
+    return (
+        _ACCENTS_AND_THOUSANDS.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN_MARKS).casefold()
+    )
+
+
+def _words_of(query: str) -> list[str]:
+    words = (word.strip("'.?!:()[]-") for word in re.split(r'[\s,;"]+', _plain(query)))
+    return [word for word in words if word]
+
+
 def _has_words(number: int, task: Task, words: list[str]) -> bool:
-    text = f"{task.id} {task.question}".casefold() if words else ""
+    text = _plain(f"{task.id} {task.question}") if words else ""
     return words == [str(number)] or all(word in text for word in words)
 
 
 def _listed(number: int, task: Task) -> dict[str, Any]:
-    return {"number": number, "id": task.id, "question": task.headline, "difficulty": task.difficulty}
+    question = task.question if len(task.question) <= _LISTED_CHARS else f"{task.question[:_LISTED_CHARS]}…"
+    return {"number": number, "id": task.id, "question": question, "difficulty": task.difficulty}

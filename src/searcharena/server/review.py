@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from searcharena.core.episode import Episode
-from searcharena.core.steps import Step, held, used
+from searcharena.core.episode import Episode, Score
+from searcharena.core.steps import Fate, Step, held, used
 from searcharena.envs.search_rl.env import SearchRL
+from searcharena.envs.shared.misses import paid_uncited, why_unread
+from searcharena.grading.answer_kinds import is_right
 from searcharena.grading.evidence import weigh
 from searcharena.grading.quotes import chunks_read, quotes_as_found
 from searcharena.grading.rewards import cited
@@ -20,6 +22,7 @@ def board(env: SearchRL, episode: Episode) -> dict[str, Any]:
         "question": episode.task.question,
         "difficulty": episode.task.difficulty,
         "asks_for_answer": bool(episode.task.answers),
+        "reward": _reward_of(env, episode),
         "steps": len(steps),
         "max_steps": env.max_turns,
         "searches": searches,
@@ -34,6 +37,8 @@ def board(env: SearchRL, episode: Episode) -> dict[str, Any]:
         ],
         "tokens": used(context),
         "budget": env.budget,
+        "full_at": env.config.hard_budget_threshold * env.budget,
+        "finds_more": env.config.deduplicate_searches,
         "warning": env.warning(used(context)),
         "mistake": last.get("error"),
         "did_not_fit": last.get("chunks_truncated", 0),
@@ -44,22 +49,39 @@ def board(env: SearchRL, episode: Episode) -> dict[str, Any]:
 def review(env: SearchRL, episode: Episode) -> dict[str, Any]:
     """The score term by term, how far each fact came, and the chunks that cost reward."""
     score, legend, ending = episode.score(), env.legend, episode.ending
-    fates = env.diagnose(episode, env.solved(episode, score))
-    quotes = quotes_as_found(episode, env.quotes(episode.task))
+    is_outcome = _reward_of(env, episode) == "outcome"
+    answer, verdict = (ending.answer, ending.verdict) if ending else (None, None)
     return {
         "reward": score.reward,
-        "best": env.reward_range[1],
+        "best": 1.0 if is_outcome else env.reward_range[1],
         "terms": score.terms,
-        "most": dict(legend.term_limits),
+        "most": {"answer": 1.0} if is_outcome else dict(legend.term_limits),
         "meanings": {**legend.meanings, **legend.terms},
         "metrics": score.metrics,
-        "answer": ending and ending.answer,
+        "answer": answer,
+        "is_accepted": bool(verdict.right) if verdict else is_right(episode.task, answer or ""),
         "accepted": episode.task.answers,
         "unanswerable": bool(episode.task.labels.get("unanswerable")),
-        "verdict": ending.verdict._asdict() if ending and ending.verdict else None,
-        "facts": [{"fate": fate.name, "quote": quote} for fate, quote in zip(fates, quotes, strict=False)],
+        "verdict": verdict.to_json() if verdict else None,
+        "facts": _facts(env, episode, score),
         "needless": _needless(env, episode),
     }
+
+
+def _reward_of(env: SearchRL, episode: Episode) -> str:
+    """A task with no evidence labels is paid for its outcome, whichever reward was chosen."""
+    return env.scoring.paid_on([episode.task]).config.reward
+
+
+def _facts(env: SearchRL, episode: Episode, score: Score) -> list[dict[str, str]]:
+    task, fates = episode.task, env.diagnose(episode, env.solved(episode, score))
+    paid = paid_uncited(task, fates, score.metrics, score.terms)
+    quotes = quotes_as_found(episode, env.quotes(task))
+    facts = []
+    for fact, fate, is_paid, quote in zip(task.facts, fates, paid, quotes, strict=True):
+        closer = why_unread(episode, fact) if fate in (Fate.NEVER_RETRIEVED, Fate.NOT_READ) else fate
+        facts.append({"fate": "PAID" if is_paid else closer.name, "quote": quote})
+    return facts
 
 
 def _search(step: Step) -> dict[str, Any]:
@@ -68,7 +90,8 @@ def _search(step: Step) -> dict[str, Any]:
 
 
 def _needless(env: SearchRL, episode: Episode) -> list[str]:
-    """The chunks that the reward judges, and that carry no fact."""
-    by_reward = {"strict": cited(episode), "default": list(held(episode.steps).values())}
-    judged = by_reward.get(env.config.reward, [])
-    return [passage.chunk_id for passage in judged if weigh(episode.task.facts, [passage]).junk]
+    """The chunks that the reward judges, and counts as junk."""
+    task, citations = episode.task, cited(episode)
+    by_reward = {"strict": citations, "evidence": citations, "default": list(held(episode.steps).values())}
+    judged = by_reward.get(_reward_of(env, episode), [])
+    return [passage.chunk_id for passage in judged if weigh(task.facts, [passage], task.neutral).junk]

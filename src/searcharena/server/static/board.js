@@ -1,29 +1,29 @@
 // Draws an episode in play: the question, the results and the context. `act` takes a step.
 
-import { $, button, count, keepingFocus, make, number } from "./dom.js";
+import { $, button, count, keepingFocus, make, number, shown } from "./dom.js";
+import { WITH_NOTHING_CITED } from "./rules.js";
 
 const FOLDED_CHARS = 320;
 const MOST_TICKS = 40;
 const COMMON = "and are did does for from had has have how into its that the was were what when where which who whose with".split(" ");
-const WITH_NOTHING_CITED = {
-  strict: "With nothing cited, the reward is 0.",
-  default: "With nothing cited, the whole context counts.",
-};
 const unfolded = new Set();
 
-export function drawBoard(game, act, reward) {
-  const redraw = () => drawBoard(game, act, reward);
+export function drawBoard(game, act) {
+  const redraw = () => drawBoard(game, act);
   const tick = (set, id, wanted) => {
     set[wanted ? "add" : "delete"](id);
     game.save();
     redraw();
   };
+  // After a prune the focus goes to the chunk that took its place, and not to a button that a second Enter would press.
+  const place = [...$("context").children].findIndex((chunk) => chunk.contains(document.activeElement));
+  const nearest = () => $("context").children[place] ?? $("context").lastChild ?? shown("nothing") ?? $("held");
   keepingFocus(() => {
     drawQuestion(game);
     drawResults(game, act, tick);
     drawContext(game, act, tick);
-    drawFinish(game, reward);
-  }, $("held"));
+    drawFinish(game);
+  }, nearest);
 }
 
 function drawQuestion({ board, done }) {
@@ -60,7 +60,7 @@ function drawResults(game, act, tick) {
   };
   const search = ({ query, results }, n) => {
     const words = results.length ? `${count(results.length, "new result")} for ` : "No new results for ";
-    const more = n === searches.length - 1 && results.length > 0 && !game.done &&
+    const more = n === searches.length - 1 && results.length > 0 && !game.done && game.board.finds_more &&
       button("Search for more", () => act("search", { query, top_k: Number($("top-k").value) }), { id: "more", className: "link" });
     return make("section", {},
       make("div", { className: "budget" }, make("h2", {}, words, make("b", {}, query)), more),
@@ -80,7 +80,7 @@ function drawResults(game, act, tick) {
 }
 
 function drawContext(game, act, tick) {
-  const { context, tokens, budget, warning, review } = game.board;
+  const { context, tokens, budget, warning, review, reward } = game.board;
   const row = (chunk) => {
     const id = chunk.chunk_id;
     const box = make("input", { id: `cite-${id}`, type: "checkbox", checked: !game.uncited.has(id), disabled: game.done });
@@ -88,9 +88,9 @@ function drawContext(game, act, tick) {
     const prune = !game.done && button("Prune", () => act("prune", { chunk_ids: [id] }), { id: `prune-${id}` });
     const needless = review?.needless.includes(id) && make("span", { className: "flag bad" }, "Not needed");
     const text = make("p", { className: "text" }, chunk.text.trim());
-    return make("li", {},
+    return make("li", { id: `chunk-${id}`, tabIndex: -1 },
       make("div", { className: "head" }, heading(chunk.title || id, id, [count(chunk.token_count, "token")]),
-        needless, make("label", {}, box, "Cite"), prune),
+        needless, make("label", {}, box, reward === "outcome" ? "Keep" : "Cite"), prune),
       text, chunk.text.length > FOLDED_CHARS && foldButton(id, text));
   };
   $("tokens").textContent = `${number(tokens)} of ${count(budget, "token")}`;
@@ -113,13 +113,13 @@ function drawContext(game, act, tick) {
   $("jump").textContent = `${count(context.length, "chunk")} held · Prune or answer ↓`;
 }
 
-function drawFinish({ board, done, citations }, reward) {
-  const cites = citations.length ? `Cites ${count(citations.length, "chunk")}.` : WITH_NOTHING_CITED[reward] ?? "";
+function drawFinish({ board, done, citations }) {
+  const cites = citations.length ? `Cites ${count(citations.length, "chunk")}.` : WITH_NOTHING_CITED[board.reward];
   const asks = board.asks_for_answer ? "" : "This task asks only for evidence.";
   $("finish").hidden = done;
   $("answer").hidden = !board.asks_for_answer;
   $("submit").textContent = board.asks_for_answer ? "Answer" : "Hand in the evidence";
-  $("citing").textContent = `${asks} This ends the episode. ${cites}`.trim();
+  $("citing").textContent = `${asks} This ends the episode. ${board.reward === "outcome" ? "" : cites}`.trim();
 }
 
 function heading(title, id, facts) {

@@ -12,22 +12,20 @@ export function make(tag, properties, ...children) {
 
 export const button = (label, onclick, properties = {}) => make("button", { type: "button", onclick, ...properties }, label);
 
-// `remedies` maps the label of a button to what it does. With no message, the notice goes.
-export function notify(message, remedies = {}) {
-  const offer = ([label, act]) => button(label, () => {
-    notify("");
-    act();
-  });
-  $("problem-text").textContent = message;
-  $("remedies").replaceChildren(...Object.entries({ ...remedies, Dismiss: () => {} }).map(offer));
-  $("problem").hidden = !message;
+// A control that was reached by keyboard must be in sight.
+export function focusOn(node) {
+  node.focus({ preventScroll: true });
+  if (node.matches(":focus-visible")) node.scrollIntoView({ block: "nearest" });
 }
 
+export const shown = (id) => ($(id)?.checkVisibility() ? $(id) : null);
+
 // Redrawing replaces the control that has the focus, so this hands the focus to its successor.
+// `otherwise` gives one for a control that is gone.
 export function keepingFocus(draw, otherwise) {
   const before = document.activeElement;
   draw();
-  if (before.isConnected && before.checkVisibility()) return;
-  const successor = before.id && $(before.id);
-  (successor?.checkVisibility() ? successor : otherwise).focus({ preventScroll: true });
+  if (before.isConnected && before.checkVisibility() && !before.disabled) return;
+  const successor = before.id && shown(before.id);
+  focusOn(successor && !successor.disabled ? successor : otherwise(before.id));
 }

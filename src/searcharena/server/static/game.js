@@ -34,16 +34,31 @@ export class Game {
   #sending = null;
 
   constructor(setup, taskId) {
-    const { actions = [], query = "", answer = "", ticked = [], uncited = [] } = savedWork(setup, taskId) ?? {};
-    Object.assign(this, { setup, taskId, actions, query, answer, ticked: new Set(ticked), uncited: new Set(uncited) });
+    const { actions = [], query = "", answer = "", ticked = [], uncited = [], review = null } = savedWork(setup, taskId) ?? {};
+    Object.assign(this, { setup, taskId, actions, query, answer, review, ticked: new Set(ticked), uncited: new Set(uncited) });
   }
 
   get done() {
     return Boolean(this.board?.review);
   }
 
+  // The ids of the chunks that will be held once the pending actions are played.
+  get heldSoon() {
+    const held = new Set(this.board.context.map((chunk) => chunk.chunk_id));
+    for (const { read, prune } of this.pending) {
+      for (const id of read?.chunk_ids ?? []) held.add(id);
+      for (const id of prune?.chunk_ids ?? []) held.delete(id);
+    }
+    return [...held];
+  }
+
   get citations() {
-    return this.board.context.map((chunk) => chunk.chunk_id).filter((id) => !this.uncited.has(id));
+    return this.heldSoon.filter((id) => !this.uncited.has(id));
+  }
+
+  tokensOf(ids) {
+    const sizes = new Map(this.board.searches.flatMap(({ results }) => results.map((hit) => [hit.chunk_id, hit.token_count])));
+    return ids.reduce((sum, id) => sum + sizes.get(id), 0);
   }
 
   holds(id) {
@@ -51,9 +66,9 @@ export class Game {
   }
 
   save() {
-    const { query, answer, done } = this;
+    const { query, answer, done, review } = this;
     const actions = [...this.actions, ...this.pending];
-    const work = { actions, query, answer, done, ticked: [...this.ticked], uncited: [...this.uncited] };
+    const work = { actions, query, answer, done, review, ticked: [...this.ticked], uncited: [...this.uncited] };
     try {
       localStorage.setItem(storageKey(this.setup, this.taskId), JSON.stringify(work));
       this.unsaved = false;
@@ -64,7 +79,7 @@ export class Game {
 
   clear() {
     this.stopWaiting();
-    Object.assign(this, { board: null, actions: [], pending: [], query: "", answer: "", ticked: new Set(), uncited: new Set() });
+    Object.assign(this, { board: null, review: null, actions: [], pending: [], query: "", answer: "", ticked: new Set(), uncited: new Set() });
     this.save();
   }
 
@@ -80,8 +95,11 @@ export class Game {
     this.pending = pending;
     if (pending.length) this.save();
     try {
-      const body = { episode_id: episodeId, setup: this.setup, task_id: this.taskId, actions };
-      this.board = await request("play", body, signal);
+      // A finished game keeps its result. Its answer is not sent again, since a judge might rule otherwise.
+      const sent = this.review ? actions.filter((action) => !action.answer) : actions;
+      const board = await request("play", { episode_id: episodeId, setup: this.setup, task_id: this.taskId, actions: sent }, signal);
+      this.board = this.review ? { ...board, steps: actions.length, review: this.review } : board;
+      this.review = this.board.review;
       this.actions = actions.slice(0, this.board.steps);
     } catch (error) {
       if (!signal.aborted) throw error;

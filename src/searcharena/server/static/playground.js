@@ -1,16 +1,15 @@
 // Ties the controls to the game. The address names the task, so Back and Forward move between tasks.
 
 import { drawBoard } from "./board.js";
-import { $, count, notify } from "./dom.js";
+import { $, count, make } from "./dom.js";
 import { Game, request, storageKey } from "./game.js";
+import { notify } from "./notice.js";
 import { findTasks, openPicker } from "./picker.js";
+import { lastRule, whyRefused } from "./rules.js";
 import { drawVerdict } from "./verdict.js";
 
 const SLOW_MS = 2500;
-const PAYS = {
-  strict: "It pays only with all its evidence, and each needless citation costs.",
-  default: "It pays only with its evidence.",
-};
+const MOST_ANSWER_ROWS = 5;
 let listing, game, slowTimer;
 
 function fail(error, retry) {
@@ -51,7 +50,10 @@ function play(pending) {
 function act(kind, payload) {
   const action = { action_type: kind, [kind]: payload };
   const sentAlready = game.pending.some((other) => JSON.stringify(other) === JSON.stringify(action));
-  if (!sentAlready && !game.done) play([...game.pending, action]);
+  if (sentAlready || game.done) return;
+  const refusal = whyRefused(game, action);
+  if (refusal) notify(`${refusal} No step was spent.`);
+  else play([...game.pending, action]);
 }
 
 // `kind` is that of the step just taken. There is none when a task opens.
@@ -59,7 +61,10 @@ function draw(kind) {
   const { mistake, did_not_fit: unfit, context } = game.board;
   for (const { chunk_id: id } of context) game.ticked.delete(id);
   for (const id of game.uncited) if (!game.holds(id)) game.uncited.delete(id);
-  drawBoard(game, act, listing.reward);
+  const [verb, rule] = lastRule(game.board, listing.may_lack_answers);
+  $("last-rule").replaceChildren(make("b", {}, verb), rule);
+  drawBoard(game, act);
+  fitAnswerBox();
   drawVerdict(game.board);
   if (game.done) {
     $("verdict").focus({ preventScroll: true });
@@ -72,8 +77,12 @@ function draw(kind) {
   else if (kind === "read") $("context").scrollTop = $("context").lastChild?.offsetTop;
 }
 
+function fitAnswerBox() {
+  $("answer").rows = Math.min($("answer").value.split("\n").length, MOST_ANSWER_ROWS);
+}
+
 function open() {
-  $("asked").hidden = document.querySelector("main").hidden = true;
+  $("empty").hidden = $("asked").hidden = document.querySelector("main").hidden = true;
   $("query").value = game.query;
   $("answer").value = game.answer;
   play([]);
@@ -135,11 +144,12 @@ function search() {
   else act("search", { query, top_k: topK });
 }
 
+const handIn = () => act("answer", { answer: $("answer").value.trim(), supporting_chunk_ids: game.citations });
+
 function finish() {
-  const handIn = (answer) => act("answer", { answer, supporting_chunk_ids: game.citations });
-  const answer = $("answer").value.trim();
-  if (answer || !game.board.asks_for_answer) handIn(answer);
-  else notify("The answer box is empty.", { "End with no answer": () => handIn("") });
+  $("empty").hidden = Boolean($("answer").value.trim()) || !game.board.asks_for_answer;
+  if ($("empty").hidden) handIn();
+  else $("empty").scrollIntoView({ block: "nearest" });
 }
 
 function showContext() {
@@ -160,14 +170,26 @@ function connectControls() {
       game.save();
     };
   }
+  $("answer").addEventListener("input", () => {
+    $("empty").hidden = true;
+    fitAnswerBox();
+  });
+  // The box has several lines for the sake of pasted lists. Enter answers, and Shift with Enter begins a line.
+  $("answer").onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    if (!event.repeat) finish();
+  };
+  $("give-up").onclick = handIn;
   $("choose").onclick = () => openPicker(go);
   $("level").onchange = () => showLevel(game.taskId);
   $("random").onclick = () => goTo(randomTask);
   $("next").onclick = () => goTo(nextTask);
   $("again").onclick = $("discard").onclick = restart;
   $("restart").onclick = () => {
-    if (game.done || !game.actions.length) return restart();
-    $("confirm-text").textContent = `Restarting discards the ${count(game.actions.length, "step")} that you have taken.`;
+    const work = [game.actions.length && `the ${count(game.actions.length, "step")} that you have taken`, game.answer.trim() && "the answer that you have typed"];
+    if (game.done || !work.some(Boolean)) return restart();
+    $("confirm-text").textContent = `Restarting discards ${work.filter(Boolean).join(", and ")}.`;
     $("confirm").showModal();
   };
   $("jump").onclick = $("skip").onclick = showContext;
@@ -186,7 +208,6 @@ addEventListener("click", (event) => {
 addEventListener("keydown", (event) => event.key === "Enter" && event.repeat && event.preventDefault(), true);
 
 new IntersectionObserver(([form]) => $("jump").classList.toggle("away", form.isIntersecting)).observe($("finish"));
-new ResizeObserver(() => document.documentElement.style.setProperty("--asked", `${$("asked").offsetHeight}px`)).observe($("asked"));
 
 attempt(async () => {
   const found = await findTasks({ difficulty: new URLSearchParams(location.search).get("difficulty") ?? "" });
@@ -196,7 +217,6 @@ attempt(async () => {
     $("level").append(...listing.difficulties.map((name) => new Option(name)));
     $("level").hidden = listing.difficulties.length < 2;
     $("scope").textContent = listing.chunks ? count(listing.chunks, "chunk") : "the documents";
-    $("pays").textContent = PAYS[listing.reward] ?? "";
     connectControls();
     followAddress();
   });

@@ -6,10 +6,15 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const isCited = (fact) => fact.fate === "RIGHT" || fact.fate === "ANSWERED_WRONGLY";
 
 const MISSES = {
+  PAID: ["good", "Held at the end, which this reward pays for"],
   NOT_CITED: ["warn", "In your context, but not cited"],
   PRUNED: ["bad", "Missed: you read it, then pruned it"],
-  NOT_READ: ["bad", "Missed: a search listed its document, but you didn't read it"],
-  NEVER_RETRIEVED: ["bad", "Missed: no search listed it"],
+  PART_READ: ["bad", "Missed: it spans several chunks, and you read only some"],
+  IN_SNIPPET: ["bad", "Missed: a snippet showed it, but only a chunk that you read is evidence"],
+  LISTED: ["bad", "Missed: a search listed its chunk, but you didn't read it"],
+  OTHER_PART: ["bad", "Missed: your searches listed only other parts of its document"],
+  UNSENT: ["bad", "Missed: it came up too late to count"],
+  NOT_FOUND: ["bad", "Missed: no search listed it"],
 };
 
 // Each gives a label and an explanation. Any other term goes by its name and the environment's own words.
@@ -20,27 +25,32 @@ const TERMS = {
   evidence: ({ facts, needless }) =>
     ["Cited evidence", `You cited ${facts.filter(isCited).length} of ${count(facts.length, "fact")}, and ${count(needless.length, "needless chunk")}`],
   answer: (review) => [review.accepted.length ? "Answer" : "Whole evidence", explainAnswer(review)],
+  complete: (review) => ["Whole evidence", explainCompleteness(review.terms.complete, review.most.complete)],
   token_cost: ({ meanings }) => ["Token cost", meanings.token_cost],
   solved_floor: ({ meanings }) => ["Solved", meanings.solved_floor],
   prune_penalty: () => ["Prune penalty", "For more than three prunes in a row"],
   turn_penalty: () => ["Step penalty", "For using more than half of the steps"],
 };
 
-function explainAnswer({ terms, most, metrics, accepted, answer, unanswerable }) {
+function explainCompleteness(earned, most) {
+  return earned >= most - 1e-9 ? "Every fact is cited" : earned ? "Needless citations lower this too" : "Paid only when every fact is cited";
+}
+
+function explainAnswer({ terms, most, metrics, accepted, answer, is_accepted: isAccepted }) {
   const inFull = terms.answer >= most.answer - 1e-9;
   if (!accepted.length && !("evidence" in terms)) return "This reward pays it for a right answer, and this task has none";
-  if (!accepted.length) return inFull ? "Every fact is cited" : terms.answer ? "Needless citations lower this too" : "Paid only when every fact is cited";
-  if (!metrics.exact_match && unanswerable) return "Paid for saying that there is none, once every fact has been found";
+  if (!accepted.length) return explainCompleteness(terms.answer, most.answer);
+  if (!metrics.exact_match && isAccepted) return "Earns nothing until your searches have listed every fact";
   if (!metrics.exact_match) return answer ? "Not an accepted answer" : "No answer was given";
   if (inFull) return "Correct";
   return terms.answer ? "Correct, but needless citations lower this too" : "Correct, but paid only with its evidence";
 }
 
-function outcome({ answer, accepted, metrics, unanswerable }) {
+function outcome({ answer, accepted, metrics, is_accepted: isAccepted }) {
   if (answer === null) return ["bad", "You ran out of steps."];
   if (!accepted.length) return ["", "This task asks for no answer, so only your evidence is judged."];
   if (metrics.exact_match) return ["good", `“${answer}” is correct.`];
-  if (answer && unanswerable) return ["bad", `“${answer}” earns nothing.`];
+  if (isAccepted) return ["warn", `“${answer}” is right, but came too soon to count.`];
   return ["bad", answer ? `“${answer}” is not correct.` : "You gave no answer."];
 }
 
@@ -62,19 +72,19 @@ function finding(tone, words, text) {
 export function drawVerdict({ review, context }) {
   $("verdict").hidden = !review;
   if (!review) return;
-  const { reward, terms, metrics, accepted, verdict, facts, needless } = review;
+  const { reward, terms, accepted, verdict, facts, needless } = review;
   const floored = Object.values(terms).reduce((sum, value) => sum + value, 0) < reward - 1e-9;
   $("reward").textContent = reward.toFixed(2);
   $("most").textContent = `of ${review.best.toFixed(2)}${floored ? ", since it never falls below 0" : ""}`;
   const [tone, said] = outcome(review);
-  const truth = metrics.exact_match || !accepted.length || review.unanswerable ? "" : ` Accepted: ${accepted.join("; ")}`;
+  const truth = review.is_accepted || !accepted.length ? "" : ` Accepted: ${accepted.join("; ")}`;
   $("outcome").replaceChildren(make("b", { className: tone }, said), truth);
-  const unanswerable = review.unanswerable ? "The documents don't answer this. Saying so is right once the facts have been found. " : "";
+  const unanswerable = review.unanswerable ? "The documents don't answer this. Saying so counts once your searches have listed the facts that lead up to the gap. " : "";
   $("reason").textContent = unanswerable + (verdict ? `Graded by ${verdict.grader}. ${verdict.reason}` : "");
   $("terms").replaceChildren(...Object.entries(terms).map(([name, value]) => termRow(review, name, value)));
 
   $("evidence-label").textContent = facts.length
-    ? `Evidence: ${facts.filter(isCited).length} of ${count(facts.length, "fact")} cited`
+    ? `Evidence: ${facts.filter((fact) => isCited(fact) || fact.fate === "PAID").length} of ${count(facts.length, "fact")} handed in`
     : "This task's evidence is not labelled";
   $("facts").replaceChildren(...facts.map((fact) => finding(...(MISSES[fact.fate] ?? ["good", "Found and cited"]), fact.quote)));
   const cost = "evidence" in terms ? "Needless: you cited it, and it has no needed fact" : "Needless: you kept it, and it has no needed fact";
