@@ -52,3 +52,27 @@ def width(request, page):
     page.set_viewport_size({"width": request.param, "height": 800})
     yield request.param
     assert page.evaluate("document.documentElement.scrollWidth") <= request.param
+
+
+@pytest.fixture
+def view(cli, page, tmp_path):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+
+    def show(*arguments):
+        assert cli("view", *arguments, "--out", "report.html").returncode == 0
+        page.goto((tmp_path / "report.html").as_uri())
+        page.wait_for_selector("#episode nav")
+
+    yield show
+    assert all(url.endswith("report.html") for url in requests)
+
+
+@pytest.fixture
+def report(cli, view):
+    def show(*flags):
+        done = cli("eval", *flags, "--out", "run")
+        assert done.returncode == 0, done.stderr
+        view("run")
+
+    return show

@@ -1,5 +1,6 @@
 """Finding an episode in the report, and keeping one's place."""
 
+import re
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ import searcharena
 from searcharena import Fault
 from searcharena.runs.folder import Run
 from searcharena.runs.report import write_report
+from tests.suites.browser.test_report import KEEPER
 from tests.support import read_jsonl, write_jsonl
 
 
@@ -77,7 +79,7 @@ def test_filters_are_in_the_history(url, page):
     page.go_back()
     expect(page.locator("#count")).to_have_text("60 of 60")
 
-    page.click(".stage >> text=pruned")
+    page.click("#count-fact-pruned")
     lost = page.locator("tbody tr:has([title='pruned'])").count()
     assert 0 < lost == page.locator("tbody tr").count()
 
@@ -124,3 +126,58 @@ def test_a_failed_view_leaves_the_good_report(run, cli, tmp_path, spoil):
     assert done.returncode == 2
     assert "episodes.jsonl" in done.stderr
     assert (folder / "report.html").read_bytes() == (run / "report.html").read_bytes()
+
+
+def test_an_episode_that_opens_by_itself_is_in_the_address(url, page):
+    page.select_option("#filter-difficulty", "hard")
+    expect(page.locator(".about")).to_contain_text("hard")
+    task = page.inner_text(".about").split()[1]
+    assert f"task={task}&rollout=0" in page.url
+    page.click("#sort-reward")
+    page.click("#sort-reward")
+    expect(page.locator(".about")).to_contain_text(f"Task {task} ")
+
+
+def test_a_count_lists_what_it_counts_under_the_filters(run, url, page):
+    hard = [r for r in read_jsonl(run / "episodes.jsonl") if r["groups"]["difficulty"] == "hard"]
+    page.select_option("#filter-difficulty", "hard")
+    expect(page.locator("#count-outcome-no-answer b")).to_have_text("20")
+    for name, fate in [("cited", "cited but answered wrongly"), ("never-retrieved", "never retrieved")]:
+        facts = [record["diagnosis"].count(fate) for record in hard]
+        button = page.locator(f"#count-fact-{name}")
+        assert str(sum(facts)) in button.inner_text().split()
+        button.press("Enter")
+        expect(page.locator("#count")).to_have_text(f"{sum(map(bool, facts))} of 60")
+        expect(button).to_have_attribute("aria-pressed", "true")
+    button.press("Enter")
+    expect(page.locator("#count")).to_have_text("20 of 60")
+    expect(button).to_be_focused()
+    expect(page.locator("#count-fact-held-but-not-cited")).to_be_disabled()
+
+
+def test_punctuation_and_length_hide_no_question(report, page, tmp_path):
+    questions = [
+        'Did O\'Neill, the "Keeper", pay 1,200?',
+        "Who’s Zoë?",
+        f"Opening words {'and so on ' * 400}closing?",
+    ]
+    tasks = write_jsonl(tmp_path / "t.jsonl", [{**KEEPER, "question": question} for question in questions])
+    report("--tasks", tasks)
+    typed = {"“keeper” O’Neill": 0, "pay, did, 1200": 0, '"who\'s zoe"': 1, "(closing) opening!": 2}
+    for words, number in typed.items():
+        page.fill("#filter-text", words)
+        expect(page.locator("td a")).to_have_text([re.compile(f"^{re.escape(questions[number][:20])}")])
+    expect(page.locator("h2.question")).to_have_text(re.compile(r"^Opening words .* … .* closing\?$"))
+
+
+def test_a_large_run_lists_every_episode_and_keeps_the_turns_that_fit(run, view, page, tmp_path):
+    view(run, "--max-mb", 0.03)
+    blocks = re.findall(r'id="block-\d+">(.*?)<', (tmp_path / "report.html").read_text())
+    assert 0 < sum(map(len, blocks)) <= 30_000
+    expect(page.locator("#count")).to_have_text("60 of 60")
+    for wanted, shown in [("row.episode", "Ending"), ("!row.episode", "a larger --max-mb")]:
+        task = page.evaluate(
+            f"JSON.parse(document.getElementById('index').text).rows.find((row) => {wanted})"
+        )
+        page.fill("#filter-text", task["task_id"])
+        expect(page.locator("#episode")).to_contain_text(shown)

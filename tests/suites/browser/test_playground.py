@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from searcharena import Fault
+from searcharena.core.steps import Verdict
 from searcharena.core.task import Fact, Place
 from tests.server.support import Served
 from tests.support import write_jsonl
@@ -34,6 +35,12 @@ def serve(tmp_path):
     yield lambda args=None, **more: servers.append(Served(args, **{**sources, **more})) or servers[-1]
     for served in servers:
         served.close()
+
+
+def with_task(served, monkeypatch, **changes):
+    task, start = replace(served.env.tasks[1], **changes), served.env.start
+    monkeypatch.setattr(served.env, "start", lambda _, **options: start(task, **options))
+    return f"{served.url}/web?task=second"
 
 
 def submit(page, label, text):
@@ -267,10 +274,7 @@ def test_the_result_marks_a_needless_citation(page, serve, width):
 def test_a_fact_is_quoted_from_the_place_that_was_cited(page, serve, monkeypatch):
     served = serve({"reward": "strict"})
     either = Fact((Place("toys"), Place("ferry", ((38, 45),))))
-    task = replace(served.env.tasks[1], answers=(), facts=(either,))
-    start = served.env.start
-    monkeypatch.setattr(served.env, "start", lambda _, **options: start(task, **options))
-    page.goto(f"{served.url}/web?task=second")
+    page.goto(with_task(served, monkeypatch, answers=(), facts=(either,)))
     submit(page, "Query", "ferry")
     click(page, "#results", "Ferries", "Read")
     steps_left(page, 18)
@@ -321,10 +325,165 @@ def test_every_task_and_difficulty_can_be_reached(page, serve, width, tmp_path):
 
 def test_giving_up_too_soon_is_not_called_a_wrong_answer(page, serve, monkeypatch):
     served = serve({"reward": "strict"})
-    task = replace(served.env.tasks[1], answers=("unknown",), labels={"unanswerable": True})
-    start = served.env.start
-    monkeypatch.setattr(served.env, "start", lambda _, **options: start(task, **options))
-    page.goto(f"{served.url}/web?task=second")
+    page.goto(with_task(served, monkeypatch, answers=("unknown",), labels={"unanswerable": True}))
     submit(page, "Answer", "unknown")
-    expect(page.locator("#outcome")).to_have_text("“unknown” earns nothing.")
-    expect(page.locator("#terms")).to_contain_text("once every fact has been found")
+    expect(page.locator("#outcome")).to_have_text("“unknown” is right, but came too soon to count.")
+    expect(page.locator("#terms")).to_contain_text("until your searches have listed every fact")
+
+
+def test_a_task_with_no_answer_shows_the_accepted_word(page, serve, tmp_path):
+    tasks = write_jsonl(tmp_path / "none.jsonl", [{**TASKS[1], "answer": "unknown", "kind": "unanswerable"}])
+    page.goto(f"{serve(tasks=tasks).url}/web")
+    expect(page.locator("#guide")).to_contain_text("with “unknown” if the documents don't say")
+    submit(page, "Answer", "Oban")
+    expect(page.locator("#outcome")).to_have_text("“Oban” is not correct. Accepted: unknown")
+    page.get_by_role("button", name="Try again").click()
+    submit(page, "Query", "ferry")
+    click(page, "#results", "Ferries", "Read")
+    submit(page, "Answer", "There is none")
+    expect(page.locator(".total")).to_have_text("2.00 of 2.00")
+
+
+def test_a_miss_says_what_the_player_was_shown(page, serve, monkeypatch, tmp_path):
+    text = f"The ferry is blue. {'Nothing here. ' * 200}It leaves from Mallaig."
+    corpus = write_jsonl(tmp_path / "long.jsonl", [{"id": "ferry", "text": text}, *DOCUMENTS[::2]])
+    places = [
+        Place("ferry", ((len(text) - 8, len(text) - 1),)),
+        Place("toys", ((0, 10),)),
+        Place("ferry", ((4, 9),)),
+    ]
+    page.goto(with_task(serve(corpus=corpus), monkeypatch, facts=tuple(Fact((place,)) for place in places)))
+    submit(page, "Query", "blue toy")
+    click(page, "#results", "blue", "Read")
+    page.get_by_label("Cite").uncheck()
+    submit(page, "Answer", "Mallaig")
+    fates = ["only other parts of its document", "a snippet showed it", "In your context, but not cited"]
+    expect(page.locator("#facts .fate")).to_contain_text(fates)
+
+
+@pytest.mark.parametrize(
+    ("reward", "labels", "rule"),
+    [("default", {"gold_doc_ids": []}, "Only the answer is"), ("evidence", {}, "Only your citations are")],
+)
+def test_the_rules_are_those_of_the_task(page, serve, tmp_path, reward, labels, rule):
+    tasks = write_jsonl(tmp_path / "sheet.jsonl", [{**TASKS[1], **labels}])
+    page.goto(f"{serve({'reward': reward}, tasks=tasks).url}/web")
+    expect(page.locator("#guide")).to_contain_text(rule)
+    read_all(page, "ferry", hits=1)
+    submit(page, "Answer", "Mallaig")
+    expect(page.locator(".total")).to_have_text("1.00 of 1.00")
+    expect(page.locator("#verdict .bad")).to_have_count(0)
+
+
+def test_a_step_that_would_be_refused_is_not_spent(page, serve, width):
+    page.goto(f"{serve({'max_context_tokens': 160}).url}/web")
+    submit(page, "Query", "otters ferry")
+    click(page, "#results", "Toys", "Read")
+    steps_left(page, 18)
+    click(page, "#results", "Ferries", "Read")
+    expect(page.get_by_role("alert")).to_have_text(
+        "The context is full, so prune before you read. No step was spent."
+    )
+    submit(page, "Query", "filler")
+    expect(page.get_by_role("alert")).to_contain_text("prune before you search")
+    click(page, "#context", "Toys", "Prune")
+    click(page, "#results", "Ferries", "Read")
+    click(page, "#results", "Toys", "Read")
+    expect(page.get_by_role("alert")).to_contain_text("there is room for 148")
+    steps_left(page, 16)
+
+
+def test_an_answer_cites_the_read_that_is_on_its_way(page, serve):
+    page.goto(f"{serve({'reward': 'strict'}).url}/web?task=second")
+    submit(page, "Query", "ferry")
+    steps_left(page, 19)
+    page.route("**/web/play", lambda route: None, times=1)
+    click(page, "#results", "Ferries", "Read")
+    submit(page, "Answer", "Mallaig")
+    expect(page.locator(".total")).to_have_text("1.00 of 1.00")
+
+
+def test_a_set_may_take_several_lines(page, serve, width, monkeypatch):
+    members = {"members": [["Kyle Pier"], ["Oban Quay"]]}
+    page.goto(with_task(serve(), monkeypatch, answers=("Kyle Pier, Oban Quay",), labels=members))
+    page.get_by_label("Answer", exact=True).click()
+    page.keyboard.insert_text("Oban Quay\nKyle Pier")
+    page.keyboard.press("Shift+Enter")
+    expect(page.locator("#answer")).to_have_value("Oban Quay\nKyle Pier\n")
+    page.keyboard.press("Enter")
+    expect(page.locator("#outcome")).to_contain_text("is correct")
+
+
+def test_a_finished_result_is_not_judged_again(page, serve, monkeypatch):
+    served, judged = serve(), []
+    monkeypatch.setattr(
+        served.env, "grade", lambda task, answer: judged.append(answer) or Verdict(len(judged) == 1)
+    )
+    page.goto(f"{served.url}/web?task=second")
+    read_all(page, "ferry", hits=1)
+    submit(page, "Answer", "the port")
+    for _ in range(2):  # A reloaded page has a new episode, as it has after a restart of the server.
+        expect(page.locator(".total")).to_have_text("2.00 of 2.00")
+        expect(page.locator("#steps")).to_have_text("Ended after 3 steps")
+        page.reload()
+    assert judged == ["the port"]
+
+
+def test_no_notice_covers_or_discards_the_answer(page, serve, width):
+    page.set_viewport_size({"width": width, "height": 480})
+    page.goto(f"{serve().url}/web")
+    read_all(page)
+    uncovered = """(box) => {
+        const { x, y, height } = box.getBoundingClientRect();
+        return [2, height - 2].every((down) => document.elementFromPoint(x + 20, y + down) === box);
+    }"""
+    submit(page, "Answer", "")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    assert page.locator("#answer").evaluate(uncovered)
+    page.keyboard.type("Skye")
+    expect(page.get_by_role("button", name="End with no answer")).to_be_hidden()
+    page.route("**/web/play", lambda route: route.abort(), times=1)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Send again")).to_be_in_viewport()
+    assert page.locator("#answer").evaluate(uncovered)
+    page.keyboard.press("Enter")
+    expect(page.locator("#outcome")).to_have_text("“Skye” is correct.")
+
+
+def test_the_focus_stays_in_sight(page, serve, width):
+    def focus_is_on(selector):
+        expect(page.locator(selector)).to_be_focused()
+        expect(page.locator(selector)).to_be_in_viewport()
+        expect(page.locator(selector)).to_have_css("outline-style", "solid")
+
+    page.goto(f"{serve().url}/web")
+    steps_left(page, 20)
+    page.route("**/web/play", lambda route: route.abort(), times=1)
+    submit(page, "Query", "otters ferry")
+    focus_is_on("text=Send again")
+    page.keyboard.press("Enter")
+    steps_left(page, 19)
+    focus_is_on("#query")
+    for title in ("Ferries", "Skye"):
+        control(page, "#results", title, "Read").press("Enter")
+        focus_is_on(f"#results li:has-text('{title}') .have")
+    control(page, "#context", "Ferries", "Prune").press("Enter")
+    steps_left(page, 16)
+    focus_is_on("#context li")
+    control(page, "#context", "Skye", "Prune").press("Enter")
+    focus_is_on("#nothing")
+
+
+def test_the_picker_says_what_the_difficulty_hides(page, serve, width, tmp_path):
+    tasks = [
+        {**TASKS[0], "difficulty": "hard"},
+        {**TASKS[1], "question": "Where's the ferry?", "difficulty": "easy"},
+    ]
+    page.goto(f"{serve(tasks=write_jsonl(tmp_path / 'two.jsonl', tasks)).url}/web?difficulty=hard")
+    steps_left(page, 20)
+    page.get_by_role("button", name="Choose a task").press("Enter")
+    page.get_by_label("Find a task").fill("“ferry”, where’s")
+    expect(page.locator("#hidden-tasks")).to_contain_text("The difficulty hides 1 task")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator("#tasks li")).to_contain_text(["Where's the ferry?"])

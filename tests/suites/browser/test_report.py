@@ -1,12 +1,15 @@
 """What the report says of each environment. test_finding.py has moving about in it."""
 
+import json
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
 import searcharena
-from searcharena import Score
+from searcharena import Fault, Score
 from tests.core.capitals import Capitals
-from tests.support import ROOT, calls, in_order, says, turn_of, write_jsonl
+from tests.support import ROOT, calls, in_order, read_jsonl, says, turn_of, write_jsonl
 
 HOSTILE = '</script><script>alert(1)</script><img src=x onerror="alert(2)"> 😀'
 KEEPER = {
@@ -18,30 +21,6 @@ KEEPER = {
         "x": "x",
     },
 }
-
-
-@pytest.fixture
-def view(cli, page, tmp_path):
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-
-    def show(folder):
-        assert cli("view", folder, "--out", "report.html").returncode == 0
-        page.goto((tmp_path / "report.html").as_uri())
-        page.wait_for_selector("#episode .turn")
-
-    yield show
-    assert all(url.endswith("report.html") for url in requests)
-
-
-@pytest.fixture
-def report(cli, view):
-    def show(*flags):
-        done = cli("eval", *flags, "--out", "run")
-        assert done.returncode == 0, done.stderr
-        view("run")
-
-    return show
 
 
 @pytest.fixture
@@ -97,7 +76,7 @@ def test_the_turn_view_shows_what_the_model_saw_as_text(report, page, model_serv
 def test_every_environment_explains_all_its_figures_at_any_width(report, page, flags, best, stages):
     report(*flags, "--agent", "oracle", "-n", 3, "-r", 2)
     expect(page.locator(".figure:has(h2:has-text('reward')) .scale").first).to_have_text(f"of {best}")
-    funnel = page.locator(".card", has_text="were lost").locator(".stage span").all_inner_texts()
+    funnel = page.locator("#funnel .stage span").all_inner_texts()
     assert [line.split()[0] for line in funnel] == stages
     page.locator("#metrics summary").press("Enter")
     meanings = page.locator("#metrics .meaning, .term > small").all_inner_texts()
@@ -199,3 +178,123 @@ def test_an_environment_with_no_legend_claims_nothing(view, page, width):
     expect(page.locator(".spread .axis span").first).to_have_text("-16")
     expect(page.locator("#episode .result")).to_have_text("Tanzania, Finland, Peru")
     assert not {"NaN", "undefined", "null", "function"} & set(page.inner_text("body").split())
+
+
+def test_a_fact_in_a_snippet_is_said_to_be_there(report, page, model_server, keeper):
+    server = model_server(in_order(calls(("search", {"query": "Ada keeper"})), says("Ada")))
+    report("search-rl", "--tasks", keeper, "-m", "m", "-b", server.url)
+    expect(page.locator("mark")).to_have_text("Ada was the keeper")
+    expect(page.locator(".miss")).to_contain_text("A snippet showed all of it")
+
+
+@pytest.mark.parametrize(
+    ("reward", "fate"), [("default", "held and paid for"), ("strict", "held but not cited")]
+)
+def test_a_fact_that_was_paid_for_is_not_lost(report, page, model_server, keeper, reward, fate):
+    turns = [("search", {"query": "keeper"}), ("read", {"chunk_ids": ["c1"]}), ("answer", {"answer": "Ada"})]
+    server = model_server(in_order(*map(calls, turns)))
+    arguments = json.dumps({"short_ids": True, "reward": reward})
+    report("search-rl", "--tasks", keeper, "-m", "m", "-b", server.url, "-a", arguments)
+    expect(page.locator("ol.facts .tag")).to_have_text(fate)
+    expect(page.locator("#funnel .bad:has-text('1')")).to_have_count(int(reward == "strict"))
+    expect(page.locator("#funnel .note")).to_contain_text("a mean over episodes, and counts what was held")
+    expect(page.locator("h3.context")).to_contain_text("tokens, of a budget of 32,768")
+
+
+def test_a_prompt_has_its_own_tools_and_the_reasoning_sent_back(report, view, page, model_server, keeper):
+    thinking = {"reasoning_content": f"Hm. {HOSTILE}", "reasoning_details": [{"signature": "signed"}]}
+    server = model_server(
+        in_order({**calls(("search_corpus", {"query": "keeper"})), **thinking}, says("Ada"))
+    )
+    report("--tasks", keeper, "-m", "m", "-b", server.url)
+    page.get_by_text("Prompt as the model saw it").last.press("Enter")
+    sent = server.requests[-1]
+    expect(page.locator(".prompt .reasoning")).to_have_text(sent["messages"][2]["reasoning_content"])
+    expect(page.locator(".prompt")).to_contain_text('"signature": "signed"')
+    schemas = page.locator(".tool details pre").all_text_contents()
+    assert list(map(json.loads, schemas)) == [tool["function"]["parameters"] for tool in sent["tools"]]
+
+    (record,) = read_jsonl(Path("run/episodes.jsonl"))
+    older = [{"type": "function", "function": {"name": "find", "description": "As it once was."}}]
+    write_jsonl(Path("run/episodes.jsonl"), [{**record, "tools": older}])
+    view("run")
+    page.get_by_text("Prompt as the model saw it").last.press("Enter")
+    expect(page.locator(".tool > pre")).to_have_text(["find As it once was."])
+
+
+def test_context_edits_and_the_memory_are_shown(report, page, width, model_server, keeper):
+    turns = [
+        calls(("search_corpus", {"query": "keeper"})),
+        calls(("curate", {"add_ids": ["log"], "note": HOSTILE})),
+        *[{**calls(("grep_corpus", {"pattern": "nowhere"})), "content": "Thinking aloud. " * 40}] * 3,
+        calls(("submit_answer", {"answer": "Ada", "supporting_doc_ids": ["log"]})),
+    ]
+    replies = iter(turns)
+    server = model_server(lambda request: next(replies))
+    arguments = '{"context": "memory", "token_budget_chars": 2500, "keep_turns": 1}'
+    report("--tasks", keeper, "-m", "m", "-b", server.url, "-a", arguments)
+    expect(page.locator(".curated .tag")).to_have_text(["log_chunk_0"])
+    expect(page.locator(".edit").first).to_contain_text("gone from the prompt")
+    pinned = page.locator(".edit pre").last.text_content()
+    assert HOSTILE in pinned
+    assert server.requests[-1]["messages"][1]["content"].endswith(pinned)
+    expect(page.locator(".chunk.gold .tag")).to_contain_text(["fact 1", "left the prompt", "cited"])
+    expect(page.locator(".chunk.pruned, #count-fact-kept")).to_have_count(0)
+    expect(page.locator("h3.context")).to_contain_text("characters, of a budget of 2,500")
+
+
+def test_a_bundle_shows_each_question_with_the_readers_answer(view, page, width, tmp_path):
+    rows = [KEEPER, {**KEEPER, "question": "Who else?", "truth": "Bo"}]
+    tasks = str(write_jsonl(tmp_path / "t.jsonl", rows))
+    env = searcharena.load("context-1", tasks=tasks, bundle=2, reader=lambda question, passages: "Ada")
+
+    def agent(episode):
+        episode.call("search_corpus", {"query": "keeper"})
+        episode.call("submit_answer", {"supporting_doc_ids": ["log"]})
+
+    searcharena.evaluate(env, agent, out="run")
+    view("run")
+    expect(page.locator("dl")).to_contain_text("partly right")
+    expect(page.locator("dl")).to_contain_text("gave this answer, from the cited chunks alone")
+    expect(page.locator(".bundled", has_text="Who kept it?").locator(".tag")).to_have_text(
+        ["right answer", "cited"]
+    )
+    expect(page.locator(".bundled", has_text="Who else?")).to_contain_text("wrong answer Ada Accepted: Bo")
+
+
+def test_sources_lead_the_groups_with_the_range_that_faults_leave(view, page, width, tmp_path):
+    rows = [KEEPER, {**KEEPER, "question": "Who else?"}]
+    sources = [
+        {"name": name, "tasks": str(write_jsonl(tmp_path / "t.jsonl", rows))} for name in ("up", "down")
+    ]
+    env = searcharena.load("context-1", sources=sources, reward="outcome")
+
+    def agent(episode):
+        if episode.task is env.tasks[-1]:
+            raise Fault("the index is gone")
+        return "Ada"
+
+    searcharena.evaluate(env, agent, out="run")
+    view("run")
+    expect(page.locator("#top .note")).to_contain_text("down, up")
+    expect(page.locator(".with-faults").first).to_contain_text("from 0.75 to 1.00")
+    expect(page.locator("#groups .bad")).to_have_text(["with faults 0.50 to 1.00"])
+
+
+def test_many_nodes_are_folded(view, page, width):
+    env = searcharena.load("graphwalks", tasks="builtin:graphwalks?tasks=1&chars=5000")
+    nodes = ", ".join(f"n{number}" for number in range(2000))
+    searcharena.evaluate(env, lambda episode: f"Final Answer: [{nodes}]", out="run")
+    view("run")
+    expect(page.locator(".items .tag").first).to_be_hidden()
+    page.get_by_text("All 2,000").press("Enter")
+    expect(page.locator(".items .tag").first).to_be_visible()
+
+
+def test_a_run_made_elsewhere_shows_what_was_handed_in(cli, view, page, keeper, tmp_path):
+    row = {"question": KEEPER["question"], "answer": "Ada", "sources": ["log", HOSTILE]}
+    done = cli("score", write_jsonl(tmp_path / "a.jsonl", [row]), "--tasks", keeper, "--out", "run")
+    assert done.returncode == 0, done.stderr
+    view("run")
+    expect(page.locator(".chunk .tag")).to_contain_text(["fact 1", "cited", "cited, but not needed"])
+    assert page.locator("img").count() == 0
