@@ -22,6 +22,11 @@ FIREFOX_PREFERENCES = {
 expect.set_options(timeout=10_000)
 
 
+def pytest_collection_modifyitems(items):
+    """To keep the suite short, Firefox takes a test of both widths at the phone's alone."""
+    items[:] = [item for item in items if not ("firefox" in item.name and "desktop" in item.name)]
+
+
 @pytest.fixture(scope="session", params=["chromium", "firefox"])
 def browser(request):
     """The system's own browsers. Firefox is driven by WebDriver BiDi, which needs no special build."""

@@ -86,8 +86,11 @@ def test_a_task_that_changed_opens_side_by_side(runs, view, page, width):
 
 
 def test_the_largest_changes_keep_their_turns(runs, view, page):
-    view(runs[0], runs[1], "--max-mb", 0.008)
-    expect(page.locator("#tasks tbody tr")).to_have_count(6)
+    view(runs[0], runs[1])
+    whole = len(page.text_content("#block-0"))
+    view(runs[0], runs[1], "--max-mb", 0.95 * whole / 1e6)
+    expect(page.locator("#directions button").first).to_have_text("All 8")
+    expect(page.locator(".side")).to_have_count(2)
     page.click("#direction-same")
     expect(page.locator("#episode")).to_contain_text("a larger --max-mb")
 
@@ -116,6 +119,5 @@ def test_released_runs_of_different_environments_each_keep_their_words(view, pag
     expect(page.locator("#top")).to_contain_text("differ in their")
     expect(page.locator("#side-a")).to_contain_text("Needed facts")
     expect(page.locator("#side-b")).to_contain_text("no episode of this task")
-    page.click("#later")
     page.locator("#tasks td a").last.click()
     expect(page.locator("#side-b")).to_contain_text("Needed sub-answers")

@@ -141,7 +141,7 @@ def test_an_episode_that_opens_by_itself_is_in_the_address(url, page):
 def test_a_count_lists_what_it_counts_under_the_filters(run, url, page):
     hard = [r for r in read_jsonl(run / "episodes.jsonl") if r["groups"]["difficulty"] == "hard"]
     page.select_option("#filter-difficulty", "hard")
-    expect(page.locator("#count-outcome-no-answer b")).to_have_text("20")
+    expect(page.locator("#count-outcome-no-answer b")).to_have_text(str(sum(not r["fault"] for r in hard)))
     for name, fate in [("cited", "cited but answered wrongly"), ("never-retrieved", "never retrieved")]:
         facts = [record["diagnosis"].count(fate) for record in hard]
         button = page.locator(f"#count-fact-{name}")

@@ -8,6 +8,7 @@ import { findTasks, openPicker } from "./picker.js";
 import { lastRule, whyRefused } from "./rules.js";
 import { drawVerdict } from "./verdict.js";
 
+const SLOW = "The server is slow to reply.";
 const SLOW_MS = 2500;
 const MOST_ANSWER_ROWS = 5;
 let listing, game, slowTimer;
@@ -24,12 +25,12 @@ async function attempt(work) {
   const retry = () => attempt(work);
   notify("");
   clearTimeout(slowTimer);
-  const timer = (slowTimer = setTimeout(() => notify("The server is slow to reply.", { "Send again": retry }), SLOW_MS));
+  const timer = (slowTimer = setTimeout(() => notify(SLOW, { "Send again": retry }), SLOW_MS));
   const finish = () => {
     if (timer !== slowTimer) return;
     clearTimeout(timer);
     document.body.ariaBusy = false;
-    notify("");
+    if ($("problem-text").textContent === SLOW) notify("");
   };
   document.body.ariaBusy = true;
   try {
