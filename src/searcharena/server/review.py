@@ -79,8 +79,9 @@ def _facts(env: SearchRL, episode: Episode, score: Score) -> list[dict[str, str]
     quotes = quotes_as_found(episode, env.quotes(task))
     facts = []
     for fact, fate, is_paid, quote in zip(task.facts, fates, paid, quotes, strict=True):
-        closer = why_unread(episode, fact) if fate in (Fate.NEVER_RETRIEVED, Fate.NOT_READ) else fate
-        facts.append({"fate": "PAID" if is_paid else closer.name, "quote": quote})
+        is_unread = fate in (Fate.NEVER_RETRIEVED, Fate.NOT_READ)
+        detail = why_unread(episode, fact).name if is_unread else "PAID" if is_paid else fate.name
+        facts.append({"fate": fate.name, "detail": detail, "quote": quote})
     return facts
 
 

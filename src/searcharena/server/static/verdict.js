@@ -84,9 +84,9 @@ export function drawVerdict({ review, context }) {
   $("terms").replaceChildren(...Object.entries(terms).map(([name, value]) => termRow(review, name, value)));
 
   $("evidence-label").textContent = facts.length
-    ? `Evidence: ${facts.filter((fact) => isCited(fact) || fact.fate === "PAID").length} of ${count(facts.length, "fact")} handed in`
+    ? `Evidence: ${facts.filter((fact) => isCited(fact) || fact.detail === "PAID").length} of ${count(facts.length, "fact")} handed in`
     : "This task's evidence is not labelled";
-  $("facts").replaceChildren(...facts.map((fact) => finding(...(MISSES[fact.fate] ?? ["good", "Found and cited"]), fact.quote)));
+  $("facts").replaceChildren(...facts.map((fact) => finding(...(MISSES[fact.detail] ?? ["good", "Found and cited"]), fact.quote)));
   const cost = "evidence" in terms ? "Needless: you cited it, and it has no needed fact" : "Needless: you kept it, and it has no needed fact";
   const excerpt = ({ title, text }) => [title, text.length > 160 ? `${text.slice(0, 160)}…` : text].filter(Boolean).join(": ");
   const junk = context.filter((chunk) => needless.includes(chunk.chunk_id));
