@@ -142,7 +142,7 @@ def test_a_count_lists_what_it_counts_under_the_filters(run, url, page):
     hard = [r for r in read_jsonl(run / "episodes.jsonl") if r["groups"]["difficulty"] == "hard"]
     page.select_option("#filter-difficulty", "hard")
     expect(page.locator("#count-outcome-no-answer b")).to_have_text(str(sum(not r["fault"] for r in hard)))
-    for name, fate in [("cited", "cited but answered wrongly"), ("never-retrieved", "never retrieved")]:
+    for name, fate in [("cited", "cited but answered wrongly"), ("pruned", "pruned")]:
         facts = [record["diagnosis"].count(fate) for record in hard]
         button = page.locator(f"#count-fact-{name}")
         assert str(sum(facts)) in button.inner_text().split()

@@ -225,7 +225,10 @@ def test_a_slip_of_the_hand_spends_no_step(page, serve, width):
 def test_a_lost_reply_and_a_hung_request_can_be_sent_again(page, serve):
     page.goto(f"{serve().url}/web")
     steps_left(page, 20)
-    page.route("**/web/play", lambda route: (route.fetch(), route.abort()), times=1)
+    page.evaluate("""() => {
+        const send = fetch;
+        window.fetch = (...request) => (window.fetch = send)(...request).then(() => Promise.reject());
+    }""")
     submit(page, "Query", "otters ferry")
     expect(page.get_by_role("button", name="Send again")).to_be_focused()
     page.keyboard.press("Enter")
@@ -244,18 +247,17 @@ def test_an_episode_outlives_the_server(page, serve):
     page.goto(f"{serve().url}/web")
     read_all(page)
 
-    def restart_as(served):
-        page.unroute("**/web/play")
-        page.route("**/web/play", lambda route: forward(route, served))
+    servers = [serve()]
 
-    def forward(route, served):
-        response = served.http.post("/web/play", content=route.request.post_data)
-        route.fulfill(json=response.json(), status=response.status_code)
+    def forward(body):
+        response = servers[-1].http.post("/web/play", content=body)
+        return [response.text, {"status": response.status_code}]
 
-    restart_as(serve())
+    page.expose_function("forward", forward)
+    page.evaluate("() => { window.fetch = async (_, { body }) => new Response(...await forward(body)); }")
     click(page, "#context", "Toys", "Prune")
     steps_left(page, 17)
-    restart_as(serve({"reward": "strict"}))
+    servers.append(serve({"reward": "strict"}))
     click(page, "#context", "Ferries", "Prune")
     expect(page.get_by_role("alert")).to_contain_text("other tasks, documents or rules")
     expect(page.get_by_role("button", name="Load them")).to_be_visible()
