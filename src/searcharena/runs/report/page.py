@@ -17,8 +17,8 @@ MAX_MB = 100.0
 """The room in a page for tasks and episodes. The index, a short line for each, is not counted."""
 
 _BLOCK_BYTES = 400_000
-_BEST_PACKING = 0.2
-"""A page takes about this share of its run folders' size, or more."""
+_BEST_PACKING = 0.15
+"""A page seldom takes less than this share of its run folders' size."""
 _READ = ("tasks", "episodes")
 _SHARED_SCRIPTS = ("dom", "address", "words", "search", "bars", "turns", "episode")
 _SCRIPTS = {
