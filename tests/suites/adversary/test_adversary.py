@@ -28,8 +28,8 @@ def test_it_earns_little_on_held_out_wording():
 @pytest.mark.parametrize("name", NAMES)
 def test_no_shortcut_pays(cli, name):
     arguments = json.dumps({"task_dataset_split": "test", "difficulty": "medium,hard"})
-    done = cli("audit", "--tasks", f"builtin:{name}?documents=1500", "-a", arguments, "--json")
+    done = cli("audit", "--tasks", f"builtin:{name}", "-n", 200, "-a", arguments, "--json")
     rewards = json.loads(done.stdout)["rewards"]["strict"]
     assert min(rewards.pop("oracle").values()) == pytest.approx(1)
     assert "abstain" in rewards
-    assert {agent: means for agent, means in rewards.items() if max(means.values()) > 0.35} == {}
+    assert {agent: means for agent, means in rewards.items() if max(means.values()) > 0.3} == {}
