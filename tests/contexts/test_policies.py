@@ -1,5 +1,6 @@
 import json
 import sys
+from copy import deepcopy
 from functools import cache
 
 import pytest
@@ -191,7 +192,9 @@ def test_the_memory_outlasts_the_turns_and_is_what_f_beta_judges():
 def test_with_a_full_context_grep_tells_nothing_of_unseen_text():
     episode = start("prune")
     episode.call("search_corpus", {"query": "pebble"})
-    there, not_there = (episode.call("grep_corpus", {"pattern": p}).text for p in ("Stone39", "Stone99"))
+    there, not_there = (
+        deepcopy(episode).call("grep_corpus", {"pattern": p}).text for p in ("Stone39", "Stone99")
+    )
     assert there == not_there and "no room" in there
 
 
