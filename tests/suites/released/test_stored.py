@@ -6,8 +6,10 @@ Scoring rules may change, so a stored score is compared with what is shown, and 
 import json
 import os
 import re
+import shlex
 import shutil
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
@@ -106,7 +108,7 @@ def test_rescore_keeps_the_episodes_and_the_tasks(cli, run, runs):
 
 
 @pytest.mark.parametrize("cache", ["kept", "deleted"])
-def test_a_killed_run_resumes_on_its_own_tasks(cli, run, runs, release, cache, tmp_path, monkeypatch):
+def test_a_killed_run_resumes_on_its_own_tasks(cli, run, runs, release, latest, cache, tmp_path, monkeypatch):
     if cache == "kept":
         shutil.copytree(release.cache, tmp_path / "cache")
     monkeypatch.setenv("SEARCHARENA_CACHE", str(tmp_path / "cache"))
@@ -115,7 +117,14 @@ def test_a_killed_run_resumes_on_its_own_tasks(cli, run, runs, release, cache, t
     log.write_text("".join(lines[:2]) + lines[2][:50])
     Path(run, "summary.json").write_text(json.dumps({**summary(run), "finished": False, "episodes": 0}))
 
-    succeeds(cli(*eval_command(run), "--resume"))
+    done = cli(*eval_command(run), "--resume")
+    if cache == "deleted" and run != "graphwalks":  # only a release can make its own world
+        advice = re.findall(r"(?m)^ *uv run --project \S+ searcharena (.*)", done.stderr)
+        assert done.returncode == 2 and advice, done.stderr
+        for command in advice:
+            replace(latest, cache=tmp_path / "cache").cli(*shlex.split(command), cwd=tmp_path)
+        done = cli(*eval_command(run), "--resume")
+    succeeds(done)
 
     assert play(run)[:2] == play(runs / run)[:2]
     assert [e["task_id"] for e in episodes(run)] == [e["task_id"] for e in episodes(runs / run)]
