@@ -68,5 +68,8 @@ class Prune(Context):
             names = list(map(self.handles(episode).mention, context))
             advice = f"You hold {listing(names)}." if names else "You hold no chunk. Call search_corpus."
             raise Mistake(f"Nothing was pruned.{note} {advice}")
-        done = f"Pruned {len(chunks)}." if self.short_ids else f"Pruned {len(chunks)} of your chunks."
+        in_full = (
+            f"Pruned {len(chunks)} of your chunks. A pruned chunk can't be cited unless you read it again."
+        )
+        done = f"Pruned {len(chunks)}." if self.short_ids else in_full
         return Step(done + note, pruned=chunks)
