@@ -11,7 +11,7 @@ NEXT_START = "next_start"
 
 MORE = "More chunks match. The same call again gives the next ones."
 NOT_ALL_SEARCHED = "Or the same call again searches on."
-NO_MATCH = "No match to show. Try a looser pattern. (?i) ignores letter case."
+NO_MATCH = "No match to show. Try a looser pattern. (?i) ignores letter case. A title is matched by itself."
 LAST = "No more chunks match."
 
 
