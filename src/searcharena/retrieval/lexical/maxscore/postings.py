@@ -177,13 +177,18 @@ def _segments(batches: Iterable[pa.Array], codes: _Codes) -> Iterator[list[_Batc
     yield segment
 
 
+@system_memory()
+def _hashed(segment: list[_Batch]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The terms' sorted hashes, and the place among them of each batch's distinct terms, in turn."""
+    numbered = pa.concat_arrays([batch.distinct for batch in segment]).dictionary_encode()
+    of_each_term = np.fromiter(map(term_hash, numbered.dictionary.to_pylist()), np.int64)
+    hashes, places = np.unique(of_each_term, return_inverse=True)
+    return hashes, places[numbers_of(numbered.indices.cast(pa.int64()))]
+
+
 def _inverted(segment: list[_Batch]) -> tuple[NDArray[Any], ...]:
     """The terms' sorted hashes, where each one's postings end, and their rows and codes."""
-    numbered = pa.concat_arrays([batch.distinct for batch in segment]).dictionary_encode()
-    hashes, places = np.unique(
-        np.fromiter(map(term_hash, numbered.dictionary.to_pylist()), np.int64), return_inverse=True
-    )
-    places = places[numbers_of(numbered.indices.cast(pa.int64()))]
+    hashes, places = _hashed(segment)
     postings = np.empty(sum(len(batch.rows) for batch in segment), np.int64)
     at = first_row = 0
     for batch in segment:
@@ -191,6 +196,8 @@ def _inverted(segment: list[_Batch]) -> tuple[NDArray[Any], ...]:
         postings[at : at + len(rows)] = terms << 32 | rows << 16 | batch.codes
         places = places[len(batch.distinct) :]
         at, first_row = at + len(rows), first_row + batch.chunks
+    with system_memory():
+        segment.clear()  # to make room for the result
     postings.sort()
     ends = postings.searchsorted(np.arange(1, len(hashes) + 1) << 32)
     is_used = np.diff(ends, prepend=0) > 0
@@ -212,13 +219,14 @@ def _write_segments(folder: Path, batches: Iterable[pa.Array]) -> NDArray[np.flo
         append(term_ends=[0], posting_ends=[0])
         first_row = terms = postings = 0
         for segment in _segments(batches, numbering):
+            chunks = sum(batch.chunks for batch in segment)
             hashes, ends, rows, codes = _inverted(segment)
             terms += len(hashes)
             append(first_rows=[first_row], term_ends=[terms], hashes=hashes)
             append(posting_ends=postings + ends, rows=rows, codes=codes)
-            first_row += sum(batch.chunks for batch in segment)
+            first_row += chunks
             postings += len(rows)
-            segment.clear()
+            del rows, codes
             if first_row % (4 * SEGMENT_ROWS) == 0:
                 log.info("Wrote the postings of %s chunks so far.", f"{first_row:,}")
     return numbering.weights()
