@@ -154,7 +154,7 @@ def test_a_released_index_is_refreshed_and_keeps_its_fingerprint(tmp_path):
 
 def test_the_account_is_printed_whenever_asked(docs, cli):
     first = cli("index", docs, "--out", "index")
-    assert first.stderr.count("\n") == 2 and "part.pdf: 1 of 2 pages has no text (2)" in first.stderr
+    assert first.stderr.count("Warning: ") == 2 and "part.pdf: 1 of 2 pages has no text (2)" in first.stderr
     assert cli("index", docs, "--out", "index").stderr == cli("index", "index").stderr == first.stderr
     cli("index", write(docs, {f"{n}.png": "x" for n in range(12)}), "--out", "index")
     assert len(json.loads(cli("index", "index", "--json").stdout)["account"]) == 14
