@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from datetime import datetime
 from functools import cache
-from itertools import product
 from typing import NamedTuple
 
 from searcharena.worlds.domain import load
@@ -234,13 +233,15 @@ class Reader:
         if sentence == "Which one?":
             yield self.last
         for kind in self.domain.kinds.values():
-            slots = {name: f"(?P<{name}>.+)" for name in "first second clue post b plural".split()}
+            slots = {
+                name: f"(?P<{name}>.+)" for name in "first second clue post a b plural subject role".split()
+            }
             slots |= {"which": "(?P<which>.+)", "which_all": "(?P<which>.+)", "month": STATED["month"]}
             slots |= {"noun": kind.noun, "nouns": kind.nouns, "who": f"(?:who|which {kind.noun})"}
             slots["third"] = "(?P<third>.+)"
             for frame, wordings in self.domain.questions.items():
-                for wording, a in product(wordings, ["(?P<a>.+)", "(?P<a>.+?)"]):
-                    regex = pattern(wording.removesuffix(" I need all of them."), a=a, **slots)
+                for wording in wordings:
+                    regex = pattern(wording.removesuffix(" I need all of them."), **slots)
                     if (found := regex.fullmatch(sentence)) and (
                         meaning := self.frame(frame, kind, found.groupdict())
                     ) is not None:
@@ -249,7 +250,17 @@ class Reader:
     def frame(self, frame, kind, said):
         if frame == "who_was":
             return self.holder(said["post"], said["month"])
-        if frame in ("comparison", "sum"):
+        if frame == "earlier_holder":
+            posts = [
+                r for r in self.domain.relations.values() if r.role == said["role"] and r.object == kind.name
+            ]
+            subjects, month = self.phrase(said["subject"]), month_number(said["month"])
+            if not posts:
+                return None
+            found = union(self.objects(relation, subjects, month) for relation in posts)
+            self.pointers[f"that {kind.noun}"] = self.pointers.get(f"that {kind.noun}", set()) | found
+            return found
+        if frame == "sum":
             pair = [self.phrase(said["a"]), self.phrase(said["b"])]
             if None in pair:
                 return None
@@ -277,13 +288,18 @@ class Reader:
                 pointer = r.called or f"that {self.domain.kinds[r.object].noun}"
                 yield (found := self.objects(r, subjects))
                 self.pointers[pointer] = self.pointers.get(pointer, set()) | found
+            yield from (self.subjects(r, objects) for objects in self.readings(r.back_ask, sentence, "o"))
+            for objects in list(self.readings(r.back_intro, sentence, "o")):
+                yield (found := self.subjects(r, objects))
+                self.pointers[f"that {self.domain.kinds[r.subject].noun}"] = found
             nouns = self.domain.kinds[r.subject].nouns
-            if sentence in r.most or sentence in r.least:
-                sizes = {s: number(v) for side in self.pair for s in side for v in self.objects(r, [s])}
-                best = (max if sentence in r.most else min)(sizes.values(), default=0)
-                yield {s for s in sizes if sizes[s] == best} if len(sizes) == 2 else set()
+            for wording, pick in [*((most, max) for most in r.most), *((least, min) for least in r.least)]:
+                if found := pattern(wording, a="(.+)", b="(.+)").fullmatch(sentence):
+                    sides = map(self.phrase, found.groups())
+                    sizes = {s: number(v) for side in sides for s in side for v in self.objects(r, [s])}
+                    yield {s for s in sizes if sizes[s] == pick(sizes.values())} if len(sizes) == 2 else set()
             for words, sides in [
-                (f"the two {nouns}", self.pair),
+                ("the two", self.pair),
                 (f"all those {nouns}", [{s} for s in self.pointers.get(f"all those {nouns}", ())]),
             ]:
                 if sentence in [total.format(s=words) for total in r.total]:

@@ -22,10 +22,10 @@ from tests.support import ROOT
 
 # A change to any of these needs a new VERSION, or users' cached indexes would no longer fit their tasks.
 HASHES = {
-    "email": "eef852d0edabeb9c",
-    "web": "62590d78f6e4c2ed",
-    "finance": "8694a11fabb6e421",
-    "legal": "f8b021e65ab8070e",
+    "email": "a54a728baf0c3a94",
+    "web": "64472c560883f206",
+    "finance": "edf64ee5f923f97a",
+    "legal": "aa56f98e65ab84b1",
 }
 
 PRINT_HASHES = """

@@ -113,7 +113,8 @@ class Writer:
         short = subject.kind.short.format(stem=name.stem, first=first, title=title)
         names = " ".join(other.name_on(page.day).text for other in [*others, author, reader])
         self.full = self._mention(subject)
-        self.short = self.full if short in names or name.stem in names else Mention(subject, short)
+        is_shared = any(word in names.split() for word in short.split() if word in (first, name.stem))
+        self.short = self.full if is_shared else Mention(subject, short)
         self.slots.update(
             name=name.text, named=self.full.text, s=self.full, date=values.written_day(page.day)
         )

@@ -76,6 +76,8 @@ class Relation(Config):
     """Whether many subjects share an object, so that questions can ask for all of them."""
     post: str = ""
     """What a question calls the holder, where the object changes over time."""
+    role: str = ""
+    """The post alone, where one can say that the subject "had a different" one."""
     always_stated: bool = False
     """Set where silence would suggest an answer, as that a patent's applicant still owns it."""
     layout: Layout | None = None
@@ -104,11 +106,14 @@ class Relation(Config):
     """What the next sentence then calls it, if not "that" and its kind's noun."""
     which: Lines = ()
     """Verb phrases that pick out a subject by its object."""
+    back_ask: Lines = ()
+    back_intro: Lines = ()
+    """Like `ask` and `intro`, from the object to its subject, where `which` would make a stiff passive."""
     plural: str = ""
     """The objects of several subjects."""
     most: Lines = ()
     least: Lines = ()
-    """Questions that compare two subjects."""
+    """Questions that compare `{a}` with `{b}`."""
     total: Lines = ()
 
 

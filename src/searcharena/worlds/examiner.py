@@ -19,7 +19,7 @@ HOW_TO_ABSTAIN = f'If the documents don\'t say, answer "{NO_ANSWER}".'
 UNANSWERABLE = 1 / 12
 """The same for every plan, so that a question's shape doesn't give it away."""
 PREAMBLES = 0.25
-"""The share of questions that open with a few words of context."""
+"""The share of short questions that open with a few words of context."""
 ATTEMPTS = 400
 """How many drafts are drawn for a task, at most."""
 WORDINGS = 4
@@ -39,9 +39,9 @@ _HARD = (
     (("chain", 3, 0), ("constraint", 2, 0), ("count", 1, 0), ("sum", 4, 0), ("chain", 2, 2)),
 )
 _EXPERT = (
-    *(("described", 4, 5), ("chain", 6, 6), ("comparison", 7, 6), ("constraint", 5, 6), ("set", 4, 6)),
-    *(("described", 5, 5), ("dated", 6, 6), ("sum", 7, 6), ("count", 4, 6), ("described", 4, 5)),
-    *(("constraint", 5, 6), ("described", 4, 5), ("comparison", 6, 6), ("chain", 5, 6), ("described", 5, 5)),
+    *(("described", 2, 5), ("chain", 3, 7), ("comparison", 4, 7), ("described", 3, 5), ("constraint", 3, 6)),
+    *(("described", 2, 5), ("dated", 3, 7), ("sum", 4, 7), ("described", 3, 5), ("count", 2, 7)),
+    *(("described", 2, 5), ("chain", 3, 7), ("described", 3, 5), ("set", 2, 7), ("described", 2, 5)),
 )
 _MOST_HIDDEN = {"easy": 0, "medium": 1, "hard": 2}
 EXPERT = [Plan("expert", *plan) for plan in _EXPERT]
@@ -121,7 +121,8 @@ class Examiner:
         evidence = draft.evidence
         if not (phrasing := self._phrasing(draft)):
             return None
-        preamble = [self.rng.choice(self.domain.preambles)] if self.rng.random() < PREAMBLES else []
+        has_preamble = len(phrasing.sentences) < 3 and self.rng.random() < PREAMBLES
+        preamble = [self.rng.choice(self.domain.preambles)] if has_preamble else []
         question = " ".join([*preamble, *phrasing.sentences, HOW_TO_ABSTAIN])
         if any(found in question for found in evidence.found):
             return None
@@ -166,8 +167,6 @@ def _ends_soon_after_the_missing_link(draft: Draft) -> bool:
     """Whether most of the work is still to be done, and no later clue would let a reader work backwards."""
     if sum(step.claim.is_withheld for route in draft.routes for step in route.steps) > 1:
         return False
-    longest = max(draft.routes, key=lambda route: len(route.steps)).steps
-    if draft.evidence.missing not in longest:
-        return False
-    beyond = longest[longest.index(draft.evidence.missing) + 1 :]
+    (steps,) = (route.steps for route in draft.routes if draft.evidence.missing in route.steps)
+    beyond = steps[steps.index(draft.evidence.missing) + 1 :]
     return len(beyond) < 2 and not any(step.clue for step in beyond)

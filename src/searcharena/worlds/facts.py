@@ -105,10 +105,10 @@ def relate(
             claims += _grouped(relation, subjects, entities[relation.object], next(group_sizes), rng)
         elif relation.object in entities:
             dealt = list(_dealt(relation, subjects, entities[relation.object], related, rng))
-            claims += _with_bases(dealt, rng) if relation.same else dealt
+            claims += _with_bases(dealt, related, rng) if relation.same else dealt
         elif label not in domain.marks:
             drawn = [Claim(relation, subject, values.draw(relation.object, rng)) for subject in subjects]
-            claims += _with_bases(drawn, rng) if relation.above else drawn
+            claims += _with_bases(drawn, related, rng) if relation.above else drawn
     _withhold(domain, claims, rng)
     return claims + list(_near_misses(domain, claims, rng))
 
@@ -178,19 +178,21 @@ def _dealt(
                 yield Claim(relation, subject, target)
 
 
-def _with_bases(claims: list[Claim], rng: Random) -> list[Claim]:
+def _with_bases(claims: list[Claim], related: dict[Entity, set[str]], rng: Random) -> list[Claim]:
     """Some claims come to rest on one that is stated outright: its object is theirs, or differs by a gap."""
     rng.shuffle(claims)
     worked_out = round(WORKED_OUT * len(claims))
     for claim in claims[:worked_out]:
-        bases = [base for base in claims[worked_out:] if _can_rest_on(claim, base)]
-        claim.base = rng.choice(bases) if bases else None
+        strangers = [
+            base for base in claims[worked_out:] if base.subject.name.stem not in related[claim.subject]
+        ]
+        if bases := [base for base in strangers if _can_rest_on(claim, base)]:
+            claim.base = rng.choice(bases)
+            related[claim.subject].add(claim.base.subject.name.stem)
     return claims
 
 
 def _can_rest_on(claim: Claim, base: Claim) -> bool:
-    if base.subject.name.stem == claim.subject.name.stem:
-        return False
     return base.object is claim.object if claim.relation.same else abs(size_of(base) - size_of(claim)) > 1
 
 

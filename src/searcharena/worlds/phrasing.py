@@ -1,4 +1,4 @@
-"""Puts routes into words. Where one sentence would nest too deeply, a question takes several."""
+"""Puts routes into words. A phrase holds one relation, so a longer route takes several sentences."""
 
 import re
 from collections.abc import Sequence
@@ -12,8 +12,6 @@ from searcharena.worlds.routes import Graph, Route, Step
 from searcharena.worlds.values import Value, written_month
 from searcharena.worlds.wording import capital, fill
 
-MAX_DEPTH = 3
-"""A possessive adds 1 to a phrase's depth, and any other relation 2."""
 NEW_SENTENCE = 0.2
 """The chance of beginning a sentence where the phrase could have gone on."""
 MAX_KEYWORDS = 2
@@ -21,7 +19,7 @@ MAX_KEYWORDS = 2
 
 _PLURAL_VERBS = {"is": "are", "was": "were", "has": "have"}
 _SLOT = re.compile(r"\{\w+\}(?:'s)?")
-_CLAUSE = re.compile(r"\w (?:that|who|where|by) ")
+_CLAUSE = re.compile(r" (?:that|who|where|by) |(?:ed|shot|set|run) (?:in|at|from|to) ")
 _UNSEARCHED = STOP_WORDS | set(
     """current currently now these days one our ours us we here someone many much more less fewer all
     person colleague colleagues company firm before being big can should each total combined own also once
@@ -36,7 +34,7 @@ class UnsayableError(Exception):
 
 class Phrase(NamedTuple):
     text: str
-    depth: int = 0
+    has_relation: bool = False
 
 
 class Phrasing:
@@ -57,14 +55,13 @@ class Phrasing:
             self.say("described", kind, first=first, second=second, third=third)
             phrase = self._pointing(f"that {kind.noun}")
         for step in route.steps:
-            nouns = [noun for noun in self._nouns(step) if _can_hold(noun, phrase)]
-            can_break = not (in_one_phrase or step.month) and (step.backward or step.claim.relation.intro)
+            nouns = () if phrase.has_relation else self._nouns(step)
+            intro = step.claim.relation.role if step.month else step.claim.relation.intro
+            can_break = not in_one_phrase and (step.backward or intro)
             if can_break and (not nouns or self._rng.random() < NEW_SENTENCE):
                 phrase = self._introduce(step, phrase)
             elif nouns:
-                noun = self._rng.choice(nouns)
-                text = self.word(step.claim, [noun], s=phrase.text, o=phrase.text)
-                phrase = Phrase(text, phrase.depth + _depth(noun))
+                phrase = Phrase(self.word(step.claim, nouns, s=phrase.text, o=phrase.text), has_relation=True)
             else:
                 raise UnsayableError
         return phrase
@@ -75,6 +72,8 @@ class Phrasing:
         if step.clue:
             self._introduce(step, known)
             self.sentences.append("Which one?")
+        elif step.backward and claim.relation.back_ask:
+            self._add(self.word(claim, _fitting(claim.relation.back_ask, known), o=known.text))
         elif step.backward:
             self.say("which_one", claim.subject.kind, which=self.which(claim, known))
         elif step.month:
@@ -101,7 +100,7 @@ class Phrasing:
             slots["which_all"] = _plural(slots["which"])
         self._once(frame)
         sentence = fill(self._rng.choice(self._domain.questions[frame]), self._rng, slots)
-        self._add(sentence, may_repeat=frame in ("comparison", "sum", "described"))
+        self._add(sentence, may_repeat=frame in ("sum", "described"))
 
     def word(self, claim: Claim, wordings: Sequence[str], **slots: str) -> str:
         """Fills one of the wordings, and notes its keywords."""
@@ -115,7 +114,7 @@ class Phrasing:
 
     def _add(self, sentence: str, may_repeat: bool = False) -> None:
         """A reader stumbles at "Which company brought the case brought against that company?"."""
-        stems = [word[:5] for word in re.findall(r"\b[a-z]{4,}", sentence) if word not in STOP_WORDS]
+        stems = [word[:4] for word in re.findall(r"\b[a-z]{4,}", sentence) if word not in STOP_WORDS]
         if " that that " in sentence or (len(set(stems)) < len(stems) and not may_repeat):
             raise UnsayableError
         self.sentences.append(capital(sentence))
@@ -137,15 +136,19 @@ class Phrasing:
     def _introduce(self, step: Step, known: Phrase) -> Phrase:
         claim, end = step.claim, step.end
         assert isinstance(end, Entity)
-        if known.depth == MAX_DEPTH:
+        if known.has_relation and _CLAUSE.search(known.text):
             raise UnsayableError
         if step.clue:
             self.say("narrowed", end.kind, which=self.which(claim, known), clue=self.which(step.clue))
+        elif step.month:
+            role, month = self.word(claim, [claim.relation.role]), written_month(step.month)
+            self.say("earlier_holder", end.kind, subject=known.text, role=role, month=month)
+        elif step.backward and claim.relation.back_intro:
+            self._add(self.word(claim, claim.relation.back_intro, o=known.text))
         elif step.backward:
             self.say("only_one", end.kind, which=self.which(claim, known))
         else:
-            opening = [intro for intro in claim.relation.intro if intro.startswith("{s}")]
-            self._add(self.word(claim, opening or _fitting(claim.relation.intro, known), s=known.text))
+            self._add(self.word(claim, claim.relation.intro, s=known.text))
             if claim.relation.called:
                 return self._pointing(claim.relation.called)
         return self._pointing(f"that {end.kind.noun}")
@@ -161,27 +164,14 @@ class Phrasing:
         self._used.add(words)
 
 
-def _depth(noun: str) -> int:
-    return 1 if noun.startswith("{s}'s") else 2
-
-
-def _words_after_the_slot(wording: str) -> int:
-    return len(_SLOT.split(wording)[-1].rstrip("?.").split())
-
-
-def _can_hold(noun: str, inner: Phrase) -> bool:
-    """Only a possessive goes inside another phrase, and then only near its end."""
-    if not inner.depth:
-        return True
-    return _depth(noun) > 1 and inner.depth + _depth(noun) <= MAX_DEPTH and _words_after_the_slot(noun) <= 2
-
-
 def _fitting(wordings: Sequence[str], inner: Phrase) -> list[str]:
     """Words that trail a long phrase are hard to attach to the right verb."""
-    if inner.depth < 2:
+    if not inner.has_relation:
         return list(wordings)
     most = 0 if _CLAUSE.search(inner.text) else 2
-    if fitting := [wording for wording in wordings if _words_after_the_slot(wording) <= most]:
+    if fitting := [
+        wording for wording in wordings if len(_SLOT.split(wording)[-1].strip("?").split()) <= most
+    ]:
         return fitting
     raise UnsayableError
 

@@ -68,30 +68,29 @@ class Drafter:
         return Draft([route], self._evidence(route), put_in_words, _spellings(last.end), answering)
 
     def _pair(self) -> Draft | None:
-        """Two values of one relation, compared or added. The second is reached in one phrase."""
+        """Two values of one relation, compared or added. A phrase leads to each of their subjects."""
         one = self.rng.choice(self.seeds)
         relation, kind = one.claim.relation, one.start.kind
         other = self.rng.choice([step for step in self.seeds if step.claim.relation is relation])
-        near = self._route(other, 1, 0)
-        far = self._route(one, self.plan.hops - 3, 0, self.is_expert and self.rng.random() < 0.5)
-        if not (near and far) or size_of(one.claim) == size_of(other.claim):
+        first, second = self._route(one, 1, 0), self._route(other, 1, 0)
+        if not (first and second) or size_of(one.claim) == size_of(other.claim):
             return None
         is_sum, wants_most = self.plan.kind == "sum", self.rng.random() < 0.5
 
         def put_in_words(phrasing: Phrasing) -> None:
-            a = phrasing.refer(_but_last(far)).text
-            b = phrasing.refer(_but_last(near), in_one_phrase=True).text
-            phrasing.say(self.plan.kind, kind, a=a, b=b)
+            a, b = (phrasing.refer(_but_last(route), in_one_phrase=True).text for route in (first, second))
+            if is_sum:
+                phrasing.say("sum", kind, a=a, b=b)
             wordings = relation.total if is_sum else relation.most if wants_most else relation.least
-            phrasing.sentences.append(phrasing.word(one.claim, wordings, s=f"the two {kind.nouns}"))
+            phrasing.sentences.append(phrasing.word(one.claim, wordings, a=a, b=b, s="the two"))
             phrasing.keywords[other.claim] = phrasing.keywords[one.claim]
             if not is_sum:
                 phrasing.say("by_name", kind)
 
         claims = (one.claim, other.claim)
         answer = _total(claims) if is_sum else (max if wants_most else min)(claims, key=size_of).subject
-        evidence = self._evidence(far, near)
-        return Draft([far, near], evidence, put_in_words, _spellings(answer))
+        evidence = self._evidence(first, second)
+        return Draft([first, second], evidence, put_in_words, _spellings(answer))
 
     def _group(self) -> Draft | None:
         group = self.graph.groups[self.group_size]

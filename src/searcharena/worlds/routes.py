@@ -111,15 +111,13 @@ class Graph:
     def extend(self, seed: Step, before: int, after: int, is_expert: bool, rng: Random) -> list[Step] | None:
         """A route through `seed`, on which no relation or entity comes twice.
 
-        Its other steps are plain. An expert's route may have one with a month and one with a clue, and it
-        prefers steps that take a detour.
+        Its other steps are plain. An expert's route may have one with a month, and prefers detours.
         """
         steps = [seed]
         for is_before in [True] * before + [False] * after:
             visited = {steps[0].start, *(step.end for step in steps)}
             relations = {step.claim.relation.name for step in steps}
             may_date = is_expert and not any(step.month for step in steps)
-            may_narrow = is_expert and not any(step.clue for step in steps)
             neighbour = steps[0 if is_before else -1]
             adjoining = self._arriving[neighbour.start] if is_before else self._leaving[neighbour.end]
             options = [
@@ -127,7 +125,7 @@ class Graph:
                 for step in adjoining
                 if step.claim.relation.name not in relations
                 and (may_date or not step.month)
-                and (may_narrow or not step.clue)
+                and not step.clue
                 and (step.start if is_before else step.end) not in visited
             ]
             if not options:
