@@ -13,6 +13,7 @@ import pytest
 
 import searcharena
 from searcharena.core.errors import UsageError
+from searcharena.runs.players import play_out
 from searcharena.worlds import names
 from searcharena.worlds.build import DISTRICT_DOCUMENTS, MAX_DOCUMENTS, NAMES, Recipe, build
 from searcharena.worlds.builtin import open_world, pinned
@@ -22,10 +23,10 @@ from tests.support import ROOT
 
 # A change to any of these needs a new VERSION, or users' cached indexes would no longer fit their tasks.
 HASHES = {
-    "email": "a54a728baf0c3a94",
-    "web": "64472c560883f206",
-    "finance": "edf64ee5f923f97a",
-    "legal": "aa56f98e65ab84b1",
+    "email": "e5d4e22977013787",
+    "web": "693fdb6b6bb07347",
+    "finance": "f926ea952b9ab4e6",
+    "legal": "ef428084e1e0609f",
 }
 
 PRINT_HASHES = """
@@ -350,3 +351,21 @@ def test_the_gallery_shows_the_first_document_and_tasks(name):
     documents, tasks = small(name)
     assert next(iter(documents.values())).text in page
     assert all(task.question.removesuffix(HOW_TO_ABSTAIN).strip() in page for task in tasks[:3])
+
+
+def test_the_short_name_that_documents_use_is_a_right_answer():
+    _, tasks = small("email")
+    names = [task.answers for task in tasks if task.answers[1:2] == (f"the {task.answers[0]}",)]
+    assert names and all(answers[0].split()[0] in answers for answers in names)
+
+
+def test_the_oracle_answers_with_a_name_that_it_cites():
+    env = searcharena.load(tasks="builtin:web?documents=300", difficulty="medium,hard", reward="strict")
+    renamed = [task for task in env.tasks if task.tags["kind"] == "chain" and len(task.answers) > 1]
+    answers = []
+    for task in renamed:
+        play_out(env.agents()["oracle"], episode := env.start(task))
+        answers.append((task.answers[0], answer := episode.ending.answer))
+        cited = [env.corpus.document(fact.places[0].doc_id).text for fact in task.facts]
+        assert answer == "unknown" or answer[0] in "$0123456789" or any(answer in text for text in cited)
+    assert any(first != given for first, given in answers)

@@ -131,7 +131,7 @@ class Writer:
             sentences = [self._statement(claim, claims[:number]) for number, claim in enumerate(claims)]
             statements += sentences
             if self.rng.random() < FOLLOWED:
-                sentences.append(self._sentence(self.rng.choice(claims[-1].relation.then)))
+                sentences.append(self._afterthought(claims[-1]))
             heading = layout.heading.format(topic=capital(topic), number=len(paragraphs) + 1)
             paragraphs.append(heading + " ".join(sentences))
             slots.setdefault("topic", topic)
@@ -172,6 +172,12 @@ class Writer:
         month = values.written_month(claim.since)
         self.slots.update(month=month, lately=_LATELY.get(months_ago, f"in {month}"))
         return self._sentence(self._naming_the_subject(wording, claim, earlier))
+
+    def _afterthought(self, claim: Claim) -> str:
+        wording = self.rng.choice(claim.relation.then)
+        if claim.mentioned and claim.mentioned.kind is claim.subject.kind:  # "she" could mean either
+            self.slots["s"], wording = self.short, wording.replace("{s:he} ", "{s} ", 1)
+        return self._sentence(wording)
 
     def _naming_the_subject(self, wording: str, claim: Claim, earlier: Sequence[Claim]) -> str:
         """Once it has been named, the subject is shortened, left out or a pronoun, where that is clear."""

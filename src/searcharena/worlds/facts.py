@@ -222,15 +222,17 @@ def _near_misses(domain: Domain, claims: list[Claim], rng: Random) -> Iterator[C
         objects.setdefault(claim.relation.object, []).append(claim.object)
     for subject, own in by_subject(claims).items():
         relations = [r for r in domain.relations.values() if r.near and r.subject == subject.kind.name]
+        known = [subject, *(c.object for c in own if isinstance(c.object, Entity))]
+        stems = {entity.name.stem for entity in known}
         for relation in rng.sample(relations, round(NEAR_MISSES * len(relations))):
             if relation.object in domain.kinds:
-                known = [subject, *(c.object for c in own if isinstance(c.object, Entity))]
-                stems = {entity.name.stem for entity in known}
                 others = [
                     o for o in objects[relation.object] if isinstance(o, Entity) and o.name.stem not in stems
                 ]
                 if others:
-                    yield Claim(relation, subject, rng.choice(others), is_near_miss=True)
+                    other = rng.choice(others)
+                    stems.add(other.name.stem)
+                    yield Claim(relation, subject, other, is_near_miss=True)
             elif (value := values.draw(relation.object, rng)) not in [claim.object for claim in own]:
                 yield Claim(relation, subject, value, is_near_miss=True)
 

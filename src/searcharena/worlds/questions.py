@@ -133,7 +133,9 @@ class Drafter:
         draft = Draft([route], evidence, put_in_words, ())
         if kind == "sum":
             return replace(draft, answers=_spellings(_total(claims)))
-        return self._listing(draft, objects) if len(objects) > 1 else None
+        # Where nearly each has its own, the count is the group's size, which never changes.
+        can_be_guessed = kind == "count" and len(objects) >= len(group) - 1
+        return self._listing(draft, objects) if len(objects) > 1 and not can_be_guessed else None
 
     def _members(self, group: list[Claim]) -> tuple[Route, Evidence] | None:
         """A route to what the group has in common, and the evidence up to each member."""
@@ -191,8 +193,9 @@ def _total(claims: Sequence[Claim]) -> Value:
 
 
 def _spellings(answer: Entity | Value) -> list[str]:
-    """An entity is right under either of its names."""
+    """An entity is right under either of its names, and under the short one that its documents use."""
     if isinstance(answer, Value):
         return [answer.text, *answer.spellings]
     articles = dict.fromkeys(["", answer.kind.article])
-    return [article + name.text for name in answer.names for article in articles]
+    short = [name.stem for name in answer.names if answer.kind.short == "{stem}"]
+    return [article + name.text for name in answer.names for article in articles] + short

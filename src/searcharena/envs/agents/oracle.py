@@ -32,7 +32,7 @@ def oracle(tools: CorpusTools, task: Task) -> None:
     ranked = [chunk_id for chunk_id in tools.held if chunk_id in useful]
     if _pays_for_a_clean_context(episode):
         tools.first_keep_only(ranked, "I drop what I won't cite.")
-    answer = true_answer(task)
+    answer = _as_cited(task, [chunk for name, chunk in tools.shown.items() if name in useful])
     if not weigh(task.facts, tools.held.values()).complete:
         tools.explain("I can find no more, so I cite what I have.")
     elif answer == NO_ANSWER:
@@ -90,6 +90,12 @@ def gather(tools: CorpusTools, facts: Sequence[Fact]) -> None:
             else:  # all that is known of the gold document is its id
                 tools.explain(GUESSING)
                 tools.search(tools.question if attempt % 2 else fact.places[0].doc_id, wanted=wanted)
+
+
+def _as_cited(task: Task, cited: Sequence[Chunk]) -> str:
+    """A firm may have two names. An episode to learn from gives the one that its evidence has."""
+    text = _words(" ".join(chunk.text for chunk in cited))
+    return next((answer for answer in task.answers if _words(answer) in text), true_answer(task))
 
 
 def _pays_for_a_clean_context(episode: Episode) -> bool:
