@@ -1,6 +1,7 @@
 """The small model and its tokenizer, set up for a CPU."""
 
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 NAME = "ibm-granite/granite-4.0-350m"
@@ -40,19 +41,14 @@ def load_model(name: str, attention: str = "sdpa") -> PreTrainedModel:
 
 
 def attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scaling: float) -> torch.Tensor:
-    """Causal attention of a sequence's last tokens. Each tensor is heads by tokens by the size of a head.
-
-    On a CPU, torch's own kernel takes twice as long in bfloat16.
-    """
+    """Causal attention of a sequence's last tokens. Each tensor is heads by tokens by the size of a head."""
     outputs, end = [], keys.shape[1] - queries.shape[1]
-    for block in (queries * scaling).split(QUERIES_A_BLOCK, dim=1):
-        heads, count, size = block.shape
+    for block in queries.split(QUERIES_A_BLOCK, dim=1):  # so that few of the scores are masked away
+        count = block.shape[1]
         end += count
-        # Several heads of the queries share one of the keys, so they stand in one matrix.
-        scores = block.reshape(len(keys), -1, size) @ keys[:, :end].mT
-        future = torch.full((count, end), -torch.inf, dtype=scores.dtype).triu(end - count + 1)
-        weights = (scores + future.repeat(heads // len(keys), 1)).softmax(-1)
-        outputs.append((weights @ values[:, :end]).view(heads, count, size))
+        past = torch.ones(count, end, dtype=torch.bool).tril(end - count)
+        states = (block[None], keys[None, :, :end], values[None, :, :end])
+        outputs.append(scaled_dot_product_attention(*states, past, scale=scaling, enable_gqa=True)[0])
     return torch.cat(outputs, dim=1)
 
 

@@ -130,7 +130,7 @@ def main() -> None:
     parser.add_argument("samples", type=Path, help="what `searcharena export` wrote, as JSON Lines")
     parser.add_argument("--out", type=Path, default=Path(TRAINED))
     parser.add_argument("--model", default=NAME, help="one of Granite's family")
-    parser.add_argument("--steps", type=int, default=120, help=f"of {SAMPLES_A_STEP} samples each")
+    parser.add_argument("--steps", type=int, default=50, help=f"of {SAMPLES_A_STEP} samples each")
     parser.add_argument("--rate", type=float, default=5e-4, help="the learning rate")
     options = parser.parse_args()
     if (
