@@ -54,7 +54,8 @@ def test_a_deep_copy_shares_a_search_engines_client():
         def search(self, query, k):
             return search(query, k)
 
-    assert copy.deepcopy(under_way(retriever=Client()).env).retriever.search("lima", 1)[0].doc_id == "lima"
+    episode = under_way(retriever=Client())
+    assert copy.deepcopy(episode.env).search(episode.task, "lima", 1)[0].doc_id == "lima"
 
 
 def test_a_spawned_process_plays_on():

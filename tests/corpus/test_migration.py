@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from searcharena import Corpus, UsageError
-from searcharena.corpus import migration
+from searcharena.corpus import migration, stored
 from searcharena.corpus.manifest import FORMAT, MANIFEST, read_manifest
 from tests.support import ROOT
 
@@ -93,3 +93,9 @@ def test_of_several_openers_one_migrates(old, monkeypatch, is_writable):
     assert len(writes) == 1 and list(map(everything, opened)) == [everything(opened[0])] * 5
     assert opened[0].search("Crust3")[0].doc_id == "letter3"
     assert (contents(old) == contents(RELEASED)) != is_writable
+
+
+def test_one_in_the_cache_is_left_as_its_release_can_open_it(old):
+    cached = shutil.copytree(old, stored.indexes_folder() / "of-an-earlier-release")
+    assert Corpus.open(cached).search("flour proprietor")
+    assert contents(cached) == contents(RELEASED)

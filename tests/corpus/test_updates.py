@@ -205,9 +205,12 @@ def test_a_cached_index_is_found_by_its_fingerprint(docs):
     released = shutil.copytree(ROOT / "tests/fixtures/format-1/index", stored.indexes_folder() / ("a" * 24))
     current = Corpus.open(docs)
     assert stored.index_with_fingerprint(current.fingerprint) == current.path
-    assert Corpus(stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8")).search("Crust3")
+    migrated = Corpus(stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8"))
+    assert migrated.search("Crust3")
     assert stored.index_with_fingerprint("0" * 24) is None
     (released / "chunks.arrow").write_bytes(b"damaged")
+    assert stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8") == migrated.path
+    (migrated.path / "documents.npy").unlink()
     assert stored.index_with_fingerprint("72b7ddf92b8b2529f35243f8") is None
 
 
@@ -223,3 +226,10 @@ def test_only_changed_chunks_are_analyzed_unless_the_kept_terms_are_damaged(docs
     updated = Corpus.open(write(docs, {"n7.txt": "w20 edited"}))
     assert len(analyzed) == (updated.num_chunks if is_damaged else 1)
     assert updated.search("editing")[0].doc_id == "n7.txt"
+
+
+def test_a_refresh_passes_over_a_manifest_that_a_kill_left_half_written(tmp_path):
+    docs = write(tmp_path / "docs", {"a.txt": "first"})
+    out = Corpus.open(docs, out=tmp_path / "index").path
+    write(tmp_path, {"index/.searcharena-index.json.1a2b3c4d.new": "{", "docs/a.txt": "second"})
+    assert Corpus.open(docs, out=out).search("second")

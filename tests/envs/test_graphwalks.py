@@ -174,7 +174,7 @@ def test_every_container_gives_the_same_tasks(rows, tmp_path):
     for source in ("plain", "shards", "card", "rows.csv"):
         assert tasks(source) == tasks("rows.jsonl"), source
     for source in ("shards", "card"):
-        with pytest.raises(UsageError, match="Can't load split 'test'"):
+        with pytest.raises(UsageError, match=r"has no split 'test'\. Set split"):
             load(tasks=tmp_path / source, split="test")
 
 

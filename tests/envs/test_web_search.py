@@ -110,12 +110,12 @@ def test_a_folder_in_the_hubs_layout(tmp_path):
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "hub/data/validation-00000-of-00001.parquet")
     env = load(hf_dataset_name=tmp_path / "hub", searxng_url="http://unused.test", num_examples=2)
     assert [task.question for task in env.tasks] == ["Q0?", "Q1?"]
-    with pytest.raises(UsageError, match="Can't load split 'test'"):
+    with pytest.raises(UsageError, match=r"has no split 'test'\. Set hf_split"):
         read(tmp_path / "hub", hf_split="test")
 
 
 def test_the_default_is_the_hub_and_a_failed_load_is_an_error(monkeypatch):
-    def unreachable(source, split, config):
+    def unreachable(source, split, config, *argument_names):
         raise UsageError(f"Can't load {split} of {source}.")
 
     monkeypatch.setattr(reader, "load_hub", unreachable)

@@ -37,6 +37,7 @@ def test_each_environment_depends_on_an_address_and_never_on_a_bare_name(package
         ("https://[", "an address"),
         (f"{SOURCE} ; python_version < '3'", "an address"),
         (SOURCE.replace("//", "//sesame@"), "token"),
+        (f"{SOURCE}?private_token=sesame", "token"),
         (SOURCE.replace("https://", "ssh://git:sesame@"), "token"),
     ],
 )

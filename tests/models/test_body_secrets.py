@@ -23,7 +23,9 @@ def test_a_key_that_an_earlier_release_stored_is_masked_as_a_new_run_masks_it():
     old = {"config": {"service": {"auth_token": "hush"}}, "agent": {"extra_body": {"pwd": "hush"}}}
     new = settings_without_secrets(old)
     assert "hush" not in str(new)
-    assert from_format_2({**old, "format": 2, "rules": {}}, []).items() >= new.items()
+    assert (
+        from_format_2({**old, "format": 2, "rules": {}, "env_class": "mine:Env"}, []).items() >= new.items()
+    )
 
 
 def test_no_text_of_an_extra_body_is_stored_whatever_it_is_called(cli, model_server, tmp_path):

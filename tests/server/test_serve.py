@@ -70,7 +70,7 @@ def test_the_port_is_taken_while_the_index_is_built(monkeypatch):
 
     def start_another(settings):
         monkeypatch.setattr(Settings, "load", lambda settings: pytest.fail("Both servers have the port."))
-        listen.serve(settings, "127.0.0.1", port)
+        listen.serve(settings, port)
 
     monkeypatch.setattr(Settings, "load", start_another)
     with pytest.raises(UsageError, match="Can't listen"):

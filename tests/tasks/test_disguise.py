@@ -81,6 +81,10 @@ def test_years_move_together(seed):
         mask("1996–97, 1996/97, 1996-07-14, 1996's") == f"{year}–{end}, {year}/{end}, {year}-07-14, {year}'s"
     )
     assert mask(others := "1,996 0.1996 1996.5 A1996 19960 1990s 1990's") == others
+    fiscal = "FY{0}, CY{0}, {0}Q3, FY{1}, FY{1}/{2}, FY'{1}"
+    assert mask(fiscal.format(1996, 96, 97)) == fiscal.format(year, year % 100, end)
+    leap = "{0} February {1}; February {0}, {1}; {1}-02-{0}; 29 March {1}"
+    assert mask(leap.format(29, 1996)) == leap.format(28, year)
 
 
 @given(st.text(st.sampled_from("İßǅﬁÅåaAnN 1990-"), max_size=30))

@@ -42,12 +42,16 @@ log = logging.getLogger(__name__)
 
 
 def migrated(folder: Path, open_writer: OpenWriter) -> Path:
-    """The index in today's format: `folder` itself or, where that is read-only, a copy in the cache."""
+    """The index in today's format: `folder` itself, or a copy in the cache.
+
+    It is copied if it is read-only, or is in the cache, where its own release may look for it again.
+    """
     if not is_of_earlier_format(folder):
         return folder
     real = folder.resolve()
     try:
-        if not all(os.access(path, os.W_OK) for path in (real, real.parent)):  # the lock lies beside it
+        is_writable = all(os.access(path, os.W_OK) for path in (real, real.parent))  # the lock lies beside it
+        if not is_writable or real.parent == stored.indexes_folder().resolve():
             return _migrated_copy(real, open_writer)
         with stored.locked(real):
             if is_of_earlier_format(real):
@@ -87,9 +91,7 @@ def _migrated_copy(folder: Path, open_writer: OpenWriter) -> Path:
             read_manifest(copy)
             os.utime(copy)  # its last use
             return copy
-        log.info(
-            "An earlier release built the read-only index in %s. Making a copy that is up to date.", folder
-        )
+        log.info("An earlier release built the index in %s. Making a copy that is up to date.", folder)
         scratch = stored.scratch_of(copy)
         for old in (copy, scratch):
             shutil.rmtree(old, ignore_errors=True)

@@ -12,7 +12,8 @@ from searcharena.corpus.chunk_file import ChunkFile
 from searcharena.corpus.manifest import MANIFEST
 
 _MADE_LATER = re.compile(
-    r"(?:earlier-)?vectors-[0-9a-f]{24}|maxscore|\.maxscore\.\w+|\.DS_Store|" + re.escape(f".{MANIFEST}.new")
+    r"(?:earlier-)?vectors-[0-9a-f]{24}|maxscore|\.maxscore\.\w+|\.DS_Store"
+    rf"|\.{re.escape(MANIFEST)}(?:\.[0-9a-f]{{8}})?\.new"
 )
 _LEFT_BY_A_MIGRATION = re.compile(r"bm25|signatures\.bin|format-\d+")
 _SAMPLED_DOCUMENTS = 100

@@ -15,6 +15,8 @@ ENVS = {
     "graphwalks": "searcharena.envs.graphwalks.env:GraphWalks",
     "bfcl-v4-web-search": "searcharena.envs.web_search.env:WebSearch",
 }
+EXTRAS = {"bfcl-v4-web-search": ("web",)}
+"""What an environment needs installed, besides the core."""
 
 
 def built_in_type(name: str) -> type[Env]:

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from searcharena.common.folders import claimed
 from searcharena.core.errors import UsageError
-from searcharena.envs import ENVS
+from searcharena.envs import ENVS, EXTRAS
 
 OPENENV = "openenv"
 
@@ -101,8 +101,10 @@ def _checked(source: str) -> str:
         address = urlsplit("")
     if not (address.scheme and address.path) or len(source.split()) > 1:
         raise UsageError(f"--source must be an address that pip can install, such as {example}.")
-    if address.password or (address.username and "ssh" not in address.scheme):
-        raise UsageError("--source holds a login or a token, which every reader of the hub would see.")
+    if address.password or address.query or (address.username and "ssh" not in address.scheme):
+        raise UsageError(
+            "--source holds a login or a query, such as a token, which every reader of the hub would see."
+        )
     return source
 
 
@@ -112,9 +114,9 @@ def _thin_distribution(checkout: Path, out: Path, name: str, project: dict[str, 
     # A package, since searcharena has a file of this name, which removing either would take from the other.
     (folder / module).mkdir(parents=True, exist_ok=True)
     shutil.copyfile(checkout / "src" / f"{module}.py", folder / module / "__init__.py")
-    dependencies = [f"searcharena @ {source}", *project["optional-dependencies"]["verifiers"]]
-    if name == "bfcl-v4-web-search":
-        dependencies += project["optional-dependencies"]["web"]
+    dependencies = [f"searcharena @ {source}"]
+    for extra in ("verifiers", *EXTRAS.get(name, ())):
+        dependencies += project["optional-dependencies"][extra]
     pyproject = _PYPROJECT.format(
         name=name,
         version=project["version"],

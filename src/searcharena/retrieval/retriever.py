@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Collection, Iterable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from searcharena.corpus.scopes import Scope
 from searcharena.documents.document import Hit
+
+if TYPE_CHECKING:  # the server's client imports this module, and must not need numpy
+    from searcharena.corpus.scopes import Scope
 
 MAX_QUERY_CHARS = 10_000
 DEPTH = 100
@@ -19,7 +21,7 @@ Ranking = list[tuple[int, float]]
 
 class Retriever(Protocol):
     def search(
-        self, query: str, k: int, *, exclude: Collection[str] = (), within: Scope | None = None
+        self, query: str, k: int, *, exclude: Collection[str] = (), within: "Scope | None" = None
     ) -> list[Hit]:
         """At most `k` chunks of a scope, best first, leaving out the chunk ids in `exclude`."""
 

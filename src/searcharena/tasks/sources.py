@@ -59,7 +59,7 @@ class SourceConfig(CorpusConfig, ColumnConfig, SelectionConfig):
     difficulty: str | list[str] | None = Field(
         None,
         description="Keep only tasks of this difficulty, or of several, as in `easy,medium`. A world gives "
-        "its `expert` tasks only when they are asked for.",
+        "its `expert` and `wide` tasks only when they are asked for.",
     )
     max_examples: int = Field(
         -1,

@@ -252,6 +252,15 @@ def test_a_flag_wins_over_the_file_and_a_wrong_source_is_named(tmp_path):
         config("context-1", {**chosen, "eval_source": "hotpot"})
 
 
+def test_an_evaluation_source_of_training_tasks_is_refused(tmp_path):
+    file = tmp_path / "mix.toml"
+    file.write_text(
+        'tasks = "builtin:starter"\neval_sources = [{ name = "same", tasks = "builtin:starter" }]'
+    )
+    with pytest.raises(ValueError, match="are the training tasks"):
+        config("context-1", {"arguments_file": file, "eval_source": "same"})
+
+
 def test_no_policy_raises_its_mean_by_causing_failures(model_server, monkeypatch, tmp_path):
     monkeypatch.setattr("searcharena.common.retries.FIRST_PAUSE_SECONDS", 0)
     arguments = failing.arguments(model_server, tmp_path)

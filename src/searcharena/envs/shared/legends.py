@@ -76,4 +76,5 @@ def headlines(term_limits: Mapping[str, float], has_answers: bool) -> tuple[list
     right, labels = ["exact_match"] * has_answers, {"exact_match": "right answers"}
     if "answer_found" in term_limits:
         return [*right, "reward", "recall", "precision"], {**labels, "reward": "retrieval reward"}
-    return ["reward", *right, "recall", "precision"], labels
+    # Precision is of the whole context, and these rewards look only at what is cited.
+    return ["reward", *right, "recall"], labels

@@ -20,6 +20,7 @@ from searcharena.core.errors import Fault, UsageError, unknown
 from searcharena.files.decoding import decode
 from searcharena.hosts.common import EVALUATION, find, for_training, off_loop, over_file, source_of
 from searcharena.hosts.refusals import end_late
+from searcharena.tasks.evaluation import check_held_out
 from searcharena.tasks.mixes import checked_sources
 
 _envs: dict[str, Env] = {}
@@ -105,7 +106,8 @@ class Config(vf.TasksetConfig):
         unset = {key for key in names if cls.model_fields[key].default is None and given.get(key) is None}
         env = envs.make(cls.env_name, {key: value for key, value in given.items() if key not in unset})
         if eval_source:
-            env = env.for_evaluation(None, None, [_named(eval_source, eval_sources or [])])
+            training, env = env, env.for_evaluation(None, None, [_named(eval_source, eval_sources or [])])
+            check_held_out(training, env)
         return {**env.config.model_dump(exclude_unset=True), **own}
 
     @classmethod

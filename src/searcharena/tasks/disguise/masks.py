@@ -10,8 +10,14 @@ from searcharena.tasks.disguise.names import WORD, key_of
 _SHIFTS = (-3, -2, -1, 1, 2, 3)
 # A year, and perhaps the end of a span such as 1996-97. A date such as 1996-07-14 has no such end.
 _YEAR = re.compile(
-    r"(?<![^\W_])(?<!\d[.,])(1[1-9]\d\d|20\d\d)(?:([-–/])(\d\d)(?![-–/]?\d))?"
-    r"(?![^\W_])(?!(?<=0)['’]s\b)(?![.,]\d(?!\d{3}\b))"
+    r"(?:(?<![^\W_])|(?<=\b[FC]Y))(?<!\d[.,])(1[1-9]\d\d|20\d\d)(?:([-–/])(\d\d)(?![-–/]?\d))?"
+    r"(?:(?![^\W_])|(?=Q[1-4]\b))(?!(?<=0)['’]s\b)(?![.,]\d(?!\d{3}\b))"
+)
+_SHORT_FISCAL_YEAR = re.compile(r"\b[FC]Y ?['’]?\d\d(?:[-–/]\d\d)?(?=\b|Q[1-4]\b)")
+# No shift leads from one leap year to another.
+_LEAP_DAY = re.compile(
+    r"\b29(?=(?:th)? Feb(?:ruary)?,? \d{4})|(?:(?<=February )|(?<=Feb\. )|(?<=Feb ))29(?=(?:th)?,? \d{4})"
+    r"|(?<=\d{4}-02-)29"
 )
 _DECADE = re.compile(r"\b(1[1-9]\d0|20\d0)['’]?s\b")
 _JOINS_AN_ADDRESS = frozenset("._@/")
@@ -25,7 +31,7 @@ class Mask:
         self._shift = random.Random(f"disguise years {seed}").choice(_SHIFTS)
 
     def __call__(self, text: str) -> str:
-        old = WORD.split(_YEAR.sub(self._shifted, text))
+        old = WORD.split(self._with_dates_moved(text))
         new = old.copy()
         new[1::2] = map(self._words.__getitem__, old[1::2])
         if not self._also_words.isdisjoint(old):
@@ -33,6 +39,15 @@ class Mask:
                 if old[at] in self._also_words and not self._is_part_of_a_name(old, at):
                     new[at] = old[at]
         return "".join(new)
+
+    def _with_dates_moved(self, text: str) -> str:
+        text = _YEAR.sub(self._shifted, text)
+        if "FY" in text or "CY" in text:
+            text = _SHORT_FISCAL_YEAR.sub(lambda found: re.sub(r"\d\d", self._short_shifted, found[0]), text)
+        return _LEAP_DAY.sub("28", text) if "29" in text else text
+
+    def _short_shifted(self, found: re.Match[str]) -> str:
+        return f"{(int(found[0]) + self._shift) % 100:02}"
 
     def _is_part_of_a_name(self, pieces: list[str], at: int) -> bool:
         """As "bush" is in "george bush" and in bush@example.org. Words and gaps alternate in `pieces`."""
