@@ -58,8 +58,9 @@ def follow(page, model_server, documents, folder, checkout=ROOT):
 
 def run(commands, folder, checkout=ROOT):
     assert commands
-    for name in ("examples", "benchmarks"):
-        (folder / name).symlink_to(checkout / name)
+    (folder / "examples").symlink_to(checkout / "examples")
+    # A user copies an example, but runs a benchmark where it stands, in today's clone.
+    (folder / "benchmarks").symlink_to(ROOT / "benchmarks")
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PRIME_")}
     variables |= {"UV_PROJECT": str(ROOT), "PRIME_RUNS_MODE": "disabled", "KEY_VAR": "none"}
     with tempfile.TemporaryFile("w+") as log:

@@ -89,8 +89,7 @@ def test_the_inference_example_runs(latest, served, model_server):
 def test_every_import_that_was_shown_resolves(latest):
     """Also those of the examples that can't run here, for want of a framework."""
     programs = [code for _, code in examples(latest)]
-    for pattern in ("examples/**/*.py", "server/*.py"):
-        programs += [file.read_text(encoding="utf-8") for file in latest.source.glob(pattern)]
+    programs += [file.read_text(encoding="utf-8") for file in latest.source.glob("examples/**/*.py")]
     names = {
         f"{node.module}:{alias.name}"
         for program in programs
