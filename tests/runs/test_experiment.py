@@ -58,6 +58,12 @@ def test_each_cell_is_a_run_and_the_table_has_them_all(study, cli):
         "1",
     )
     assert cli("compare", "sweep").stdout in done.stdout
+    metrics = {row["metric"] for row in rows}
+    assert {
+        "trajectory_recall",
+        "peak_prompt_chars",
+        "processed_chars",
+    } <= metrics and "recall" not in metrics
 
 
 def test_the_gate_fails_on_a_fall_and_passes_otherwise(study, cli):

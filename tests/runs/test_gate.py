@@ -56,6 +56,13 @@ def test_an_unfinished_run_a_missing_source_or_another_reward_does_not_pass(gate
         assert done.returncode == 2 and words in done.stderr.splitlines()[-1]
 
 
+def test_lost_questions_do_not_pass_and_new_ones_do(gate):
+    run("new", sources=[SOURCES[0], {**SOURCES[1], "tasks": SOURCES[1]["tasks"][:15]}])
+    done = gate()
+    assert done.returncode == 2 and "lacks 5 of the 40 questions" in done.stderr
+    assert gate("new", "base").returncode == 0
+
+
 def test_two_experiments_are_compared_row_by_row(cli, gate):
     write_jsonl(Path("q.jsonl"), SOURCES[0]["tasks"])
     write_jsonl(Path("docs.jsonl"), SOURCES[0]["corpus"])

@@ -3,6 +3,7 @@
 import csv
 import logging
 import random
+import shutil
 import zipfile
 
 import pytest
@@ -261,3 +262,21 @@ def test_a_long_text_gives_the_same_places_once_it_is_indexed():
         for quote in (" ".join(words[start : start + 4]), " ".join(draw.sample(words, 3))):
             assert text.locate(quote[1:]) == locate(whole, quote[1:])
             assert text.has_words(quote) == has_words(" ".join(words[start : start + 4]), quote)
+
+
+def test_an_outlook_file_stands_for_its_thread(data, tmp_path):
+    shutil.copy(data / "office/test_outlook_msg.msg", tmp_path / "note.msg")
+    env = searcharena.load(tasks=[{"question": "Q?", "answer": "A", "source": "note.msg"}], corpus=tmp_path)
+    (thread,) = env.corpus.documents()
+    assert [place.doc_id for place in env.tasks[0].facts[0].places] == [thread.id]
+
+
+def test_a_tasks_excluded_documents_are_never_shown():
+    corpus = [
+        {"id": name, "text": f"The kiln of {name} is fired daily."} for name in ("gold", "copy", "other")
+    ]
+    row = {"question": "When is the kiln fired?", "gold_doc_ids": ["gold"], "excluded_ids": ["copy"]}
+    env = searcharena.load(tasks=[row], corpus=corpus)
+    for tool, arguments in [("search_corpus", {"query": "kiln"}), ("grep_corpus", {"pattern": "kiln"})]:
+        step = env.start(env.tasks[0]).call(tool, arguments)
+        assert {passage.doc_id for passage in step.passages} == {"gold", "other"}

@@ -65,14 +65,15 @@ def _play(plan: "Plan", episodes: int) -> None:
             bar.update(line, completed=finished + tally.episodes)
 
         for number, cell in enumerate(plan.cells, 1):
-            note(f"[{number}/{len(plan.cells)}] {cell.name}")
+            has_begun = (cell.folder / "summary.json").exists()
+            note(f"[{number}/{len(plan.cells)}] {cell.name}{', keeping what was played' * has_begun}")
             run = play_run(
                 cell.load(),
                 cell.player,
                 cell.folder,
                 rollouts=plan.experiment.rollouts,
                 concurrency=cell.entry.concurrency or (16 if cell.player.model else 1),
-                resume=(cell.folder / "summary.json").exists(),
+                resume=has_begun,
                 price=cell.price,
                 watch=watch,
             )

@@ -64,6 +64,13 @@ def _pairs(rows: Sequence[Results], found: Findings) -> Iterator[tuple[Results, 
 
 
 def _check_pair(baseline: Results, row: Results, metric: str, found: Findings) -> None:
+    # A document that is lost takes its questions with it, and the mean of the others may even rise.
+    asked, asked_now = (side.clusters("reward", fault=0.0).keys() for side in (baseline, row))
+    if lost := len(asked - asked_now):
+        found.doubts.append(
+            f"{row.name} lacks {lost} of the {len(asked)} questions of {baseline.name}. If you removed or "
+            "changed them, play the baseline again."
+        )
     sources = baseline.sources if baseline.by_source and len(baseline.sources) > 1 else []
     for source in [*sources, None]:
         where, moved = f"in {row.name}, on {source or ALL}", change(baseline, row, metric, source)

@@ -17,6 +17,9 @@ from searcharena.runs.summary import label_of, leading_metrics
 from searcharena.tasks.mixes import POOLED
 
 ALL = POOLED
+_OF_THE_KEPT_CHUNKS = ("recall", "precision", "f_beta")
+"""Each context policy keeps other chunks: those held, cited or curated."""
+_POLICY_COSTS = ("peak_prompt_chars", "processed_chars")
 _CSV_HEADER = (
     *("run", "source", "metric", "mean", "low", "high", "with_faults_low", "with_faults_high"),
     *("change", "change_low", "change_high", "significant"),
@@ -49,6 +52,10 @@ class Table:
         names = dict.fromkeys(name for row in rows for name in row.summary["metrics"])
         self._summary = {**rows[0].summary, "metrics": names}
         self.metrics = leading_metrics(self._summary)
+        self._compares_policies = len({str(row.summary["config"].get("context")) for row in rows}) > 1
+        if self._compares_policies and "trajectory_recall" in names:
+            comparable = [name for name in self.metrics if name not in _OF_THE_KEPT_CHUNKS]
+            self.metrics = list(dict.fromkeys([*comparable, "trajectory_recall"]))
 
     def label(self, metric: str) -> str:
         """The first row's, unless another row means something else by the name."""
@@ -70,7 +77,7 @@ class Table:
             )
             for metric in self.metrics
         ]
-        spent = [time_and_cost(row) for row in self.rows]
+        spent = [self._spent(row) for row in self.rows]
         if names := [name for name in spent[0] if any(each[name] is not None for each in spent)]:
             lines = [
                 [row.name, *(_shown(name, own[name]) for name in names)]
@@ -113,6 +120,12 @@ class Table:
             "common; * marks a significant one."
         )
 
+    def _spent(self, row: Results) -> dict[str, float | None]:
+        sizes = {name: row.estimate_of(name) for name in _POLICY_COSTS if self._compares_policies}
+        return time_and_cost(row) | {
+            name: round(size["mean"]) if size else None for name, size in sizes.items()
+        }
+
     def _markdown(self) -> str:
         def line(cells: Sequence[str]) -> str:
             return "| " + " | ".join(_as_markdown(cell) for cell in cells) + " |"
@@ -131,7 +144,7 @@ class Table:
                 for metric in self.metrics:
                     if (cell := self.cell(row, metric, column)).figure is not None:
                         lines.append([*map(as_text, (row.name, column, metric)), *_numbers(cell)])
-            spent = {name: value for name, value in time_and_cost(row).items() if value is not None}
+            spent = {name: value for name, value in self._spent(row).items() if value is not None}
             lines += [[as_text(row.name), ALL, name, value, *[None] * 8] for name, value in spent.items()]
         return lines
 
@@ -175,7 +188,7 @@ def time_and_cost(row: Results) -> dict[str, float | None]:
 
 
 def _shown(name: str, value: float | None) -> str:
-    return "-" if value is None else dollars(value) if name.startswith("cost") else f"{value:,g}"
+    return "-" if value is None else dollars(value) if name.startswith("cost") else f"{value:,}"
 
 
 def _numbers(cell: Cell) -> list[Any]:

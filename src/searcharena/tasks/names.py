@@ -8,12 +8,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from searcharena.corpus.store import Store
-from searcharena.documents import mail
+from searcharena.documents import mail, outlook
+from searcharena.files.packed import OLE_MARK
 
 _SUFFIX = re.compile(r"\.[^\W\d]\w{0,4}\Z")
 _FILE_THEN_MORE = re.compile(r"\.[a-z]\w{1,3}[,\s]")
 """In what seems a folder's name, this shows a list of paths, such as "x/a.pdf, y/b.pdf"."""
-_MAIL_SUFFIXES = (".eml",)
+MAIL_SUFFIXES = (".eml", ".msg")
 
 Parts = tuple[str, ...]
 
@@ -37,7 +38,7 @@ class Names:
                 self._by_word[word].append((words, hit.doc_id))
         if folder:
             for path in folder.rglob("*"):
-                if path.suffix.lower() in _MAIL_SUFFIXES:
+                if path.suffix.lower() in MAIL_SUFFIXES:
                     self._add_path(path.relative_to(folder).as_posix(), path)
 
     def whole(self, name: str) -> list[str]:
@@ -94,8 +95,9 @@ class Names:
     def _threads(self, path: Path) -> list[str]:
         """The documents that a mail became part of."""
         try:
-            message = mail.read_message(path.read_bytes())
-        except (OSError, ValueError):
+            data = path.read_bytes()
+            message = (outlook if data.startswith(OLE_MARK) else mail).read_message(data)
+        except Exception:  # the index's account has named the damaged file
             return []
         subject = folded(message.subject)
         # A thread's title lacks the "Re:" of its replies.

@@ -22,6 +22,7 @@ from searcharena.corpus.store import Store
 from searcharena.retrieval.locating import Located, Locator
 from searcharena.tasks.cells import pages_in
 from searcharena.tasks.draft import Cell, Label, Skip
+from searcharena.tasks.names import MAIL_SUFFIXES
 from searcharena.tasks.places import Finder, span_of_pages
 from searcharena.tasks.source_cells import facts_of
 
@@ -181,7 +182,7 @@ class EvidenceFinder:
     def _named(self, names: tuple[str, ...]) -> str | None:
         if doc_id := self._locator.document_named(names):
             return doc_id
-        mails = (name for name in names if name.lower().endswith(".eml"))
+        mails = (name for name in names if name.lower().endswith(MAIL_SUFFIXES))
         try:
             return next((i for name in mails for i in self._finder.ids(Label(name, is_typed_in=True))), None)
         except Skip:
