@@ -376,6 +376,7 @@ def test_no_policy_raises_its_mean_by_causing_failures(tokenizer, model_server, 
     arguments = failing.arguments(model_server, tmp_path)
     fills_the_sample = {**calls(("search_corpus", {"query": "Hm"})), "content": " um" * 1400}
     failures = {**failing.OF_THE_MODEL, "overflow": lambda: fills_the_sample}
+    failures["runs on"] = lambda: says("Let me think.", "length")  # a cut-off call gets another turn
 
     @settings(max_examples=12)
     @given(failing.policies(list(failures)))
