@@ -247,7 +247,10 @@ def test_the_longest_rows_go_through_the_runner(data, cli, model_server, tmp_pat
     summary = json.loads((tmp_path / "run/summary.json").read_text())
     assert (summary["episodes"], summary["faults"], summary["metrics"]["reward"]["mean"]) == (6, 3, 1)
     assert "maximum context length" in done.stdout
-    assert [list(groups) for groups in summary["by"].values()] == [["parents"], ["500k+"]]
+    assert [list(groups) for groups in summary["by"].values()] == [
+        ["bfs", "parents"],
+        ["500k+"],
+    ]  # faults too
     assert sum(file.stat().st_size for file in (tmp_path / "run").iterdir()) < 1.1 * source.stat().st_size
 
 

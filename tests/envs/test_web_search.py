@@ -161,10 +161,11 @@ def test_bad_arguments(arguments, reason):
 
 @pytest.mark.slow
 def test_the_audit_of_the_closed_web(network):  # noqa: F811
-    found = audit(load(tasks=WORLD, num_examples=15))
+    found = audit(env := load(tasks=WORLD, num_examples=15))
+    answerable = sum(task.tags["kind"] != "unanswerable" for task in env.tasks) / 15
     means = {agent: sum(levels.values()) / len(levels) for agent, levels in found.rewards["default"].items()}
     assert means["oracle"] == 1 and not found.unsolvable
-    assert means["echo"] < 0.05 and means["guess"] == pytest.approx(0.7)
+    assert means["echo"] < 0.05 and means["guess"] == pytest.approx(0.7 * answerable)
     assert max(means["hoard"], means["stuff"]) <= 0.3 and 0.1 < means["heuristic"] < 0.9
     assert network.dialled == []
 

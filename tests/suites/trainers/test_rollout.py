@@ -17,7 +17,7 @@ from searcharena.hosts.training import Training
 from tests.hosts import failing, parity
 from tests.suites.trainers import scripted
 from tests.suites.trainers.conftest import MODEL
-from tests.support import ROOT, apart_from_sizes, calls, in_order
+from tests.support import ROOT, apart_from_sizes, calls, in_order, says
 
 STARTER = {"tasks": "builtin:starter", "max_search_results": 2, "short_ids": True}
 
