@@ -40,9 +40,10 @@ def echo(index: str, port: int) -> None:
     import uvicorn
     from fastapi import FastAPI, WebSocket
 
+    from searcharena.corpus.manifest import SEARCH_FOLDER
     from searcharena.retrieval.lexical.words import terms
 
-    opened, app = tantivy.Index.open(f"{index}/bm25"), FastAPI()
+    opened, app = tantivy.Index.open(f"{index}/{SEARCH_FOLDER}/bm25"), FastAPI()
     schema, searcher = opened.schema, opened.searcher()
 
     @app.get("/health")
