@@ -6,6 +6,7 @@ import socket
 import numpy as np
 import pypdfium2
 import pytest
+import skimage.data
 from PIL import Image, ImageFilter
 
 from searcharena import Corpus
@@ -87,3 +88,10 @@ def test_a_page_whose_font_has_no_unicode_map_is_read_from_its_picture(tmp_path)
     page.save(tmp_path / "notice.pdf")
     assert "WKH" in pypdfium2.PdfDocument(tmp_path / "notice.pdf")[0].get_textpage().get_text_range()
     assert Corpus.open(tmp_path / "notice.pdf").document("notice.pdf").text == f"(read by OCR)\n{words}"
+
+
+def test_a_real_page_with_uneven_light_is_found_by_its_words(tmp_path):
+    Image.fromarray(skimage.data.page()).save(tmp_path / "book.pdf", resolution=72)
+    (tmp_path / "letter.txt").write_text(LETTER)
+    (hit,) = Corpus.open(tmp_path).search("determine markers coins background")
+    assert (hit.doc_id, hit.page) == ("book.pdf", "page 1") and "Region-based segmentation" in hit.text
