@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from searcharena.envs import ENVS, built_in_type
-from searcharena.envs.shared.corpus_env import CorpusEnvConfig
+from searcharena.envs.shared.config import CorpusEnvConfig
 from searcharena.grading.config import GraderConfig
 from searcharena.grading.rewards import RewardConfig
 from searcharena.retrieval.config import RetrieverConfig

@@ -11,7 +11,8 @@ from searcharena.core.legend import Legend
 from searcharena.core.steps import Fate, seen
 from searcharena.core.tools import Tool
 from searcharena.envs.shared import handed_in
-from searcharena.envs.shared.corpus_env import CorpusEnv, CorpusEnvConfig
+from searcharena.envs.shared.config import CorpusEnvConfig
+from searcharena.envs.shared.corpus_env import CorpusEnv
 from searcharena.grading.evidence import weigh
 
 _OF_THE_ANSWER: tuple[str, ...] = ("exact_match", "matched", "answer_f1", "squad_em", "squad_f1")

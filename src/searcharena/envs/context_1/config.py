@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from searcharena.contexts.choose import ContextConfig
 from searcharena.envs.context_1.reader import ReaderConfig
-from searcharena.envs.shared.corpus_env import CorpusEnvConfig
+from searcharena.envs.shared.config import CorpusEnvConfig
 from searcharena.grading.cost import CostConfig, check_cost_applies
 from searcharena.grading.rewards import RewardConfig
 from searcharena.tasks.bootstrap import BootstrapConfig

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from searcharena.envs.shared.corpus_env import CorpusEnvConfig
+from searcharena.envs.shared.config import CorpusEnvConfig
 from searcharena.grading.cost import CostConfig
 
 

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from searcharena.contexts.handles import HandleConfig
-from searcharena.envs.shared.corpus_env import CorpusEnvConfig
+from searcharena.envs.shared.config import CorpusEnvConfig
 from searcharena.grading.cost import CostConfig, check_cost_applies
 from searcharena.grading.rewards import RewardConfig
 

@@ -6,9 +6,7 @@ import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, TypeVar
-
-from pydantic import Field
+from typing import Any, ClassVar, Self, TypeVar
 
 from searcharena.common.retries import blaming_the_query
 from searcharena.contexts.handles import FULL_IDS
@@ -25,17 +23,18 @@ from searcharena.documents.document import Hit
 from searcharena.envs.shared import handed_in
 from searcharena.envs.shared.budget import Counter, show, token_counter
 from searcharena.envs.shared.cached import cached_corpus
+from searcharena.envs.shared.config import CorpusEnvConfig, OwnCorpusEnvConfig
 from searcharena.envs.shared.curriculum import by_difficulty, draw_on_schedule
 from searcharena.envs.shared.legends import corpus_legend
 from searcharena.envs.shared.quotes import quote
 from searcharena.envs.shared.scoring import Scoring, fates
 from searcharena.grading.citations import resolve
-from searcharena.grading.config import AnswerGrading, GraderConfig
+from searcharena.grading.config import AnswerGrading
 from searcharena.grading.rewards import RewardConfig, cited, measure
 from searcharena.retrieval.corpus import Corpus
 from searcharena.tasks.bundles import is_bundle, questions_of, split_answers
 from searcharena.tasks.evaluation import OF_THE_CORPUS, for_testing, in_another_split, without_the_tasks
-from searcharena.tasks.mixes import Mix, MixConfig, Source, load_mix
+from searcharena.tasks.mixes import Mix, Source, load_mix
 from searcharena.tasks.selection import TEST
 from searcharena.tasks.sources import NoCorpus, SourceConfig
 
@@ -45,28 +44,6 @@ _EPOCHS_KEPT = 2
 _making_an_epoch = threading.Lock()
 
 log = logging.getLogger(__name__)
-
-
-class CorpusEnvConfig(MixConfig, GraderConfig):
-    system_prompt: str | None = Field(None, description="Replaces the built-in system prompt.")
-    tokenizer: str | None = Field(
-        None,
-        description="Counts the context in this tokenizer's tokens: a hub id, a `tokenizer.json` or its "
-        "folder.",
-    )
-    training_step: int | None = Field(
-        None, ge=0, description="The step at which the schedules stand, or from which a trainer counts on."
-    )
-    use_difficulty_schedule: bool = Field(
-        False, description="Draw easy tasks first and hard ones later. Every level keeps a small share."
-    )
-    difficulty_schedule_steps: int = Field(
-        10000, ge=1, description="Training steps over which draws move from easy to hard."
-    )
-
-
-class OwnCorpusEnvConfig(CorpusEnvConfig):
-    reward: Literal["strict", "outcome"] = Field("strict", description="Which reward is paid.")
 
 
 class CorpusEnv(Env):
