@@ -14,6 +14,7 @@ def command(
 ) -> None:
     """Build or refresh the index of a corpus, and list what it lacks. Other commands build it too."""
     from searcharena.cli.output import note, say
+    from searcharena.documents.mail import MAIL_SUFFIXES
     from searcharena.retrieval.corpus import account_log
     from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
@@ -33,6 +34,6 @@ def command(
         note("An earlier release built this index, and kept no account of the files that it skipped.")
     say(f"{built.num_documents:,} documents in {built.num_chunks:,} chunks: {built.path}")
     if built.has_files and any(
-        entry.file.lower().endswith((".eml", ".msg")) for entry in built.list_documents(None)
+        entry.file.lower().endswith(MAIL_SUFFIXES) for entry in built.list_documents(None)
     ):
         note("The mails of one thread are one document.")

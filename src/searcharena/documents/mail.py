@@ -21,6 +21,9 @@ from searcharena.files.decoding import declared_encoding, decode
 from searcharena.files.runs import void_notes
 from searcharena.files.sheets import CSV_SUFFIXES
 
+MAIL_SUFFIXES = (".eml", ".msg")
+"""Of files that hold one message."""
+
 _HEADER_LINES = re.compile(rb"(?:[!-9;-~]+:.*\n?(?:[ \t].*\n?)*)+")
 _SHOWN = ("From", "To", "Cc", "Date", "Subject")
 _ADDED_IN_TRANSIT = {b"message-id", b"received", b"mime-version", b"content-type", b"in-reply-to"}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from searcharena.core.errors import UsageError, unknown
 from searcharena.runs.compare import Results, change
 from searcharena.runs.summary import label_of
-from searcharena.runs.tables import ALL, with_interval
+from searcharena.runs.tables import ALL, joint_summary, with_interval
 
 
 class Findings(NamedTuple):
@@ -30,7 +30,7 @@ def check(rows: Sequence[Results], metrics: Sequence[str]) -> Findings:
 
 
 def _metric_named(name: str, rows: Sequence[Results]) -> str:
-    summary = {**rows[0].summary, "metrics": {m: None for row in rows for m in row.summary["metrics"]}}
+    summary = joint_summary(rows)
     metric = {label_of(each, summary): each for each in summary["metrics"]}.get(name, name)
     if metric not in summary["metrics"]:
         raise UsageError(f"--fail-on-drop: {unknown('metric', metric, summary['metrics'])}")

@@ -49,11 +49,10 @@ class Table:
         self.rows = rows
         sources = list(dict.fromkeys(source for row in rows for source in row.sources))
         self.columns = [*(sources if len(sources) > 1 and rows[0].by_source else ()), ALL]
-        names = dict.fromkeys(name for row in rows for name in row.summary["metrics"])
-        self._summary = {**rows[0].summary, "metrics": names}
-        self.metrics = leading_metrics(self._summary)
+        summary = joint_summary(rows)
+        self.metrics = leading_metrics(summary)
         self._compares_policies = len({str(row.summary["config"].get("context")) for row in rows}) > 1
-        if self._compares_policies and "trajectory_recall" in names:
+        if self._compares_policies and "trajectory_recall" in summary["metrics"]:
             comparable = [name for name in self.metrics if name not in _OF_THE_KEPT_CHUNKS]
             self.metrics = list(dict.fromkeys([*comparable, "trajectory_recall"]))
 
@@ -147,6 +146,12 @@ class Table:
             spent = {name: value for name, value in self._spent(row).items() if value is not None}
             lines += [[as_text(row.name), ALL, name, value, *[None] * 8] for name, value in spent.items()]
         return lines
+
+
+def joint_summary(rows: Sequence[Results]) -> dict[str, Any]:
+    """The first row's, with the names of the metrics that any row has."""
+    names = dict.fromkeys(name for row in rows for name in row.summary["metrics"])
+    return {**rows[0].summary, "metrics": names}
 
 
 def with_interval(figure: Mapping[str, Any] | None, sign: str = "") -> str:

@@ -14,7 +14,6 @@ from searcharena.files.packed import OLE_MARK
 _SUFFIX = re.compile(r"\.[^\W\d]\w{0,4}\Z")
 _FILE_THEN_MORE = re.compile(r"\.[a-z]\w{1,3}[,\s]")
 """In what seems a folder's name, this shows a list of paths, such as "x/a.pdf, y/b.pdf"."""
-MAIL_SUFFIXES = (".eml", ".msg")
 
 Parts = tuple[str, ...]
 
@@ -38,7 +37,7 @@ class Names:
                 self._by_word[word].append((words, hit.doc_id))
         if folder:
             for path in folder.rglob("*"):
-                if path.suffix.lower() in MAIL_SUFFIXES:
+                if path.suffix.lower() in mail.MAIL_SUFFIXES:
                     self._add_path(path.relative_to(folder).as_posix(), path)
 
     def whole(self, name: str) -> list[str]:

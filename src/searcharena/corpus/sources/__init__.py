@@ -10,6 +10,7 @@ from searcharena.corpus.sources.folders import File
 from searcharena.corpus.sources.front_matter import with_titles
 from searcharena.documents import tables
 from searcharena.documents.document import Document, IndexBuild, Omission, Source
+from searcharena.documents.mail import MAIL_SUFFIXES
 from searcharena.documents.readers import SUFFIXES
 from searcharena.documents.tables import Fields
 from searcharena.files.decoding import check_encoding
@@ -18,7 +19,7 @@ from searcharena.files.rows import ROW_SUFFIXES, hub_rows, is_hub, load_hub, suf
 VERSION = 9
 """Raised when a reader would give other text for the same file, so that cached indexes are rebuilt."""
 
-_DOCUMENT_SUFFIXES = {*SUFFIXES, ".eml", ".mbox", ".msg", ".xml"}.difference(ROW_SUFFIXES)
+_DOCUMENT_SUFFIXES = {*SUFFIXES, *MAIL_SUFFIXES, ".mbox", ".xml"}.difference(ROW_SUFFIXES)
 
 
 def source_of(

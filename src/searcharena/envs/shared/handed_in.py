@@ -19,10 +19,10 @@ from searcharena.core.steps import Passage, Step, Stop
 from searcharena.corpus.chunking import page_label
 from searcharena.corpus.manifest import read_manifest
 from searcharena.corpus.store import Store
+from searcharena.documents.mail import MAIL_SUFFIXES
 from searcharena.retrieval.locating import Located, Locator
 from searcharena.tasks.cells import pages_in
 from searcharena.tasks.draft import Cell, Label, Skip
-from searcharena.tasks.names import MAIL_SUFFIXES
 from searcharena.tasks.places import Finder, span_of_pages
 from searcharena.tasks.source_cells import facts_of
 
