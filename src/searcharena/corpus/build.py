@@ -18,6 +18,7 @@ from searcharena.core.text import encodable
 from searcharena.corpus import stored
 from searcharena.corpus.chunk_file import BATCH_ROWS, Chunk, ChunkFileWriter
 from searcharena.corpus.chunking import chunk_spans, page_label
+from searcharena.corpus.known_ids import DIGEST_BYTES, KnownIds
 from searcharena.corpus.manifest import (
     FORMAT,
     DamagedIndex,
@@ -168,6 +169,7 @@ def _write(
         while batch := list(itertools.islice(chunks, BATCH_ROWS)):
             store.add(batch)
             yield batch
+            batch.clear()  # or two would be held while the next is read
         store.finish()
 
     store = ChunkFileWriter(folder)
@@ -178,7 +180,7 @@ def _write(
 
 def _usable(documents: Iterable[Document], account: list[Omission]) -> Iterator[tuple[Document, bytes]]:
     """Documents with their digests, less the blank ones and exact repeats."""
-    known: dict[str, bytes] = {}
+    known = KnownIds()
     blank = []
     for raw in documents:
         title = " ".join(encodable(raw.title).split())
@@ -192,10 +194,10 @@ def _usable(documents: Iterable[Document], account: list[Omission]) -> Iterator[
         # the pages, the file, and a title that was read from the text.
         own_title = "" if document.is_title_in_text else title
         content = hashlib.sha256("\0".join([doc_id, text, own_title, url, ""]).encode()).digest()[:16]
-        if document.id not in known:
-            known[document.id] = content
+        earlier = known.earlier_digest(doc_id, content[:DIGEST_BYTES])
+        if earlier is None:
             yield document, content
-        elif known[document.id] != content:
+        elif not content.startswith(earlier):
             where = f"{raw.origin}: " if raw.origin else ""
             raise UsageError(f"{where}the id {document.id!r} is taken by an earlier, different document.")
     if blank:

@@ -53,9 +53,10 @@ class Row(NamedTuple):
         for name in names:
             if self.data.get(name) not in (None, ""):
                 return name
-        spellings = _spellings(tuple(self.data))
-        keys = (key for name in names for key in spellings.get(column_key(name), ()))
-        return next((key for key in keys if self.data[key] not in (None, "")), None)
+        for key in _spellings(tuple(self.data), names):
+            if self.data[key] not in (None, ""):
+                return key
+        return None
 
     def get(self, *names: str) -> Any:
         """The value under the first of `names` that has one, in any letter case."""
@@ -66,7 +67,7 @@ class Row(NamedTuple):
         return self.data[key]
 
     def has(self, *names: str) -> bool:
-        return not _spellings(tuple(self.data)).keys().isdisjoint(map(column_key, names))
+        return bool(_spellings(tuple(self.data), names))
 
     def error(self, problem: str) -> UsageError:
         return UsageError(f"{self.where}: {problem}")
@@ -204,12 +205,10 @@ def hub_rows(dataset: Any, source: str) -> Iterator[Row]:
     return (Row(data, f"{source}, row {n}") for n, data in enumerate(dataset, 1))
 
 
-@lru_cache(256)
-def _spellings(keys: tuple[str, ...]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for key in keys:
-        found.setdefault(column_key(str(key)), []).append(key)
-    return found
+@lru_cache(1024)
+def _spellings(keys: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
+    """The keys that spell one of `names`, in the order of the names."""
+    return [key for wanted in map(column_key, names) for key in keys if column_key(str(key)) == wanted]
 
 
 def _warning_about(path: Path) -> Note:

@@ -35,7 +35,7 @@ def _hashes(folded: bytes) -> NDArray[np.uint32]:
 def write_signatures(folder: Path, first_row: int, batch: Sequence[Chunk]) -> None:
     """A document's title counts as part of its first chunk."""
     # A last batch is as wide as the others, unless it is the only one.
-    signatures = np.zeros((-(-(BATCH_ROWS if first_row else len(batch)) // 8), _BITS), np.uint8)
+    signatures = np.zeros((_BITS, -(-(BATCH_ROWS if first_row else len(batch)) // 8)), np.uint8)
     for first in range(0, len(batch), _SIGNED_AT_ONCE):
         chunks = batch[first : first + _SIGNED_AT_ONCE]
         texts = [_folded(chunk.text if chunk.part else f"{chunk.title}\n{chunk.text}") for chunk in chunks]
@@ -44,9 +44,9 @@ def write_signatures(folder: Path, first_row: int, batch: Sequence[Chunk]) -> No
         table = np.zeros((-(-len(texts) // 8), 8, _BITS), np.uint8)
         table.reshape(-1)[starts[: len(hashes)] + hashes] = 1
         table *= 1 << np.arange(8, dtype=np.uint8)[:, None]
-        signatures[first // 8 :][: len(table)] = np.bitwise_or.reduce(table, axis=1)
+        signatures[:, first // 8 : first // 8 + len(table)] = np.bitwise_or.reduce(table, axis=1).T
     with (folder / _FILE).open("ab") as file:
-        file.write(signatures.T.tobytes())
+        file.write(signatures.data)
 
 
 class Signatures:
