@@ -52,7 +52,7 @@ def read_arguments(raw: Any) -> Any:
     try:
         for _ in range(2):  # some models encode the arguments twice
             if isinstance(raw, str):
-                raw = json.loads(raw or "{}", parse_int=_whole_number, parse_constant=_refuse)
+                raw = _ARGUMENTS.decode(raw or "{}")
     except RecursionError:
         raise too_deep from None
     except ValueError:
@@ -70,6 +70,9 @@ def _whole_number(digits: str) -> int | str:
 
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(constant)
+
+
+_ARGUMENTS = json.JSONDecoder(parse_int=_whole_number, parse_constant=_refuse)
 
 
 def _is_deeper(value: Any, levels: int) -> bool:

@@ -40,6 +40,7 @@ _NOT = re.compile(rf"\b(?:not|no|never|cannot|(?:{_VERBS}|ca|wo)nt)\b")
 _FILLERS = frozenset("a an the it they we i you there be been but though although while".split())
 _CLAUSE_END = re.compile(r"[.,;:] | ?\(| - ")
 _BEFORE_A_FIGURE = ("by", "to", "from", "of", "within", "after")
+_ONE_OR_OTHER = re.compile(r"(\w+) or (?:an? |go |gone |get |got )?(\w+)")
 
 
 def choices_agree(reply: str, label: str, question: str) -> bool | None:
@@ -56,7 +57,9 @@ def choices_agree(reply: str, label: str, question: str) -> bool | None:
 
 def picked_direction(label: str, question: str) -> set[Direction]:
     """The one that a label picks of the two that a question offers. Empty for any other label."""
-    picked = directions_in(fold(label).split(". ")[0]) & _offered_directions(question)
+    if not (offered := _offered_directions(question)):
+        return set()
+    picked = directions_in(fold(label).split(". ")[0]) & offered
     return picked if len(picked) == 1 and not _NEGATION.search(fold(label)) else set()
 
 
@@ -126,9 +129,8 @@ def _answers_in(reply: str) -> list[str]:
 
 def _offered_directions(question: str) -> set[Direction]:
     """The two of "Did costs rise or fall?"."""
-    for before, after in re.findall(
-        r"(\w+) or (?:an? |go |gone |get |got )?(\w+)", folded_question(question)
-    ):
+    text = folded_question(question)
+    for before, after in _ONE_OR_OTHER.findall(text) if " or " in text else ():
         if len(offered := directions_in(f"{before} {after}")) == 2 and not asks_two_things(question):
             return offered
     return set()

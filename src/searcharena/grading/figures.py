@@ -23,6 +23,7 @@ from searcharena.grading.questions import (
     stated_unit,
     words_of,
 )
+from searcharena.grading.remembering import remembered_if_short
 from searcharena.grading.units import MEANINGS, PERIODS, changes_a_number, counts_things
 from searcharena.grading.values import Part, is_value, parts_of
 
@@ -118,6 +119,7 @@ def without_restating(answer: str, question: str) -> list[Part]:
     ]
 
 
+@remembered_if_short
 def read_figure(text: str, question: str, is_label: bool = False) -> Figure | None:
     asked = words_of(question)
     rest, is_rough = _take(_ROUGHLY, _with_signs(fold(text), is_label))

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from searcharena.grading.remembering import remembered_if_short
+
 _SUPERSCRIPT = re.compile("[⁺⁻]?[⁰¹²³⁴-⁹]+")
 _OWN_NUMBER = re.compile(r"[¼-¾⅐-⅞]|(?<=\d)[₀-₉①-⑳]")
 _BEFORE_DECOMPOSING = str.maketrans({"™": "", "®": "", "©": "", "º": "°", "´": "'", "ʼ": "'", "ʻ": "'"})
@@ -23,15 +25,19 @@ _APOSTROPHE = re.compile(r"(?<!\d)'|'(?!\d)")
 _INITIAL = re.compile(r"(?<=\b[a-z])\. ?(?=[a-z]\b)")
 
 
+@remembered_if_short
 def fold(text: str) -> str:
     """Lower case, with single spaces, ASCII digits and dashes, and no punctuation outside ASCII."""
+    text = text.lower() if text.isascii() else _with_plain_signs(text)
+    text = " ".join(_APOSTROPHE.sub("", text).split())
+    return _INITIAL.sub("", text)
+
+
+def _with_plain_signs(text: str) -> str:
     # Decomposing alone would make 102 of 10², and 11/2 of 1½.
     text = _OWN_NUMBER.sub(r" \g<0>", _SUPERSCRIPT.sub(r"^\g<0>", text))
     text = unicodedata.normalize("NFKD", text.translate(_BEFORE_DECOMPOSING)).casefold()
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENTS.sub("", "".join(map(_plain, text))))
-    text = " ".join(_APOSTROPHE.sub("", text).split())
-    return _INITIAL.sub("", text)
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", "".join(map(_plain, text))))
 
 
 def _plain(character: str) -> str:

@@ -7,6 +7,7 @@ import re
 
 from searcharena.core.text import encodable, without_thinking
 from searcharena.grading.numerals import with_digits
+from searcharena.grading.remembering import remembered_if_short
 
 MAX_NESTING = 8
 _CONTEXT_CHARS = 300
@@ -92,6 +93,7 @@ _CLAUSE_END = re.compile(r"[,;:] (?=so|thus|therefore|the|it)", re.IGNORECASE)
 _CORRECTION = re.compile(r"(?<=\*\*), no,|\bwait\b", re.IGNORECASE)
 
 
+@remembered_if_short
 def final_answer(reply: str) -> str:
     """The answer that a reply commits to, without thinking, special tokens, markers or citations."""
     text = reply = encodable(reply)

@@ -131,6 +131,7 @@ def asks_for_a_name(question: str) -> bool:
     return bool(re.search(r"\b(?:what|which|who|whose|name)\b", folded_question(question)))
 
 
+@lru_cache(1024)
 def asks_two_things(question: str) -> bool:
     return bool(_SECOND_QUESTION.search(folded_question(question)))
 
@@ -143,20 +144,24 @@ def asks_for_a_date(question: str) -> bool:
     )
 
 
+@lru_cache(1024)
 def asks_for_a_figure(question: str) -> bool:
     return bool(_FIGURE.search(folded_question(question)))
 
 
+@lru_cache(1024)
 def asks_for_a_deadline(question: str) -> bool:
     return bool(_DEADLINE.search(folded_question(question)))
 
 
+@lru_cache(1024)
 def asked_limit(question: str) -> str:
     """ "at most" for "What is the cap?", "at least" for "How much must we give?", and otherwise empty."""
     limits = [name for name, pattern in _LIMITS.items() if pattern.search(folded_question(question))]
     return limits[0] if len(limits) == 1 else ""
 
 
+@lru_cache(1024)
 def asks_for_several(question: str) -> bool:
     text = folded_question(question)
     return bool(_SEVERAL.search(text) and not _ONE_OF_SEVERAL.search(text))

@@ -13,6 +13,7 @@ from searcharena.grading.markers import DOUBT
 from searcharena.grading.qualifiers import EXTRAS, QUALIFIER
 from searcharena.grading.quantities import Quantity
 from searcharena.grading.questions import asks_for_a_figure, folded_question
+from searcharena.grading.remembering import remembered_if_short
 from searcharena.grading.rivals import has_rival_name, has_rival_value, is_job_title, is_proper_name
 from searcharena.grading.units import CURRENCIES, MEANINGS, PERIODS, changes_a_number, counts_things
 from searcharena.grading.values import is_value, parts_of, same
@@ -85,11 +86,12 @@ def _cuts(answer: str) -> Iterator[tuple[str, str]]:
             yield head, remark
 
 
-def heads_of_label(label: str, question: str = "") -> list[str]:
+@remembered_if_short
+def heads_of_label(label: str, question: str = "") -> tuple[str, ...]:
     """A label without its note in brackets, or a figure without the words that qualify it."""
     heads = _without_note(label)
     amounts = (_without_qualifier(text, question) for text in heads[:1] or [label])
-    return [*heads, *filter(None, amounts)]
+    return (*heads, *filter(None, amounts))
 
 
 def _without_note(label: str) -> list[str]:

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 from decimal import Decimal
-from functools import lru_cache
 from itertools import groupby
 
 from searcharena.grading.dates import date_at
 from searcharena.grading.folding import fold
 from searcharena.grading.numerals import with_digits
 from searcharena.grading.quantities import Quantity, as_range, quantity_at
+from searcharena.grading.remembering import remembered_if_short
 from searcharena.grading.units import MEANINGS, PERIODS, counts_things, with_case_spelt_out
 
 Part = str | Quantity
@@ -46,20 +46,15 @@ _NAMED_THINGS = re.compile(r"\s[A-Z][a-z]+\W{0,3}$")
 _IN_BRACKETS = re.compile(r"[$£€]?\([$£€]?\d[\d,.]*(?: ?(?:%|[a-z]+))?\)%?\.?")
 """Accounts write a loss this way, so in a label the brackets may be a sign."""
 _SEPARATOR = re.compile("[,;/]")
-_REMEMBERED_CHARS = 200
 
 
 def parts_of(text: str) -> list[Part]:
-    """One score reads the same answer and labels many times, so short texts are remembered."""
-    read = _remembered_parts if len(text) <= _REMEMBERED_CHARS else _read_parts
-    return list(read(text))
+    return list(_read_parts(text))
 
 
+@remembered_if_short
 def _read_parts(text: str) -> list[Part]:
     return _without_opening_words(_with_ranges(_scan(_normalised(text))))
-
-
-_remembered_parts = lru_cache(4096)(_read_parts)
 
 
 def same(answer: str, label: str) -> bool:
