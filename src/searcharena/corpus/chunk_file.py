@@ -49,8 +49,8 @@ def text_array(texts: Sequence[str]) -> pa.Array:
     return pa.LargeStringArray.from_buffers(len(texts), offsets, pa.py_buffer(b"".join(encoded)))
 
 
-def number_array(numbers: Sequence[int]) -> pa.Array:
-    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(array("q", numbers))])
+def number_array(numbers: Sequence[int] | NDArray[np.int64]) -> pa.Array:
+    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(np.array(numbers, np.int64))])
 
 
 def numbers_of(column: pa.Array) -> NDArray[np.int64]:

@@ -24,6 +24,8 @@ _DIGIT = re.compile(r"\d")
 _SPACED_NUMBERS = re.compile(
     r"[0-9](?<![0-9].)[0-9]*+(?:[-.][0-9]++){0,3}+(?:(?: \(?|\)[ -]?)[0-9]++(?:[-.][0-9]++){0,3}+)++"
 )
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_ZEROS_APART = re.compile(rb"0[ )][ (-]?0")
 _SPACED_THOUSANDS = re.compile(r"[0-9](?<![\w.,].)[0-9]{0,2}+(?: [0-9]{3}){1,5}\b")
 _NUMBERS = re.compile(rf"\d+(?:{_JOINER}\d+)+")
 _SIGNED = re.compile(r"\b([A-Za-z][A-Za-z\d]*)(\+\+|[+#](?![\w+#]))")
@@ -40,10 +42,10 @@ _CAPITALS = sorted({form for word in STOP_WORDS - {"s"} for form in (word.title(
 _NOT_OPENING = "(?:(?<![.!?] .)|(?![a-z]*+ [a-z]))"
 # `re` tries alternatives one by one, so they are grouped by their first letters.
 _BY_INITIAL = [
-    f"{initial}{_NOT_OPENING}(?:{'|'.join(word[1:] for word in words)})"
+    rf"{initial}(?=(?:{'|'.join(word[1:] for word in words)})\b)"
     for initial, words in groupby(_CAPITALS, itemgetter(0))
 ]
-_CAPITAL_STOP_WORD = re.compile(rf"(?:{'|'.join(_BY_INITIAL)})\b")
+_CAPITAL_STOP_WORD = re.compile(f"(?:{'|'.join(_BY_INITIAL)}){_NOT_OPENING}[A-Za-z]*+")
 _NEXT_WORD = re.compile(r"(?:[-\u2010]|\s{1,12}+)([^\W_]+)")
 _LOOK_BACK = 50
 
@@ -146,7 +148,7 @@ def acronym(letters: str) -> str:
 
 def phrases(text: str) -> Iterator[str]:
     """Terms that reach across a space: "1 577", "(555) 123-4567", and names with a stop word in them."""
-    for numbers in _SPACED_NUMBERS.finditer(text):
+    for numbers in _SPACED_NUMBERS.finditer(text) if _may_have_spaced_numbers(text) else ():
         start, end = numbers.span()
         found = list(map(_digits, _SPACED_THOUSANDS.finditer(text, start, end + 1)))
         if len(parts := numbers[0].split()) <= _PHONE_PARTS:
@@ -165,6 +167,11 @@ def phrases(text: str) -> Iterator[str]:
             initial = following[1][0]
             if initial.isupper() or (initial.isdigit() and stop_word.isupper()):  # "A 380", not "In 1990"
                 yield name_beginning(stop_word, following[1])
+
+
+def _may_have_spaced_numbers(text: str) -> bool:
+    """Few texts do, and this says so in a fraction of the time that the pattern takes."""
+    return bool(_ZEROS_APART.search(text.encode("ascii", "replace").translate(_DIGITS_TO_ZERO)))
 
 
 def name_ending(word: str, stop_word: str) -> str:

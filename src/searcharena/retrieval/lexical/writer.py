@@ -10,7 +10,8 @@ import tantivy
 from searcharena.core.errors import UsageError
 from searcharena.corpus.chunk_file import text_array
 from searcharena.retrieval.lexical import maxscore
-from searcharena.retrieval.lexical.analysis import Analysis, system_memory
+from searcharena.retrieval.lexical.analysis import Analysis
+from searcharena.retrieval.lexical.arrow_memory import release_memory
 from searcharena.retrieval.lexical.bm25 import open_index
 from searcharena.retrieval.lexical.maxscore.postings import write_postings
 from searcharena.retrieval.lexical.term_file import TermFile, digests_of, earlier_terms
@@ -52,9 +53,11 @@ class Bm25Writer:
 
     def finish(self) -> None:
         del self._analysis  # to make room for writing the last segment
-        with _disk_errors(), system_memory():
+        release_memory()
+        with _disk_errors():
             self._index.commit()
             self._index.wait_merging_threads()
+        release_memory()
         if not self._term_file:
             return
         self._term_file.finish()

@@ -23,7 +23,8 @@ from searcharena.core.errors import UsageError
 from searcharena.corpus.chunk_file import numbers_of
 from searcharena.corpus.manifest import SEARCH_FOLDER, DamagedIndex, read_manifest, write_manifest
 from searcharena.corpus.store import Store
-from searcharena.retrieval.lexical.analysis import Analysis, system_memory
+from searcharena.retrieval.lexical.analysis import Analysis
+from searcharena.retrieval.lexical.arrow_memory import release_memory, system_memory
 
 SEGMENT_ROWS = 1 << 16
 _MOST_POSTINGS = 12_000_000  # ends a segment of very long chunks early
@@ -177,7 +178,6 @@ def _segments(batches: Iterable[pa.Array], codes: _Codes) -> Iterator[list[_Batc
     yield segment
 
 
-@system_memory()
 def _hashed(segment: list[_Batch]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The terms' sorted hashes, and the place among them of each batch's distinct terms, in turn."""
     numbered = pa.concat_arrays([batch.distinct for batch in segment]).dictionary_encode()
@@ -189,6 +189,7 @@ def _hashed(segment: list[_Batch]) -> tuple[NDArray[np.int64], NDArray[np.int64]
 def _inverted(segment: list[_Batch]) -> tuple[NDArray[Any], ...]:
     """The terms' sorted hashes, where each one's postings end, and their rows and codes."""
     hashes, places = _hashed(segment)
+    release_memory()
     postings = np.empty(sum(len(batch.rows) for batch in segment), np.int64)
     at = first_row = 0
     for batch in segment:
@@ -196,8 +197,8 @@ def _inverted(segment: list[_Batch]) -> tuple[NDArray[Any], ...]:
         postings[at : at + len(rows)] = terms << 32 | rows << 16 | batch.codes
         places = places[len(batch.distinct) :]
         at, first_row = at + len(rows), first_row + batch.chunks
-    with system_memory():
-        segment.clear()  # to make room for the result
+    segment.clear()  # to make room for the result
+    release_memory()
     postings.sort()
     ends = postings.searchsorted(np.arange(1, len(hashes) + 1) << 32)
     is_used = np.diff(ends, prepend=0) > 0
