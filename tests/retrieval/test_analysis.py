@@ -32,3 +32,8 @@ def test_the_quick_check_passes_over_no_spaced_number(text):
     with patch.object(names, "_may_have_spaced_numbers", lambda text: True):
         unchecked = list(names.phrases(text))
     assert list(names.phrases(text)) == unchecked
+
+
+def test_the_padding_of_a_table_takes_no_room_among_its_terms():
+    row = "Cash" + " " * 40 + "12" + " " * 30 + "\n"
+    assert analysis.Analysis().terms_of([row * 2]).to_pylist() == ["cash 12 cash 12 "]

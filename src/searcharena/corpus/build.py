@@ -18,7 +18,7 @@ from searcharena.core.text import encodable
 from searcharena.corpus import stored
 from searcharena.corpus.chunk_file import BATCH_ROWS, Chunk, ChunkFileWriter
 from searcharena.corpus.chunking import chunk_spans, page_label
-from searcharena.corpus.known_ids import DIGEST_BYTES, KnownIds
+from searcharena.corpus.known_ids import KnownIds
 from searcharena.corpus.manifest import (
     FORMAT,
     DamagedIndex,
@@ -194,10 +194,10 @@ def _usable(documents: Iterable[Document], account: list[Omission]) -> Iterator[
         # the pages, the file, and a title that was read from the text.
         own_title = "" if document.is_title_in_text else title
         content = hashlib.sha256("\0".join([doc_id, text, own_title, url, ""]).encode()).digest()[:16]
-        earlier = known.earlier_digest(doc_id, content[:DIGEST_BYTES])
+        earlier = known.earlier_digest(doc_id, content)
         if earlier is None:
             yield document, content
-        elif not content.startswith(earlier):
+        elif earlier != content:
             where = f"{raw.origin}: " if raw.origin else ""
             raise UsageError(f"{where}the id {document.id!r} is taken by an earlier, different document.")
     if blank:

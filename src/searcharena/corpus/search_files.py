@@ -34,7 +34,10 @@ OpenWriter: TypeAlias = Callable[[Path, Path | None, bool], SearchIndexWriter]
 def write_search_files(
     index: Path, batches: Iterator[Sequence[Chunk]], open_writer: OpenWriter, earlier: Path | None = None
 ) -> None:
-    """Every batch but the last has BATCH_ROWS chunks. Of no chunks, nothing is written."""
+    """Every batch but the last has BATCH_ROWS chunks, and need last only until the next is read.
+
+    Of no chunks, nothing is written.
+    """
     if not (batch := next(batches, ())):
         return
     folder, rows = index / SEARCH_FOLDER, 0

@@ -53,9 +53,11 @@ class Row(NamedTuple):
         for name in names:
             if self.data.get(name) not in (None, ""):
                 return name
-        for key in _spellings(tuple(self.data), names):
-            if self.data[key] not in (None, ""):
-                return key
+        spellings = _spellings(tuple(self.data))
+        for name in names:
+            for key in spellings.get(column_key(name), ()):
+                if self.data[key] not in (None, ""):
+                    return key
         return None
 
     def get(self, *names: str) -> Any:
@@ -67,7 +69,7 @@ class Row(NamedTuple):
         return self.data[key]
 
     def has(self, *names: str) -> bool:
-        return bool(_spellings(tuple(self.data), names))
+        return not _spellings(tuple(self.data)).keys().isdisjoint(map(column_key, names))
 
     def error(self, problem: str) -> UsageError:
         return UsageError(f"{self.where}: {problem}")
@@ -205,10 +207,12 @@ def hub_rows(dataset: Any, source: str) -> Iterator[Row]:
     return (Row(data, f"{source}, row {n}") for n, data in enumerate(dataset, 1))
 
 
-@lru_cache(1024)
-def _spellings(keys: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
-    """The keys that spell one of `names`, in the order of the names."""
-    return [key for wanted in map(column_key, names) for key in keys if column_key(str(key)) == wanted]
+@lru_cache(256)
+def _spellings(keys: tuple[str, ...]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for key in keys:
+        found.setdefault(column_key(str(key)), []).append(key)
+    return found
 
 
 def _warning_about(path: Path) -> Note:

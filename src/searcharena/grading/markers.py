@@ -93,9 +93,13 @@ _CLAUSE_END = re.compile(r"[,;:] (?=so|thus|therefore|the|it)", re.IGNORECASE)
 _CORRECTION = re.compile(r"(?<=\*\*), no,|\bwait\b", re.IGNORECASE)
 
 
-@remembered_if_short
 def final_answer(reply: str) -> str:
     """The answer that a reply commits to, without thinking, special tokens, markers or citations."""
+    return _final_answer(reply)
+
+
+@remembered_if_short
+def _final_answer(reply: str) -> str:
     text = reply = encodable(reply)
     for _ in range(MAX_NESTING):
         inner = _unwrapped(_cleaned(text)).strip()

@@ -1,4 +1,7 @@
-"""What an English question says about its answer: a unit, yes or no, one thing or several."""
+"""What an English question says about its answer: a unit, yes or no, one thing or several.
+
+What the matcher asks for every spelling of a label is remembered.
+"""
 
 import re
 from functools import lru_cache

@@ -14,7 +14,7 @@ Reading = TypeVar("Reading")
 def remembered_if_short(
     read: Callable[Concatenate[str, Rest], Reading],
 ) -> Callable[Concatenate[str, Rest], Reading]:
-    """Keeps what `read` gives for the latest short texts. Nobody may change what it gives."""
+    """Keeps what `read` gives where its first argument is short. Nobody may change what it gives."""
     cached: Callable[..., Reading] = lru_cache(_MAX_ENTRIES)(read)
 
     @wraps(read)

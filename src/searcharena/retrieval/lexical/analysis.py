@@ -2,9 +2,10 @@
 
 Indexes store these terms, so a change to what comes out here needs a new index format.
 
-Here a word or a term includes the space after it, so splitting and joining only move offsets.
+Here a word or a term includes the spaces after it, so splitting and joining only move offsets.
 """
 
+import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -43,7 +44,7 @@ class Analysis:
         new_terms = text_array([_analyzed(word) for word in new_words.to_pylist()])
         if len(self._words) < _KEPT_WORDS:
             self._words, self._terms = _extended(self._words, new_words), _extended(self._terms, new_terms)
-        order = np.empty(len(distinct), np.int64)
+        order = np.empty(len(distinct), np.int64)  # where each word is among the known and then the new
         order[np.concatenate([known, new])] = np.arange(len(distinct))
         return pa.concat_arrays([*known_terms.chunks, new_terms]).take(number_array(order))
 
@@ -55,8 +56,9 @@ class Analysis:
         return numbers_of(pa.concat_arrays([number_array([]), *pieces])), self._terms.filter(is_needed)
 
 
-def _analyzed(word: str) -> str:
-    return " ".join(words.analyzer().analyze(names.with_further_terms(word[:-1]))) + " "
+def _analyzed(word_and_spaces: str) -> str:
+    word = word_and_spaces.rstrip(string.whitespace)
+    return " ".join(words.analyzer().analyze(names.with_further_terms(word))) + " "
 
 
 def _extended(texts: pa.ChunkedArray, more: pa.Array) -> pa.ChunkedArray:
@@ -67,15 +69,17 @@ def _extended(texts: pa.ChunkedArray, more: pa.Array) -> pa.ChunkedArray:
 
 
 def _word_offsets(texts: pa.Array) -> NDArray[np.int64]:
+    """Where each word begins in the texts' bytes, between their start and their end."""
     signs = np.frombuffer(texts.buffers()[2], np.uint8)
     is_space = (signs == ord(" ")) | ((signs >= ord("\t")) & (signs <= ord("\r")))
-    return np.concatenate([[0], np.flatnonzero(is_space) + 1])
+    return np.concatenate([[0], np.flatnonzero(is_space[:-1] & ~is_space[1:]) + 1, [len(signs)]])
 
 
 def _offsets_of(texts: pa.Array) -> NDArray[np.int64]:
+    """Where each text begins in their bytes, and the last ends. `texts` is no slice of a larger array."""
     return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1)
 
 
 def _cut_at(offsets: NDArray[np.int64], texts: pa.Array) -> pa.Array:
-    """The same bytes as other texts."""
+    """The bytes of `texts`, cut at other places."""
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), texts.buffers()[2])

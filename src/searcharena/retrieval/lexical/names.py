@@ -25,7 +25,7 @@ _SPACED_NUMBERS = re.compile(
     r"[0-9](?<![0-9].)[0-9]*+(?:[-.][0-9]++){0,3}+(?:(?: \(?|\)[ -]?)[0-9]++(?:[-.][0-9]++){0,3}+)++"
 )
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
-_ZEROS_APART = re.compile(rb"0[ )][ (-]?0")
+_ZEROS_APART = re.compile(rb"0[ )][ (-]?0")  # in every match of _SPACED_NUMBERS, once digits are zeros
 _SPACED_THOUSANDS = re.compile(r"[0-9](?<![\w.,].)[0-9]{0,2}+(?: [0-9]{3}){1,5}\b")
 _NUMBERS = re.compile(rf"\d+(?:{_JOINER}\d+)+")
 _SIGNED = re.compile(r"\b([A-Za-z][A-Za-z\d]*)(\+\+|[+#](?![\w+#]))")
@@ -38,7 +38,7 @@ _PHONE_PARTS = 7
 _COUNTRY_DIGITS = 3
 
 _CAPITALS = sorted({form for word in STOP_WORDS - {"s"} for form in (word.title(), word.upper())})
-# Most of them open a sentence before a small letter, and are part of no name.
+# Most of them open a sentence before a small letter, and are part of no name. This goes after the initial.
 _NOT_OPENING = "(?:(?<![.!?] .)|(?![a-z]*+ [a-z]))"
 # `re` tries alternatives one by one, so they are grouped by their first letters.
 _BY_INITIAL = [
