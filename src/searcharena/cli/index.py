@@ -16,11 +16,13 @@ def command(
     from searcharena.cli.output import note, say
     from searcharena.documents.mail import MAIL_SUFFIXES
     from searcharena.retrieval.corpus import account_log
+    from searcharena.retrieval.lexical.maxscore import for_one_query
     from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
     account_log.disabled = True  # it gives only one line
     try:
-        built = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)), out)
+        with for_one_query():
+            built = open_corpus(corpus, CorpusConfig.parse(options.arguments(args)), out)
     finally:
         account_log.disabled = False
     if as_json:

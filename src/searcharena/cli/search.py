@@ -31,6 +31,7 @@ def command(
 ) -> None:
     """Search a corpus, list its documents or show a page, as an agent would."""
     from searcharena.cli.output import note
+    from searcharena.retrieval.lexical.maxscore import for_one_query
     from searcharena.tasks.corpora import CorpusConfig, open_corpus
 
     if [query is not None, listing, page is not None].count(True) != 1:
@@ -42,7 +43,8 @@ def command(
     config = CorpusConfig.parse(options.arguments(args))
     if grep or query is None:  # needs no vectors, so it waits for none
         config = CorpusConfig.parse(config.model_dump(exclude=set(config.retrieval())))
-    opened = open_corpus(corpus, config)
+    with for_one_query():
+        opened = open_corpus(corpus, config)
     if page is not None:
         _show_page(opened, within or "", page, as_json)
     elif query is None:

@@ -199,7 +199,10 @@ def _usable(documents: Iterable[Document], account: list[Omission]) -> Iterator[
             yield document, content
         elif earlier != content:
             where = f"{raw.origin}: " if raw.origin else ""
-            raise UsageError(f"{where}the id {document.id!r} is taken by an earlier, different document.")
+            raise UsageError(
+                f"{where}the id {document.id!r} is taken by an earlier, different document. Give each its "
+                "own id, or leave the ids out."
+            )
     if blank:
         ids = ", ".join(blank[:10]) + ", ..." * (len(blank) > 10)
         account.append(Omission("", f"Left out {len(blank):,} documents that have no text: {ids}"))

@@ -1,9 +1,11 @@
 """Opens the retriever that the arguments name. Heavy ones are imported only when they are chosen."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from searcharena.common.references import resolve_function
 from searcharena.core.errors import UsageError
+from searcharena.corpus.manifest import read_manifest
 from searcharena.corpus.store import Store
 from searcharena.retrieval.config import RetrieverConfig, is_address
 from searcharena.retrieval.external import External
@@ -46,7 +48,7 @@ def _first_stage(config: RetrieverConfig, store: Store | None) -> Retriever:
 
 def _bm25(store: Store) -> Bm25:
     """The faster of two engines that give the same hits."""
-    if store.num_chunks >= maxscore.LARGE_CORPUS_CHUNKS and maxscore.is_installed():
+    if maxscore.is_chosen(store.num_chunks):
         from searcharena.retrieval.lexical.maxscore.postings import has_postings
 
         if has_postings(store):
@@ -55,3 +57,12 @@ def _bm25(store: Store) -> Bm25:
 
                 return MaxScore(store)
     return Bm25(store)
+
+
+def add_missing_postings(index: Path) -> None:
+    """For a large index that was built before numba was installed."""
+    if maxscore.suits(read_manifest(index)["chunks"]):
+        from searcharena.retrieval.lexical.maxscore.postings import open_postings
+
+        with suppress(UsageError):  # the folder is read-only, say, and nobody has asked for them
+            open_postings(Store(index))

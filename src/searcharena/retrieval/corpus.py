@@ -17,7 +17,7 @@ from searcharena.corpus.sources.memory import in_memory
 from searcharena.corpus.store import Store, check_request
 from searcharena.documents.document import Document, Hit, Omission, Source
 from searcharena.documents.tables import Fields
-from searcharena.retrieval.choose import open_retriever
+from searcharena.retrieval.choose import add_missing_postings, open_retriever
 from searcharena.retrieval.config import RetrieverConfig
 from searcharena.retrieval.dense.earlier import link_vectors
 from searcharena.retrieval.retriever import MAX_QUERY_CHARS
@@ -83,9 +83,9 @@ class Corpus(Store):
         elif not isinstance(source, Source):
             source = in_memory(list(source), fields)
         hooks = RetrieverHooks(_open_writer, link_vectors, lambda folder: cls(folder, retrieval))
-        opened = cls(
-            ensure_index(source, settings, hooks, Path(out).expanduser() if out else None), retrieval
-        )
+        folder = ensure_index(source, settings, hooks, Path(out).expanduser() if out else None)
+        add_missing_postings(folder)
+        opened = cls(folder, retrieval)
         if opened.account:
             account_log.warning("%s", _in_one_line(opened.account))
         return opened

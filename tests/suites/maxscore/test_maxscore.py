@@ -2,6 +2,8 @@ import json
 import pickle
 import random
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -120,6 +122,34 @@ def test_a_large_index_gets_postings_and_the_default_searches_them(tmp_path, mon
 
     (large.path / "format-3/maxscore/rows").write_bytes(b"damaged")
     assert ranking(Corpus(large.path), "w5 w80", 8) == ranking(small, "w5 w80", 8)
+
+
+def test_a_large_index_that_was_built_without_numba_gets_postings_from_its_source(tmp_path, monkeypatch):
+    monkeypatch.setattr(maxscore, "LARGE_CORPUS_CHUNKS", 2)
+    rows, out = [{"id": "a", "text": "Owls hunt."}, {"id": "b", "text": "Mice"}], tmp_path / "index"
+    with monkeypatch.context() as without:
+        without.setattr(maxscore, "is_installed", lambda: False)
+        hits = Corpus.open(rows, out=out).search("owl")
+    assert type(Corpus.open(out).retriever).__name__ == "Bm25"
+    for corpus in (Corpus.open(rows, out=out), Corpus.open(out)):
+        assert (type(corpus.retriever).__name__, corpus.search("owl")) == ("MaxScore", hits)
+
+
+def test_index_and_search_write_the_postings_and_load_no_numba(tmp_path):
+    program = """
+import atexit, sys
+from searcharena.cli import main
+from searcharena.retrieval.lexical import maxscore
+maxscore.LARGE_CORPUS_CHUNKS = 1
+atexit.register(lambda: print("numba" in sys.modules))
+main()
+"""
+    source, out = write_jsonl(tmp_path / "c.jsonl", [{"id": "a", "text": "Owls hunt."}]), tmp_path / "index"
+    for command in (["index", source, "--out", out], ["search", out, "owl"]):
+        printed = subprocess.check_output([sys.executable, "-c", program, *command], text=True)
+        assert printed.split()[-1] == "False"
+    assert "Owls hunt." in printed
+    assert list(out.glob("*/maxscore/rows"))
 
 
 def test_within(data):

@@ -157,6 +157,5 @@ class _Ids:
                     item = item._replace(id=doc_id)
             yield item
         if renamed:
-            yield Omission(
-                file.name, f"ids that are taken get its name in front, as in {example} ({renamed:,} in all)"
-            )
+            reason = f"an id that is taken gets the file's name in front, as in {example}"
+            yield Omission(file.name, f"{reason} ({renamed:,} in all)")

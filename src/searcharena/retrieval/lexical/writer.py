@@ -61,7 +61,7 @@ class Bm25Writer:
         if not self._term_file:
             return
         self._term_file.finish()
-        if self._rows >= maxscore.LARGE_CORPUS_CHUNKS and maxscore.is_installed():
+        if maxscore.suits(self._rows):
             with suppress(UsageError):  # the chunks are too long for them, and nobody has asked for them
                 write_postings(self._folder, self._term_file.terms())
         if not self._expects_updates:

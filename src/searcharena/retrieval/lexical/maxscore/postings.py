@@ -80,6 +80,7 @@ def open_postings(store: Store) -> Postings:
         try:
             with FileLock(folder / ".maxscore.lock"):
                 if not has_postings(store):  # another process may have built them meanwhile
+                    log.info("Adding maxscore's postings to the index, once.")
                     write_postings(folder, _terms_of(store))
         except OSError as error:
             raise UsageError(f"Can't write the postings in {folder}: {error}") from None
