@@ -118,6 +118,7 @@ def write_postings(folder: Path, batches: Iterable[pa.Array]) -> None:
         scratch.replace(place)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+    release_memory()
 
 
 class _Codes:
