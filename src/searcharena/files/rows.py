@@ -301,7 +301,8 @@ def _parquet(path: Path) -> Iterator[Row]:
     import pyarrow.parquet as pq
 
     try:
-        batches = pq.ParquetFile(path).iter_batches(batch_size=1024)
+        # Buffering would come to hold the whole file, and each thread would keep memory of its own.
+        batches = pq.ParquetFile(path, pre_buffer=False).iter_batches(batch_size=1024, use_threads=False)
         rows = itertools.chain.from_iterable(batch.to_pylist() for batch in batches)
         yield from (Row(data, f"{path}, row {n}") for n, data in enumerate(rows, 1))
     except pa.ArrowInvalid as error:
